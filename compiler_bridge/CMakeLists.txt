@@ -1,46 +1,5 @@
-add_library(hexlane_compiler STATIC
-  compile.cpp
-  graph/graph.cpp
-  graph/graph_builder.cpp
-  graph/operators.cpp
-  graph/tensor.cpp
-  import/import.cpp
-  import/layer_list/layer_list.cpp
-  import/qnn/cpp_reader.cpp
-  import/qnn/cpp_syntax.cpp
-  import/qnn/json_reader.cpp
-  import/qnn/translate.cpp
-  import/qnn/weights_reader.cpp
-  kernels/arithmetic.cpp
-  kernels/builder/kernel_builder.cpp
-  kernels/builder/lane_math.cpp
-  kernels/builder/packer.cpp
-  kernels/builder/register_allocator.cpp
-  kernels/convolution.cpp
-  kernels/elementwise.cpp
-  kernels/kernel.cpp
-  kernels/layer_norm.cpp
-  kernels/linear.cpp
-  kernels/lookup.cpp
-  kernels/pad.cpp
-  kernels/pool.cpp
-  kernels/transpose.cpp
-  passes/fold_layouts.cpp
-  passes/fuse.cpp
-  passes/invent_weights.cpp
-  passes/make_tables.cpp
-  reference/check.cpp
-  reference/convolution_sums.cpp
-  reference/interpreter.cpp
-  schedule/control_code.cpp
-  schedule/descriptor_pool.cpp
-  schedule/loop_roller.cpp
-  schedule/memory_plan.cpp
-  schedule/scheduler.cpp
-  schedule/staging_allocator.cpp
-  schedule/task_graph.cpp
-  schedule/tiling.cpp
-  workloads/builtin.cpp
-  workloads/vocoder.cpp)
-target_link_libraries(hexlane_compiler PUBLIC hexlane_isa PRIVATE LibArchive::LibArchive nlohmann_json::nlohmann_json)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(hexlane_compiler STATIC ${sources})
+target_link_libraries(hexlane_compiler PUBLIC hexlane_isa
+  PRIVATE LibArchive::LibArchive nlohmann_json::nlohmann_json onnx_proto protobuf::libprotobuf)
 set_source_files_properties(reference/convolution_sums.cpp PROPERTIES COMPILE_OPTIONS -O3)

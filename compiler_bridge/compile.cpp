@@ -10,9 +10,13 @@ namespace hexlane {
 
 Compilation compile(const graph::Graph& source, const Machine& machine) {
   graph::Graph graph = source;
+  passes::lower_products(graph, machine);
+  passes::join_formulas(graph);
   passes::make_tables(graph);
   passes::fold_layouts(graph);
   passes::fuse(graph);
+  passes::lower_lanes(graph, machine);
+  passes::lower_moves(graph, machine);
 
   Compilation result{.lowered_text = graph::to_text(graph)};
   Program& program = result.program;
@@ -26,7 +30,8 @@ Compilation compile(const graph::Graph& source, const Machine& machine) {
     // An importer may have made several nodes of one in the user's file.
     std::vector<std::string> sources = node.sources;
     sources.erase(std::ranges::unique(sources).begin(), sources.end());
-    program.layers.push_back({node.name, sources, macs, macs});
+    const bool is_on_matrix = layers.back().kernel->worker == kernels::Worker::kMatrix;
+    program.layers.push_back({node.name, sources, macs, is_on_matrix ? macs : 0});
     program.tapped.push_back({output.name, output.bytes()});
     result.tap_meanings.push_back(output.stands_in.value_or(graph::StandIn{node.output(), {}}));
   }

@@ -22,7 +22,7 @@ constexpr std::array<DataTypeInfo, kDataTypeCount> kTypes{
     integer_type<uint8_t>("u8"),   integer_type<int8_t>("i8"),    integer_type<uint16_t>("u16"),
     integer_type<int16_t>("i16"),  integer_type<int32_t>("i32"),  integer_type<int64_t>("i64"),
     DataTypeInfo{"f16", 16, true}, DataTypeInfo{"f32", 32, true}, DataTypeInfo{"i4", 4, false, -8, 7},
-    integer_type<uint32_t>("u32")};
+    integer_type<uint32_t>("u32"), integer_type<bool>("bool")};
 
 }  // namespace
 
@@ -37,6 +37,7 @@ std::optional<DataType> find_data_type(std::string_view name) {
 
 int64_t load_integer(DataType type, const uint8_t* array, int64_t index) {
   switch (type) {
+    case DataType::kBool:
     case DataType::kU8: return array[index];
     case DataType::kI8: return load_as<int8_t>(array + index);
     case DataType::kU16: return load_as<uint16_t>(array + index * 2);

@@ -9,8 +9,8 @@
 namespace hexlane {
 
 // The numbers are part of the instruction set: the matrix unit's type registers hold them.
-enum class DataType : uint8_t { kU8, kI8, kU16, kI16, kI32, kI64, kF16, kF32, kI4, kU32 };
-inline constexpr int kDataTypeCount = 10;
+enum class DataType : uint8_t { kU8, kI8, kU16, kI16, kI32, kI64, kF16, kF32, kI4, kU32, kBool };
+inline constexpr int kDataTypeCount = 11;
 
 struct DataTypeInfo {
   std::string_view name;

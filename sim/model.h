@@ -11,6 +11,9 @@ namespace hexlane::sim {
 struct ModelOptions {
   std::string model;  // A file, or builtin:NAME.
   std::optional<std::string> weights;
+  std::vector<std::string> shapes;  // [NAME=]1x3x8x8
+  std::vector<std::string> inputs;  // [NAME=]FILE, for calibration and for values that the graph depends on.
+  PrecisionOptions precision;
   uint64_t seed = 0;
 };
 

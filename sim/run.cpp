@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "isa/support/error.h"
-#include "isa/support/random.h"
 #include "isa/support/text.h"
 #include "sim/debug/output_checks.h"
 #include "sim/tensors/tensor_files.h"
@@ -14,18 +13,10 @@ namespace {
 // Compiled code always ends; a stream from elsewhere may not.
 constexpr Cycle kDefaultCycleLimit = 1'000'000'000;
 
-void gather_inputs(const Program& program, const RunOptions& options, RunResult& result) {
-  const auto tensors = program.regions_of(DramRegion::Kind::kInput);
-  const auto files = match_files(tensors, options.inputs, "--input");
-  std::vector<std::string> seeded;
-  for (size_t index = 0; index < tensors.size(); ++index) {
-    if (files.contains(index)) {
-      result.inputs.push_back(read_tensor(*tensors[index], files.at(index)));
-    } else if (options.simulation.values) {
-      result.inputs.push_back(random_tensor(*tensors[index], random_word(~options.seed, index)));
-      seeded.push_back(fmt::format("'{}'", tensors[index]->name));
-    }
-  }
+void set_inputs(const Program& program, const RunOptions& options, RunResult& result) {
+  auto [contents, seeded] = gather_inputs(program.regions_of(DramRegion::Kind::kInput), options.inputs,
+                                          options.seed, options.simulation.values);
+  result.inputs = std::move(contents);
   constexpr size_t kMostNamed = 4;
   if (seeded.size() > kMostNamed) seeded = {fmt::format("{} and {} others", seeded[0], seeded.size() - 1)};
   if (!seeded.empty()) {
@@ -51,7 +42,7 @@ RunResult run(const Model& model, const Machine& machine, const RunOptions& opti
   const Program& program = model.program();
   at_place(model.name, [&] { check_fits(program, machine); });
   RunResult result{.assumptions = program.assumptions, .strict = options.simulation.strict};
-  gather_inputs(program, options, result);
+  set_inputs(program, options, result);
   const std::map<size_t, Bytes> expected = read_expected(program, options);
 
   SimulationOptions settings = options.simulation;

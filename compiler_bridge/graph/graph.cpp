@@ -9,24 +9,14 @@
 namespace hexlane::graph {
 namespace {
 
-void check_tensor(const Tensor& tensor) {
-  at_place(fmt::format("tensor '{}'", tensor.name), [&] {
-    check_shape(tensor.shape);
-    const bool has_axis = tensor.encoded_axis >= 0 && tensor.encoded_axis < std::ssize(tensor.shape);
-    if (tensor.encodings.size() > 1 &&
-        (!has_axis || tensor.shape[tensor.encoded_axis] != std::ssize(tensor.encodings))) {
-      refuse("its {} encodings do not match axis {} of {}", tensor.encodings.size(), tensor.encoded_axis,
-             to_string(tensor.shape));
-    }
-    for (const Encoding& encoding : tensor.encodings) {
-      if (!std::isnormal(static_cast<float>(encoding.scale)) || encoding.scale < 0) {
-        refuse("its scale is {}, and must be above 0", encoding.scale);
-      }
-      if (encoding.zero_point < info(tensor.type).min || encoding.zero_point > info(tensor.type).max) {
-        refuse("its zero point {} is not a {}", encoding.zero_point, info(tensor.type).name);
-      }
-    }
-  });
+void check_blocks(const Tensor& tensor, const Blocks& blocks) {
+  if (tensor.rank() < 2 || blocks.size < 1 || info(tensor.type).bits > 8 || !tensor.is_constant)
+    refuse("only constant matrices of up to 8 bits can have blocks, of 1 or more");
+  const int64_t count = ceil_div(tensor.elements() / tensor.shape.back(), blocks.size) * tensor.shape.back();
+  if ((blocks.factors && blocks.factors->size() != byte_size(DataType::kF32, count)) ||
+      (blocks.zero_points && blocks.zero_points->size() != count)) {
+    refuse("it needs a scale for each of its {} blocks", count);
+  }
 }
 
 void check_node(const Graph& graph, const Node& node, const std::vector<bool>& available) {
@@ -38,7 +28,7 @@ void check_node(const Graph& graph, const Node& node, const std::vector<bool>& a
   check_tensor(output);
   if (available[node.output()]) refuse("its output '{}' already has a value", output.name);
   const auto inputs = graph.inputs_of(node);
-  const Shape shape = std::visit([&](const auto& op) { return op.infer(inputs, output); }, node.op);
+  const Shape shape = infer(node.op, inputs, output);
   if (shape != output.shape) {
     refuse("its output '{}' is declared as {}, but comes out as {}", output.name, to_string(output.shape),
            to_string(shape));
@@ -46,6 +36,35 @@ void check_node(const Graph& graph, const Node& node, const std::vector<bool>& a
 }
 
 }  // namespace
+
+void check_tensor(const Tensor& tensor) {
+  at_place(fmt::format("tensor '{}'", tensor.name), [&] {
+    check_shape(tensor.shape);
+    const bool has_axis = tensor.encoded_axis >= 0 && tensor.encoded_axis < std::ssize(tensor.shape);
+    if (tensor.encodings.size() > 1 &&
+        (!has_axis || tensor.shape[tensor.encoded_axis] != std::ssize(tensor.encodings))) {
+      refuse("its {} encodings do not match axis {} of {}", tensor.encodings.size(), tensor.encoded_axis,
+             to_string(tensor.shape));
+    }
+    if (tensor.encodings.size() > 1 && !tensor.is_constant)
+      refuse("only a constant may have an encoding per axis");
+    if (!tensor.encodings.empty() && (info(tensor.type).is_float || tensor.type == DataType::kBool))
+      refuse("it is {}, which cannot have an encoding", info(tensor.type).name);
+    if (tensor.data && tensor.data->size() != tensor.bytes()) {
+      refuse("it has {} bytes, but {}{} takes {}", tensor.data->size(), info(tensor.type).name,
+             to_string(tensor.shape), tensor.bytes());
+    }
+    if (tensor.blocks) check_blocks(tensor, *tensor.blocks);
+    for (const Encoding& encoding : tensor.encodings) {
+      if (!std::isnormal(static_cast<float>(encoding.scale)) || encoding.scale < 0) {
+        refuse("its scale is {}, and must be above 0", encoding.scale);
+      }
+      if (encoding.zero_point < info(tensor.type).min || encoding.zero_point > info(tensor.type).max) {
+        refuse("its zero point {} is not a {}", encoding.zero_point, info(tensor.type).name);
+      }
+    }
+  });
+}
 
 std::string Node::describe() const {
   return fmt::format("{}{}node '{}'", place, place.empty() ? "" : ": ", name);
@@ -101,7 +120,9 @@ void refuse_problems(const std::vector<std::string>& problems) {
 }
 
 int64_t count_macs(const Graph& graph, const Node& node) {
-  if (!std::holds_alternative<Convolution>(node.op)) return 0;
+  if (is_any_of<MatMul>(node.op))
+    return graph.tensors[node.output()].elements() * graph.tensors[node.inputs[0]].shape.back();
+  if (!is_any_of<Convolution>(node.op)) return 0;
   const Tensor& weights = graph.tensors[node.inputs[1]];
   return graph.tensors[node.output()].elements() * (weights.elements() / weights.shape.back());
 }

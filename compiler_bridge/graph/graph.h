@@ -35,6 +35,9 @@ struct Graph {
   std::vector<int> use_counts() const;
 };
 
+// Refuses a shape past the limits, and encodings or contents that do not fit the tensor.
+void check_tensor(const Tensor& tensor);
+
 // Every reason why a node cannot run, one a line; empty if the graph is sound.
 std::vector<std::string> find_problems(const Graph& graph);
 

@@ -8,7 +8,7 @@
 
 namespace hexlane::graph {
 
-// For building tables. The reference interpreter has its own, so that it can catch a slip in these.
+// For inventing weights.
 inline double evaluate(Unary::Kind kind, double x) {
   switch (kind) {
     case Unary::Kind::kRelu: return std::max(x, 0.0);

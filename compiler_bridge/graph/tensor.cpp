@@ -6,6 +6,49 @@
 #include "isa/support/error.h"
 
 namespace hexlane::graph {
+namespace {
+
+template <typename T>
+std::vector<double> decode_as(const Bytes& array, int64_t elements) {
+  std::vector<double> stored(elements);
+  for (int64_t at = 0; at < elements; ++at) stored[at] = load_as<T>(&array[at * sizeof(T)]);
+  return stored;
+}
+
+}  // namespace
+
+double Format::nearest(double real) const {
+  if (type == DataType::kF32) return static_cast<float>(real);
+  if (type == DataType::kF16) return half_to_float(float_to_half(static_cast<float>(real)));
+  const double steps = std::isnan(real) ? 0 : std::nearbyint(real / scale());
+  return std::clamp(steps + static_cast<double>(zero_point()), static_cast<double>(info(type).min),
+                    static_cast<double>(info(type).max));
+}
+
+Tensor Tensor::of(std::string name, const Format& format, Shape shape) {
+  Tensor tensor{.name = std::move(name), .shape = std::move(shape)};
+  tensor.set_format(format);
+  return tensor;
+}
+
+Tensor Tensor::holding(std::string name, const Format& format, Shape shape, std::span<const double> stored) {
+  Tensor tensor = of(std::move(name), format, std::move(shape));
+  tensor.is_constant = true;
+  tensor.data = Blob(encode(format.type, stored));
+  return tensor;
+}
+
+Format Tensor::format() const {
+  return {type, encodings.empty() ? std::nullopt : std::optional(encodings[0]), stays_wide};
+}
+
+void Tensor::set_format(const Format& format) {
+  type = format.type;
+  encodings.clear();
+  if (format.encoding) encodings.push_back(*format.encoding);
+  blocks.reset();
+  stays_wide = format.stays_wide;
+}
 
 const Blob& Tensor::contents() const {
   if (!data) refuse("tensor '{}' has no values", name);
@@ -13,21 +56,46 @@ const Blob& Tensor::contents() const {
 }
 
 std::vector<double> Tensor::real_values() const {
-  const uint8_t* bytes = contents().bytes().data();
-  const int64_t run = encodings.size() > 1 ? dense_strides(shape)[encoded_axis] : 1;
-  std::vector<double> values(elements());
+  std::vector<double> values = decode(type, contents().bytes(), elements());
+  if (encodings.empty() && !blocks) return values;
+  const int64_t run = encodings.size() > 1 ? dense_strides(shape)[encoded_axis] : elements();
   for (int64_t at = 0; at < std::ssize(values); ++at) {
-    const Encoding code = encodings.empty() ? Encoding{} : encodings[at / run % encodings.size()];
-    values[at] = code.scale * (load_number(type, bytes, at) - static_cast<double>(code.zero_point));
-    if (!std::isfinite(values[at])) refuse("element {} of tensor '{}' is not a finite number", at, name);
+    Encoding code = encodings.size() > 1 ? encodings[at / run % encodings.size()] : encoding();
+    if (blocks) {
+      const int64_t block = at / shape.back() / blocks->size * shape.back() + at % shape.back();
+      if (blocks->factors) code.scale *= load_number(DataType::kF32, blocks->factors->bytes().data(), block);
+      if (blocks->zero_points) {
+        code.zero_point = load_integer(type == DataType::kU8 ? type : DataType::kI8,
+                                       blocks->zero_points->bytes().data(), block);
+      }
+    }
+    values[at] = code.scale * (values[at] - static_cast<double>(code.zero_point));
   }
   return values;
 }
 
-int64_t Tensor::quantise(double real) const {
-  const double stored = std::nearbyint(real / encoding().scale) + static_cast<double>(encoding().zero_point);
-  return static_cast<int64_t>(
-      std::clamp(stored, static_cast<double>(info(type).min), static_cast<double>(info(type).max)));
+std::vector<double> decode(DataType type, const Bytes& array, int64_t elements) {
+  if (type == DataType::kU8) return decode_as<uint8_t>(array, elements);
+  if (type == DataType::kI8) return decode_as<int8_t>(array, elements);
+  if (type == DataType::kF32) return decode_as<float>(array, elements);
+  std::vector<double> stored(elements);
+  for (int64_t at = 0; at < elements; ++at) stored[at] = load_number(type, array.data(), at);
+  return stored;
+}
+
+Bytes encode(DataType type, std::span<const double> stored) {
+  Bytes array(byte_size(type, std::ssize(stored)));
+  const bool is_float = info(type).is_float;
+  for (int64_t at = 0; at < std::ssize(stored); ++at) {
+    if (is_float) {
+      store_float(type, array.data(), at, static_cast<float>(stored[at]));
+    } else {
+      // The greatest i64 has become 2^63 as a double.
+      store_integer(type, array.data(), at,
+                    stored[at] >= 0x1p63 ? INT64_MAX : static_cast<int64_t>(stored[at]));
+    }
+  }
+  return array;
 }
 
 }  // namespace hexlane::graph

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,28 @@
 namespace hexlane::graph {
 
 using TensorId = int;
+
+// How numbers are stored. An integer type with an encoding is quantised; one without is plain, and stands
+// for itself. Floats and bools have no encoding.
+struct Format {
+  DataType type = DataType::kU8;
+  std::optional<Encoding> encoding;
+  bool stays_wide = false;  // An fp32 partial result, which a choice of precision leaves as it is.
+
+  bool operator==(const Format&) const = default;
+
+  bool is_float() const { return info(type).is_float; }
+  bool is_quantised() const { return encoding.has_value(); }
+  bool is_plain() const { return !is_float() && !is_quantised(); }
+  double scale() const { return encoding.value_or(Encoding{}).scale; }
+  int64_t zero_point() const { return encoding.value_or(Encoding{}).zero_point; }
+
+  // The nearest stored value to `real`, with ties to even. Integers saturate, and store a NaN as zero.
+  double nearest(double real) const;
+  double real(double stored) const { return scale() * (stored - static_cast<double>(zero_point())); }
+};
+
+inline constexpr Format kWideFloat{DataType::kF32, std::nullopt, true};
 
 // One axis of a view into a dense array, in elements.
 struct Factor {
@@ -26,33 +49,55 @@ struct StandIn {
   std::vector<Factor> view;
 };
 
+// For weights [1, 1, depth, out]: each run of `size` along the depth has a further factor for each output,
+// and perhaps a zero point that replaces the encoding's. Both arrays are [ceil(depth / size), out].
+struct Blocks {
+  int64_t size = 0;
+  std::optional<Blob> factors;      // f32. None while the weights themselves have no values.
+  std::optional<Blob> zero_points;  // A byte each, signed unless the weights are u8.
+};
+
 struct Tensor {
   std::string name;
   DataType type = DataType::kU8;
   Shape shape;
-  std::vector<Encoding> encodings;  // None, one, or one for each index of `encoded_axis`.
+  std::vector<Encoding> encodings;  // None or one; a constant may have one for each index of `encoded_axis`.
   int64_t encoded_axis = 0;
   bool is_constant = false;
   std::optional<Blob> data;  // A constant has none until its weights are read or invented.
+  std::optional<Blocks> blocks;
+  bool stays_wide = false;
   std::optional<StandIn> stands_in;
 
+  static Tensor of(std::string name, const Format& format, Shape shape);
+
+  // A constant with these stored values.
+  static Tensor holding(std::string name, const Format& format, Shape shape, std::span<const double> stored);
+
+  int64_t rank() const { return std::ssize(shape); }
   int64_t elements() const { return element_count(shape); }
   int64_t bytes() const { return byte_size(type, elements()); }
-  const Encoding& encoding() const { return encodings.at(0); }
-  const Encoding& encoding(int64_t channel) const {
-    return encodings.at(encodings.size() == 1 ? 0 : channel);
+  bool has_one_format() const { return encodings.size() < 2 && !blocks; }
+
+  // With several encodings, these give the first. Without any, the scale is 1 and the zero point 0.
+  Format format() const;
+  Encoding encoding(int64_t channel = 0) const {
+    return encodings.empty() ? Encoding{} : encodings.at(encodings.size() == 1 ? 0 : channel);
   }
+  void set_format(const Format& format);
 
   const Blob& contents() const;
 
   // What the elements of a constant stand for.
   std::vector<double> real_values() const;
 
-  // The nearest stored value to `real`, and back, for a tensor with one encoding.
-  int64_t quantise(double real) const;
-  double dequantise(int64_t stored) const {
-    return encoding().scale * static_cast<double>(stored - encoding().zero_point);
-  }
+  // The nearest stored value to `real`, and back, for an integer tensor with one format.
+  int64_t quantise(double real) const { return static_cast<int64_t>(format().nearest(real)); }
+  double dequantise(int64_t stored) const { return format().real(static_cast<double>(stored)); }
 };
+
+// Between an array and the stored values of its elements, which must be ones that the type can hold.
+std::vector<double> decode(DataType type, const Bytes& array, int64_t elements);
+Bytes encode(DataType type, std::span<const double> stored);
 
 }  // namespace hexlane::graph

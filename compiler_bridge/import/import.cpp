@@ -1,20 +1,28 @@
 #include "compiler_bridge/import/import.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "compiler_bridge/import/layer_list/layer_list.h"
+#include "compiler_bridge/import/onnx/onnx.h"
 #include "compiler_bridge/import/qnn/qnn_model.h"
+#include "compiler_bridge/import/tflite/tflite.h"
 #include "compiler_bridge/workloads/builtin.h"
 #include "isa/support/error.h"
+#include "isa/support/text.h"
 
 namespace hexlane {
 namespace {
 
 using Weights = std::optional<std::string>;
 
+void refuse_weights(const std::string& model, const Weights& weights) {
+  if (weights) refuse("{}: it has no weights file, so --weights does not apply", model);
+}
+
 // For a source that has only sizes, and no node types of its own.
 ImportedGraph from_built(graph::Graph graph, const std::string& model, const Weights& weights) {
-  if (weights) refuse("{}: it has no weights file, so --weights does not apply", model);
+  refuse_weights(model, weights);
   ImportedGraph imported{std::move(graph)};
   for (const graph::Node& node : imported.graph.nodes)
     imported.source_types.emplace_back(graph::name_of(node.op));
@@ -42,13 +50,24 @@ ImportedGraph from_qnn(qnn::Model stated, const std::string& model, const Weight
 
 }  // namespace
 
-ImportedGraph import_builtin(const std::string& model, const Weights& weights) {
+ImportedGraph import_builtin(const std::string& model, const ImportOptions& options) {
   const std::string name = model.substr(workloads::kBuiltinPrefix.size());
-  return from_built(at_place(model, [&] { return workloads::make_builtin(name); }), model, weights);
+  return from_built(at_place(model, [&] { return workloads::make_builtin(name, options.precision); }), model,
+                    options.weights);
 }
 
-std::optional<ImportedGraph> import_graph(const std::string& model, std::string_view text,
-                                          const Weights& weights) {
+std::optional<ImportedGraph> import_binary_graph(const std::string& model, const Bytes& file,
+                                                 const ImportOptions& options) {
+  const bool is_tflite = tflite::looks_like_model(file);
+  const bool is_onnx = !is_tflite && (onnx_import::looks_like_model(file) || model.ends_with(".onnx"));
+  if (!is_tflite && !is_onnx && !model.ends_with(".tflite")) return std::nullopt;
+  refuse_weights(model, options.weights);
+  return is_onnx ? onnx_import::read_model(model, file, options) : tflite::read_model(model, file, options);
+}
+
+std::optional<ImportedGraph> import_text_graph(const std::string& model, std::string_view text,
+                                               const ImportOptions& options) {
+  const Weights& weights = options.weights;
   // The content decides where it can; the name settles the rest, such as a file that is cut short.
   const bool is_cpp = qnn::looks_like_cpp(text);
   if (qnn::looks_like_json(text) || (!is_cpp && model.ends_with(".json")))
@@ -58,6 +77,27 @@ std::optional<ImportedGraph> import_graph(const std::string& model, std::string_
     return from_built(layer_list::read_layer_list(text, model), model, weights);
   }
   return std::nullopt;
+}
+
+Shape fix_input_shape(const std::string& name, const Shape& declared, const ImportOptions& options,
+                      std::vector<std::string>& assumptions) {
+  std::vector<std::string> sizes(declared.size());
+  std::ranges::transform(declared, sizes.begin(),
+                         [](int64_t size) { return size < 0 ? "?" : std::to_string(size); });
+  if (const auto given = options.shapes.find(name); given != options.shapes.end()) {
+    const auto fits = [](int64_t size, int64_t fixed) { return size < 0 || size == fixed; };
+    if (!std::ranges::equal(declared, given->second, fits))
+      refuse("--shape gives {} for input '{}', which is {}", to_string(given->second), name,
+             join(sizes, "x"));
+    return given->second;
+  }
+  if (declared.empty() || std::ranges::min(declared) >= 0) return declared;
+  Shape shape = declared;
+  if (shape[0] < 0) shape[0] = 1;
+  if (std::ranges::min(shape) < 0)
+    refuse("input '{}' has dynamic sizes: give them as --shape {}={}", name, name, join(sizes, "x"));
+  assumptions.push_back(fmt::format("The batch size of input '{}' is not set, so it is 1.", name));
+  return shape;
 }
 
 }  // namespace hexlane

@@ -125,8 +125,8 @@ class ConvolutionKernel final : public TiledKernel {
                         .b_zero = weights.encoding().zero_point,
                         .out_type = static_cast<int64_t>(output.type),
                         .out_zero = output.encoding().zero_point,
-                        .out_min = op.lowest,
-                        .out_max = op.highest};
+                        .out_min = static_cast<int64_t>(std::max<double>(op.stage.lowest, INT32_MIN)),
+                        .out_max = static_cast<int64_t>(std::min<double>(op.stage.highest, INT32_MAX))};
   }
 
   std::optional<double> cycles(const Shape& size) const override {

@@ -15,9 +15,9 @@ Box part_touched(const Operand& operand, const Box& tile) {
   for (const Dimension& dimension : operand.dimensions) {
     int64_t begin = dimension.offset;
     int64_t end = dimension.offset + dimension.window;
-    for (const auto& [axis, stride] : dimension.terms) {
-      begin += tile.start[axis] * stride;
-      end += (tile.start[axis] + tile.size[axis] - 1) * stride;
+    for (const Dimension::Term& term : dimension.terms) {
+      begin += term.at(tile.start[term.axis]);
+      end += term.at(tile.start[term.axis] + tile.size[term.axis] - 1);
     }
     part.start.push_back(std::clamp<int64_t>(begin, 0, dimension.extent));
     part.size.push_back(std::clamp<int64_t>(end, 0, dimension.extent) - part.start.back());

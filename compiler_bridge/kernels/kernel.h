@@ -22,11 +22,15 @@ struct Axis {
 };
 
 // One dimension of an operand. Point p of the work touches `window` elements of it, from
-// offset + the sum of p[axis] * stride over the terms; whatever falls outside `extent` does not exist.
+// offset + the sum of p[axis] * stride / divisor over the terms; whatever falls outside `extent` does not
+// exist.
 struct Dimension {
   struct Term {
     size_t axis;
     int64_t stride = 1;
+    int64_t divisor = 1;
+
+    int64_t at(int64_t point) const { return point * stride / divisor; }
   };
 
   int64_t extent;
@@ -35,11 +39,12 @@ struct Dimension {
   int64_t offset = 0;
 };
 
-// A tensor as a kernel sees it: a dense array of bytes with these dimensions.
+// A tensor as a kernel sees it: a dense array of elements with these dimensions.
 struct Operand {
   graph::TensorId tensor;
   std::vector<Dimension> dimensions;
   bool only_at_end = false;  // Touched only by the last tile of a reduction.
+  int64_t element_bytes = 1;
 
   Shape shape() const;
 };
@@ -59,7 +64,8 @@ Box part_touched(const Operand& operand, const Box& tile);
 struct Placed {
   Box box;
   int64_t address = 0;
-  Shape strides;
+  Shape strides;  // In bytes.
+  int64_t element_bytes = 1;
 
   // Of the element with these coordinates in the whole operand.
   int64_t address_of(const Shape& index) const;
@@ -126,11 +132,13 @@ inline double move_cycles(int64_t bytes, int64_t run_bytes, const Machine& machi
 }
 
 Kernel make_kernel(const KernelContext& context, const graph::Convolution& op);
+
 Kernel make_kernel(const KernelContext& context, const graph::Pool& op);
-Kernel make_kernel(const KernelContext& context, const graph::LayerNorm& op);
+Kernel make_kernel(const KernelContext& context, const graph::Norm& op);
 Kernel make_kernel(const KernelContext& context, const graph::ScaleShift& op);
 Kernel make_kernel(const KernelContext& context, const graph::Binary& op);
 Kernel make_kernel(const KernelContext& context, const graph::Lookup& op);
+
 Kernel make_kernel(const KernelContext& context, const graph::Pad& op);
 Kernel make_kernel(const KernelContext& context, const graph::Transpose& op);
 

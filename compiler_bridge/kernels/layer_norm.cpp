@@ -42,7 +42,7 @@ PerRow spread_to_rows(KernelBuilder& builder, Vector lanes) {
 
 class LayerNormKernel final : public TiledKernel {
  public:
-  LayerNormKernel(const KernelContext& context, const graph::LayerNorm& op)
+  LayerNormKernel(const KernelContext& context, const graph::Norm& op)
       : bytes_(context.machine.vector.bytes), interval_(context.machine.vector.issue_interval) {
     const graph::Tensor input = context.input(0);
     const Encoding to = unsigned_encoding(context.output());
@@ -192,7 +192,7 @@ class LayerNormKernel final : public TiledKernel {
 
 }  // namespace
 
-Kernel make_kernel(const KernelContext& context, const graph::LayerNorm& op) {
+Kernel make_kernel(const KernelContext& context, const graph::Norm& op) {
   return std::make_unique<LayerNormKernel>(context, op);
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "compiler_bridge/passes/passes.h"
 
@@ -13,9 +14,9 @@ class Fuser {
 
   void run() {
     for (Node& node : graph_.nodes) {
-      if (std::holds_alternative<Lookup>(node.op)) fuse_lookup(node);
+      if (is_any_of<Lookup, Unary>(node.op)) fuse_function(node);
       if (auto* convolution = std::get_if<Convolution>(&node.op)) fold_padding(node, *convolution);
-      if (!node.outputs.empty()) producers_[node.output()] = &node;
+      producers_[node.output()] = &node;
     }
     std::erase_if(graph_.nodes, [](const Node& node) { return node.outputs.empty(); });
   }
@@ -32,51 +33,61 @@ class Fuser {
     return {};
   }
 
-  static void absorb(Node& into, Node& gone, bool gone_is_earlier) {
-    into.sources.insert(gone_is_earlier ? into.sources.begin() : into.sources.end(), gone.sources.begin(),
-                        gone.sources.end());
-    gone.outputs.clear();
+  // The stored values that a node clamps to, if that is all that it does.
+  std::optional<std::pair<double, double>> as_clamp(const Node& node) const {
+    const Format format = graph_.tensors[node.output()].format();
+    const Format from = graph_.tensors[node.inputs[0]].format();
+    if (const auto* unary = std::get_if<Unary>(&node.op)) {
+      if (from != format) return std::nullopt;
+      if (unary->kind == Unary::Kind::kRelu) return std::pair(format.nearest(0), kInfinity);
+      if (unary->kind != Unary::Kind::kClamp || unary->alpha > unary->beta) return std::nullopt;
+      return std::pair(format.nearest(unary->alpha), format.nearest(unary->beta));
+    }
+    if (from.type != format.type) return std::nullopt;
+    const auto result = [&](int64_t stored) {
+      return load_integer(format.type, std::get<Lookup>(node.op).table.data(), static_cast<uint8_t>(stored));
+    };
+    const DataTypeInfo& type = info(format.type);
+    const int64_t lowest = result(type.min);
+    const int64_t highest = result(type.max);
+    for (int64_t stored = type.min; stored <= type.max; ++stored) {
+      if (lowest > highest || result(stored) != std::clamp(stored, lowest, highest)) return std::nullopt;
+    }
+    return std::pair(lowest, highest);
   }
 
-  bool fold_clamp(Convolution& convolution, const Node& node) const {
-    const Tensor& from = graph_.tensors[node.inputs[0]];
-    const Tensor& to = graph_.tensors[node.output()];
-    if (from.type != to.type || from.encodings != to.encodings) return false;
-    const auto result = [&](int64_t stored) {
-      return load_integer(to.type, std::get<Lookup>(node.op).table.data(), static_cast<uint8_t>(stored));
-    };
-    const int64_t lowest = result(info(to.type).min);
-    const int64_t highest = result(info(to.type).max);
-    for (int64_t stored = info(to.type).min; stored <= info(to.type).max; ++stored) {
-      if (lowest > highest || result(stored) != std::clamp(stored, lowest, highest)) return false;
+  bool fold_into(Node& producer, const Node& node) const {
+    auto* first = std::get_if<Lookup>(&producer.op);
+    if (const auto* second = std::get_if<Lookup>(&node.op); first != nullptr && second != nullptr) {
+      for (uint8_t& entry : first->table) entry = second->table[entry];
+      return true;
     }
-    convolution.lowest = std::clamp(convolution.lowest, lowest, highest);
-    convolution.highest = std::clamp(convolution.highest, lowest, highest);
+    OutputStage* stage = output_stage(producer.op);
+    const auto clamp = as_clamp(node);
+    if (stage == nullptr || !clamp ||
+        graph_.tensors[producer.output()].type != graph_.tensors[node.output()].type)
+      return false;
+    stage->lowest = std::clamp(stage->lowest, clamp->first, clamp->second);
+    stage->highest = std::clamp(stage->highest, clamp->first, clamp->second);
     return true;
   }
 
-  // The producer writes the table's result itself; kernels go by their inputs' shapes, not by its.
-  void fuse_lookup(Node& node) {
+  // The producer then writes the function's result, and the node only gives those bytes their new name.
+  void fuse_function(Node& node) {
     const std::vector<Node*> chain = private_chain(node.inputs[0]);
-    if (chain.empty()) return;
+    if (chain.empty() || !fold_into(*chain.back(), node)) return;
     Node& producer = *chain.back();
-    if (auto* first = std::get_if<Lookup>(&producer.op)) {
-      for (uint8_t& entry : first->table) entry = std::get<Lookup>(node.op).table[entry];
-    } else if (auto* convolution = std::get_if<Convolution>(&producer.op);
-               convolution == nullptr || !fold_clamp(*convolution, node)) {
-      return;
-    }
-    for (Node* reshape : std::span(chain).first(chain.size() - 1)) reshape->outputs.clear();
-    producer.outputs = node.outputs;
-    producers_[node.output()] = &producer;
-    absorb(producer, node, false);
+    graph_.tensors[producer.output()].stands_in =
+        graph_.tensors[node.output()].stands_in.value_or(StandIn{node.output(), {}});
+    std::ranges::move(std::exchange(node.sources, {}), std::back_inserter(producer.sources));
+    node.op = Reshape{};
   }
 
   void fold_padding(Node& node, Convolution& convolution) {
     const std::vector<Node*> chain = private_chain(node.inputs[0]);
     const Pad* pad = chain.size() == 1 ? std::get_if<Pad>(&chain[0]->op) : nullptr;
     if (pad == nullptr || pad->mode != Pad::Mode::kConstant ||
-        pad->value != graph_.tensors[node.inputs[0]].encoding().zero_point ||
+        pad->value != graph_.tensors[node.inputs[0]].format().nearest(0) ||
         pad->before[0] + pad->after[0] + pad->before[3] + pad->after[3] != 0) {
       return;
     }
@@ -85,7 +96,8 @@ class Fuser {
       convolution.pad_after[axis] += pad->after[axis + 1];
     }
     node.inputs[0] = chain[0]->inputs[0];
-    absorb(node, *chain[0], true);
+    node.sources.insert(node.sources.begin(), chain[0]->sources.begin(), chain[0]->sources.end());
+    chain[0]->outputs.clear();
   }
 
   Graph& graph_;

@@ -226,7 +226,7 @@ class Inventor {
     return compute([&](size_t at) { return random_.bell() * deviation + operand(node, 2, at); });
   }
 
-  Sample propagate(const LayerNorm&, const Node& node) {
+  Sample propagate(const Norm&, const Node& node) {
     const Sample& x = first_input(node);
     const double mean = mean_of(x, 1);
     const double deviation = std::max(deviation_of(x), 1e-30);

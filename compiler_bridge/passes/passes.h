@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler_bridge/graph/graph.h"
+#include "isa/machine/machine.h"
 
 namespace hexlane::passes {
 
@@ -8,7 +9,15 @@ namespace hexlane::passes {
 // encodings without saturating, and notes that as an assumption.
 void invent_weights(graph::Graph& graph, uint64_t seed);
 
-// Turns every function of a single 8-bit input into a Lookup.
+// The rest run in this order.
+
+// Rewrites the products whose formats no unit multiplies directly.
+void lower_products(graph::Graph& graph, const Machine& machine);
+
+// Joins exact integer element-wise nodes into formulas.
+void join_formulas(graph::Graph& graph);
+
+// Turns every function from a single byte to a byte into a Lookup.
 void make_tables(graph::Graph& graph);
 
 // Cancels transposes against each other, across reshapes and element-wise nodes. The Reshape nodes
@@ -17,5 +26,11 @@ void fold_layouts(graph::Graph& graph);
 
 // Joins chains of tables, and folds clamps and zero padding into convolutions.
 void fuse(graph::Graph& graph);
+
+// Rewrites what the vector kernels cannot take, or would waste most of their lanes on.
+void lower_lanes(graph::Graph& graph, const Machine& machine);
+
+// Rewrites the moves that DMA would make in short runs.
+void lower_moves(graph::Graph& graph, const Machine& machine);
 
 }  // namespace hexlane::passes

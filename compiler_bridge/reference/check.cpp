@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <map>
 #include <numeric>
 
@@ -12,7 +13,7 @@ namespace {
 
 using namespace graph;
 
-Bytes in_source_order(const Bytes& stored, const std::vector<Factor>& view) {
+std::vector<double> in_source_order(std::vector<double> stored, const std::vector<Factor>& view) {
   if (view.size() < 2) return stored;
   Shape sizes;
   Shape strides;
@@ -20,7 +21,7 @@ Bytes in_source_order(const Bytes& stored, const std::vector<Factor>& view) {
     sizes.push_back(factor.size);
     strides.push_back(factor.stride);
   }
-  Bytes ordered;
+  std::vector<double> ordered;
   ordered.reserve(stored.size());
   Shape index(view.size());
   for (bool more = true; more; more = next_index(index, sizes)) {
@@ -29,31 +30,42 @@ Bytes in_source_order(const Bytes& stored, const std::vector<Factor>& view) {
   return ordered;
 }
 
+// Bounds that allow everything allow a NaN too.
+bool is_within(double value, double low, double high) {
+  if (!std::isnan(value)) return value >= low && value <= high;
+  return std::isnan(low) || (low == -kInfinity && high == kInfinity);
+}
+
 std::string compare(const Node& node, const Tensor& tensor, const Bounds& allowed,
-                    const std::vector<int16_t>& actual) {
+                    const std::vector<double>& actual) {
+  const std::vector<double>& high = allowed.upper();
   int64_t wrong = 0;
   int64_t first = 0;
   for (int64_t at = std::ssize(actual) - 1; at >= 0; --at) {
-    if (actual[at] >= allowed.low[at] && actual[at] <= allowed.high[at]) continue;
+    if (is_within(actual[at], allowed.low[at], high[at])) continue;
     ++wrong;
     first = at;
   }
   if (wrong == 0) return "";
   return fmt::format(
-      "{} ({}) differs in {} of {} elements; the first is {}{} = {}, where the reference allows {} to {}",
+      "{} ({}) differs in {} of {} elements; the first is {}{} = {:.10g}, where the reference allows {:.10g} "
+      "to {:.10g}",
       node.describe(), name_of(node.op), wrong, actual.size(), tensor.name,
-      to_string(index_of(first, tensor.shape)), actual[first], allowed.low[first], allowed.high[first]);
+      to_string(index_of(first, tensor.shape)), actual[first], allowed.low[first], high[first]);
 }
 
 // Every copy of the tensor that the run left: tapped ones, and the one in DRAM if it is an output.
-std::vector<Bytes> observed(const Graph& graph, const Observations& run, TensorId id) {
-  std::vector<Bytes> copies;
+std::vector<std::vector<double>> observed(const Graph& graph, const Observations& run, TensorId id) {
+  const auto values = [&](const Bytes& bytes) {
+    return decode(graph.tensors[id].type, bytes, graph.tensors[id].elements());
+  };
+  std::vector<std::vector<double>> copies;
   for (size_t at = 0; at < run.meanings.size(); ++at) {
     if (run.meanings[at].source == id)
-      copies.push_back(in_source_order(run.tapped[at], run.meanings[at].view));
+      copies.push_back(in_source_order(values(run.tapped[at]), run.meanings[at].view));
   }
   for (size_t at = 0; at < graph.outputs.size(); ++at) {
-    if (graph.outputs[at] == id) copies.push_back(run.outputs[at]);
+    if (graph.outputs[at] == id) copies.push_back(values(run.outputs[at]));
   }
   return copies;
 }
@@ -65,27 +77,23 @@ CheckResult check(const Graph& graph, const Observations& run) {
   std::vector<int> uses_left = graph.use_counts();
   std::map<TensorId, Bounds> values;
   for (size_t at = 0; at < graph.inputs.size(); ++at) {
-    values[graph.inputs[at]] = Bounds::exactly(graph.tensors[graph.inputs[at]], run.inputs[at]);
+    const Tensor& input = graph.tensors[graph.inputs[at]];
+    values[graph.inputs[at]] = {decode(input.type, run.inputs[at], input.elements())};
   }
   for (const Node& node : graph.nodes) {
-    std::vector<const Bounds*> inputs;
-    for (const TensorId id : node.inputs) {
-      const Tensor& input = graph.tensors[id];
-      if (input.is_constant && info(input.type).bits == 8)
-        values[id] = Bounds::exactly(input, input.contents().bytes());
-      inputs.push_back(&values[id]);
-    }
+    Values inputs;
+    for (const TensorId id : node.inputs)
+      inputs.push_back(graph.tensors[id].is_constant ? nullptr : &values.at(id));
     const Tensor& output = graph.tensors[node.output()];
-    Bounds allowed = interpret(graph, node, inputs);
-    const std::vector<Bytes> copies = observed(graph, run, node.output());
-    for (const Bytes& copy : copies) {
-      Bounds actual = Bounds::exactly(output, copy);
-      result.mismatch = compare(node, output, allowed, actual.low);
+    Bounds allowed = allowed_results(graph, node, inputs);
+    std::vector<std::vector<double>> copies = observed(graph, run, node.output());
+    for (std::vector<double>& actual : copies) {
+      result.mismatch = compare(node, output, allowed, actual);
       if (!result.mismatch.empty()) {
         result.failed_node = node.name;
         return result;
       }
-      allowed = std::move(actual);
+      allowed = {std::move(actual)};
     }
     result.nodes_compared += copies.empty() ? 0 : 1;
     result.elements_compared += copies.empty() ? 0 : output.elements();

@@ -4,20 +4,28 @@
 
 #include "compiler_bridge/graph/graph.h"
 
+// A plain interpreter, straight from the operators' definitions. Nothing here uses the arithmetic of the
+// instruction set or of the kernels.
 namespace hexlane::reference {
 
 // For each element of a tensor, the least and the greatest stored value that would be right.
 struct Bounds {
-  std::vector<int16_t> low;
-  std::vector<int16_t> high;
+  std::vector<double> low;
+  std::vector<double> high;  // Empty if it would be the same.
 
-  static Bounds exactly(const graph::Tensor& tensor, const Bytes& stored);
+  const std::vector<double>& upper() const { return high.empty() ? low : high; }
 };
 
-// One node, straight from its definition on real numbers. An arithmetic result may be anywhere within
-// one step of the true value; moved values stay as they are. Nothing here uses the arithmetic of the
-// instruction set or of the kernels.
-Bounds interpret(const graph::Graph& graph, const graph::Node& node,
-                 const std::vector<const Bounds*>& inputs);
+// In both, an input that is a constant may be null, and is then read from its tensor.
+using Values = std::vector<const Bounds*>;
+
+// What the node may give, within the tolerances of docs/operators.md.
+Bounds allowed_results(const graph::Graph& graph, const graph::Node& node, const Values& inputs);
+
+// The stored values nearest to the true ones, for folding constants and for calibration.
+Bounds nearest_results(const graph::Graph& graph, const graph::Node& node, const Values& inputs);
+
+// The contents of the result of a node whose inputs are all constants with values.
+Bytes fold(const graph::Graph& graph, const graph::Node& node);
 
 }  // namespace hexlane::reference

@@ -23,12 +23,13 @@ constexpr int64_t kMaxTiles = int64_t{1} << 24;
 
 // The part `box` of a dense operand that starts at `base`.
 Placed within(const Operand& operand, const Box& box, int64_t base) {
-  Placed placed{{Shape(box.start.size()), box.size}, base, dense_strides(operand.shape())};
-  return {box, placed.address_of(box.start), placed.strides};
+  Placed placed{
+      {Shape(box.start.size()), box.size}, base, dense_strides(operand.shape(), operand.element_bytes)};
+  return {box, placed.address_of(box.start), placed.strides, operand.element_bytes};
 }
 
 Transfer copy_between(const Placed& from, const Placed& to) {
-  Transfer transfer{from.address, to.address, 1};
+  Transfer transfer{from.address, to.address, from.element_bytes};
   for (size_t axis = from.strides.size(); axis-- > 0;)
     transfer.axes.push_back({from.box.size[axis], from.strides[axis], to.strides[axis]});
   transfer.simplify();
@@ -110,7 +111,8 @@ class Scheduler {
     Placed home = within(operand, kernels::part_touched(operand, tile), memory_.address(operand.tensor));
     if (ring.slots.empty() || home.box.is_empty()) return home;
     if (ring.filled > 0 && ring.latest.box == home.box) return ring.latest;
-    ring.latest = {home.box, ring.slots[ring.filled++ % ring.slots.size()], dense_strides(home.box.size)};
+    ring.latest = {home.box, ring.slots[ring.filled++ % ring.slots.size()],
+                   dense_strides(home.box.size, operand.element_bytes), operand.element_bytes};
     if (is_input)
       add_transfer(kLoadEngine, copy_between(home, ring.latest), !memory_.is_constant(operand.tensor));
     return ring.latest;

@@ -42,11 +42,7 @@ class TileSteps final : public kernels::TileCode {
   void call(const Shape& variant, const std::function<void(kernels::KernelBuilder&)>& build,
             const Shape& arguments) override {
     const auto [entry, is_new] = variants_.emplace(variant, static_cast<int>(subroutines_.size()));
-    if (is_new) {
-      kernels::KernelBuilder builder(machine_);
-      build(builder);
-      subroutines_.push_back({layer_, builder.finish()});
-    }
+    if (is_new) subroutines_.push_back({layer_, kernels::KernelBuilder::write(machine_, build)});
     add(Op::kCall, entry->second, arguments);
   }
 

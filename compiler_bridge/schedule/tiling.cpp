@@ -57,14 +57,16 @@ struct Footprint {
 };
 
 Footprint footprint(const Operand& operand, const Shape& size) {
-  Footprint result;
+  Footprint result{operand.element_bytes, operand.element_bytes};
   for (const kernels::Dimension& dimension : operand.dimensions) {
     int64_t span = dimension.window;
-    for (const auto& [axis, stride] : dimension.terms) span += (size[axis] - 1) * stride;
+    for (const auto& [axis, stride, divisor] : dimension.terms)
+      span += ceil_div((size[axis] - 1) * stride, divisor);
+    const bool is_cut = span < dimension.extent;
     result.bytes *= std::min(span, dimension.extent);
-    result.alignment =
-        span < dimension.extent ? std::gcd(span, dimension.extent) : result.alignment * dimension.extent;
-    result.run_bytes = span < dimension.extent ? span : result.run_bytes * dimension.extent;
+    result.alignment = is_cut ? std::gcd(span, dimension.extent) * operand.element_bytes
+                              : result.alignment * dimension.extent;
+    result.run_bytes = is_cut ? span * operand.element_bytes : result.run_bytes * dimension.extent;
   }
   return result;
 }

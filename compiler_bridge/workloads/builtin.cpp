@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "compiler_bridge/graph/graph_builder.h"
+#include "compiler_bridge/compose/graph_builder.h"
 #include "isa/support/error.h"
 #include "isa/support/text.h"
 
@@ -12,15 +12,16 @@ graph::Graph make_gemm(int64_t m, int64_t n, int64_t k) {
   for (const Shape& shape : {Shape{m, k}, Shape{k, n}, Shape{m, n}}) check_shape(shape);
   constexpr double kOperandScale = 1.0 / 128;
   graph::GraphBuilder builder;
-  builder.use_type(DataType::kI8);
-  const auto a = builder.reshape("rows", builder.input("a", {m, k}, {kOperandScale}), {1, 1, m, k});
-  const auto b = builder.constant("b", {1, 1, k, n}, {kOperandScale});
-  const Encoding sum{std::sqrt(static_cast<double>(k)) * kOperandScale};
-  return builder.finish(
-      {builder.reshape("c", builder.apply("gemm", graph::Convolution{}, {a, b}, sum), {m, n})});
+  const graph::Format operand{DataType::kI8, Encoding{kOperandScale}};
+  const auto a = builder.at("rows").reshape(builder.input("a", {m, k}, operand), {1, 1, m, k});
+  const auto b = builder.weights("b", {1, 1, k, n}, operand);
+  const graph::Format sum{DataType::kI8, Encoding{std::sqrt(static_cast<double>(k)) * kOperandScale}};
+  const auto c = builder.at("gemm").apply(graph::Convolution{}, {a, b}, sum);
+  builder.output(builder.at("c").reshape(c, {m, n}), "c");
+  return builder.finish();
 }
 
-graph::Graph make_builtin(std::string_view name) {
+graph::Graph make_builtin(std::string_view name, const PrecisionOptions&) {
   if (name == "vocoder") return make_vocoder();
   const std::vector<std::string_view> parts = split(name, ':');
   if (parts[0] != "gemm") refuse("no such workload; there are builtin:vocoder and builtin:gemm:MxNxK");

@@ -36,14 +36,30 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
       .add_option("--weights", arguments.model.weights,
                   "Default: the .bin beside the graph, or else invented ones")
       ->type_name("FILE");
+  add_list(command, "--shape", arguments.model.shapes, "NAME=1x3x8x8",
+           "Fix a dynamic input; an unset batch is 1");
+  command
+      .add_option_function<std::string>(
+          "--precision",
+          [&](const std::string& name) {
+            arguments.model.precision.precision =
+                static_cast<Precision>(std::ranges::find(kPrecisionNames, name) - kPrecisionNames.begin());
+          },
+          "Run a float graph that way; default fp16")
+      ->check(CLI::IsMember(std::vector<std::string>(kPrecisionNames.begin(), kPrecisionNames.end())));
+  command
+      .add_option("--weight-block", arguments.model.precision.weight_block,
+                  "For w4a16: a scale for each N weights; default one for each channel")
+      ->type_name("N")
+      ->check(CLI::Range(int64_t{1}, kMaxElements).description(""));
+  add_list(command, "--input", arguments.model.inputs, "[NAME=]FILE",
+           "A .npy, .pb or .raw file; an input not given is random");
   command.add_option("--seed", arguments.model.seed, "For invented weights and random inputs; default 0")
       ->type_name("N");
 }
 
 void add_run_options(CLI::App& command, Arguments& arguments) {
   SimulationOptions& simulation = arguments.run.simulation;
-  add_list(command, "--input", arguments.run.inputs, "[NAME=]FILE",
-           "A .npy or .raw file; an input not given is random");
   auto* timing_only =
       command.add_flag("--timing-only", arguments.timing_only, "The same cycles, without the values");
   command.add_flag("--check", arguments.run.check, "Compare every node with the reference interpreter")

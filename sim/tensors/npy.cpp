@@ -44,7 +44,7 @@ Bytes from_column_major(const NpyArray& array) {
 }  // namespace
 
 std::string NpyArray::type_name() const {
-  return fmt::format("{}{}", kind == 'b' ? 'u' : kind, element_bytes * 8);
+  return kind == 'b' && element_bytes == 1 ? "bool" : fmt::format("{}{}", kind, element_bytes * 8);
 }
 
 std::optional<DataType> NpyArray::type() const { return find_data_type(type_name()); }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <filesystem>
 
+#include "compiler_bridge/import/onnx/onnx.h"
 #include "isa/support/error.h"
 #include "isa/support/files.h"
 #include "isa/support/random.h"
@@ -13,11 +14,20 @@
 namespace hexlane::sim {
 namespace {
 
+NpyArray as_array(DataType type, const Shape& shape, Bytes data) {
+  return {info(type).name[0], byte_size(type), shape, std::move(data)};
+}
+
+NpyArray from_protobuf(const Bytes& file) {
+  const graph::Tensor tensor = onnx_import::read_tensor(file);
+  if (tensor.type == DataType::kI4) refuse("it holds 4-bit values, which no input or output can be");
+  return as_array(tensor.type, tensor.shape, tensor.contents().bytes());
+}
+
 // A .raw file has no header, so only its size says whether it holds stored values or fp32.
 NpyArray as_raw(const DramRegion& tensor, Bytes file) {
   const int64_t elements = element_count(tensor.shape);
-  if (std::ssize(file) == tensor.bytes)
-    return {info(tensor.type).name[0], byte_size(tensor.type), tensor.shape, std::move(file)};
+  if (std::ssize(file) == tensor.bytes) return as_array(tensor.type, tensor.shape, std::move(file));
   const bool takes_floats = tensor.encoding || tensor.type == DataType::kF16;
   if (takes_floats && std::ssize(file) == 4 * elements) return {'f', 4, tensor.shape, std::move(file)};
   refuse("it has {} bytes, but '{}' is {}{}, which takes {}{}", file.size(), tensor.name,
@@ -92,8 +102,8 @@ std::map<size_t, std::string> match_files(const std::vector<const DramRegion*>& 
 Bytes read_tensor(const DramRegion& tensor, const std::string& path) {
   Bytes file = read_file(path);
   return at_place(path, [&] {
-    return convert(
-        tensor, is_npy(file) || path.ends_with(".npy") ? parse_npy(file) : as_raw(tensor, std::move(file)));
+    if (is_npy(file) || path.ends_with(".npy")) return convert(tensor, parse_npy(file));
+    return convert(tensor, path.ends_with(".pb") ? from_protobuf(file) : as_raw(tensor, std::move(file)));
   });
 }
 
@@ -101,6 +111,7 @@ Bytes random_tensor(const DramRegion& tensor, uint64_t seed) {
   Bytes bytes(tensor.bytes);
   if (!info(tensor.type).is_float) {
     fill_with_noise(bytes, seed);
+    for (uint8_t& byte : bytes) byte &= tensor.type == DataType::kBool ? 1 : 0xff;
     return bytes;
   }
   Random random(seed);
@@ -108,6 +119,21 @@ Bytes random_tensor(const DramRegion& tensor, uint64_t seed) {
     store_float(tensor.type, bytes.data(), at, static_cast<float>(2 * random.unit() - 1));
   }
   return bytes;
+}
+
+GatheredInputs gather_inputs(const std::vector<const DramRegion*>& tensors,
+                             const std::vector<std::string>& arguments, uint64_t seed, bool seeds_the_rest) {
+  const auto files = match_files(tensors, arguments, "--input");
+  GatheredInputs inputs;
+  for (size_t index = 0; index < tensors.size(); ++index) {
+    if (files.contains(index)) {
+      inputs.contents.push_back(read_tensor(*tensors[index], files.at(index)));
+    } else if (seeds_the_rest) {
+      inputs.contents.push_back(random_tensor(*tensors[index], random_word(~seed, index)));
+      inputs.seeded.push_back(fmt::format("'{}'", tensors[index]->name));
+    }
+  }
+  return inputs;
 }
 
 }  // namespace hexlane::sim

@@ -13,9 +13,18 @@ namespace hexlane::sim {
 std::map<size_t, std::string> match_files(const std::vector<const DramRegion*>& tensors,
                                           const std::vector<std::string>& arguments, std::string_view option);
 
-// A .npy or .raw file as the tensor stores it. Floats for a quantised tensor are quantised.
+// A .npy, .pb or .raw file as the tensor stores it. Floats for a quantised tensor are quantised.
 Bytes read_tensor(const DramRegion& tensor, const std::string& path);
 
 Bytes random_tensor(const DramRegion& tensor, uint64_t seed);
+
+struct GatheredInputs {
+  std::vector<Bytes> contents;
+  std::vector<std::string> seeded;  // The names, in quotes, of those that had no file.
+};
+
+// From the arguments of --input. Without `seeds_the_rest` the files are only checked.
+GatheredInputs gather_inputs(const std::vector<const DramRegion*>& tensors,
+                             const std::vector<std::string>& arguments, uint64_t seed, bool seeds_the_rest);
 
 }  // namespace hexlane::sim

@@ -1,5 +1,5 @@
 
-#include "compiler_bridge/graph/graph_builder.h"
+#include "compiler_bridge/compose/graph_builder.h"
 #include "compiler_bridge/passes/passes.h"
 #include "compiler_bridge/workloads/builtin.h"
 #include "isa/semantics/matrix_registers.h"
@@ -13,7 +13,15 @@ using namespace graph;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-constexpr Encoding kCode{0.03, 120};
+constexpr Format bytes(double scale, int64_t zero_point) {
+  return {DataType::kU8, Encoding{scale, zero_point}};
+}
+constexpr Format kCode = bytes(0.03, 120);
+
+Graph ending_in(GraphBuilder& builder, TensorId output) {
+  builder.output(output, builder.tensor(output).name);
+  return builder.finish();
+}
 
 sim::Model model_of(Graph graph, const Machine& machine) {
   passes::invent_weights(graph, 1);
@@ -36,19 +44,20 @@ reference::CheckResult check(const sim::Model& model, const Machine& machine) {
 Graph every_kernel() {
   GraphBuilder builder;
   const auto constant = [&](const char* name, const Shape& shape) {
-    return builder.constant(name, shape, {0.01, 100});
+    return builder.weights(name, shape, bytes(0.01, 100));
   };
   const TensorId input = builder.input("x", {1, 6, 20, 40}, kCode);
-  TensorId x = builder.move("pad", Pad{{0, 1, 2, 0}, {0, 1, 0, 0}, Pad::Mode::kReflect}, input);
-  x = builder.apply("depthwise", Convolution{.groups = 40}, {x, constant("dw", {3, 3, 1, 40})}, kCode);
-  x = builder.apply("norm", LayerNorm{3, 1e-5}, {x, constant("gain", {40}), constant("shift", {40})}, kCode);
-  x = builder.apply("dense", Convolution{}, {x, constant("w", {1, 1, 40, 40}), constant("b", {40})}, kCode);
-  x = builder.apply("table", Unary{Unary::Kind::kTanh}, {x}, {0.01, 128});
-  x = builder.apply("scale", ScaleShift{}, {x, constant("s", {40}), constant("t", {40})}, kCode);
-  x = builder.apply("sum", Binary{Binary::Kind::kAdd}, {x, input}, {0.06, 128});
-  x = builder.apply("product", Binary{Binary::Kind::kMultiply}, {x, input}, {0.2, 128});
-  x = builder.apply("steep", ScaleShift{}, {x, constant("u", {40})}, {0.00001, 128});
-  return builder.finish({builder.move("transpose", Transpose{{0, 3, 1, 2}}, x)});
+  TensorId x = builder.at("pad").apply(Pad{{0, 1, 2, 0}, {0, 1, 0, 0}, Pad::Mode::kReflect}, {input});
+  x = builder.at("depthwise").apply(Convolution{.groups = 40}, {x, constant("dw", {3, 3, 1, 40})}, kCode);
+  x = builder.at("norm").apply(Norm{3, 4, 1e-5}, {x, constant("gain", {40}), constant("shift", {40})}, kCode);
+  x = builder.at("dense").apply(Convolution{}, {x, constant("w", {1, 1, 40, 40}), constant("b", {40})},
+                                kCode);
+  x = builder.at("table").apply(Unary{Unary::Kind::kTanh}, {x}, bytes(0.01, 128));
+  x = builder.at("scale").apply(ScaleShift{}, {x, constant("s", {40}), constant("t", {40})}, kCode);
+  x = builder.at("sum").apply(Binary{Binary::Kind::kAdd}, {x, input}, bytes(0.06, 128));
+  x = builder.at("product").apply(Binary{Binary::Kind::kMultiply}, {x, input}, bytes(0.2, 128));
+  x = builder.at("steep").apply(ScaleShift{}, {x, constant("u", {40})}, bytes(0.00001, 128));
+  return ending_in(builder, builder.at("transpose").apply(Transpose{{0, 3, 1, 2}}, {x}));
 }
 
 // A small slip for each kind of kernel: swapped lanes, the wrong part of a table, or one product left out.
@@ -99,11 +108,11 @@ TEST(Check, NoticesABiasOfASingleStep) {
 
 TEST(Check, CarriesAnIntervalThroughAFusedNode) {
   GraphBuilder builder;
-  TensorId x =
-      builder.apply("gelu", Unary{Unary::Kind::kGelu}, {builder.input("x", {4096}, kCode)}, {0.02, 10});
-  x = builder.apply("tanh", Unary{Unary::Kind::kTanh}, {x}, {0.004, 50});
+  TensorId x = builder.at("gelu").apply(Unary{Unary::Kind::kGelu}, {builder.input("x", {4096}, kCode)},
+                                        bytes(0.02, 10));
+  x = builder.at("tanh").apply(Unary{Unary::Kind::kTanh}, {x}, bytes(0.004, 50));
   const Machine machine = load_machine("base");
-  sim::Model model = model_of(builder.finish({x}), machine);
+  sim::Model model = model_of(ending_in(builder, x), machine);
   EXPECT_THAT(model.program().layers.at(0).nodes, ElementsAre("gelu", "tanh"));
   const reference::CheckResult result = check(model, machine);
   EXPECT_EQ(result.mismatch, "");
@@ -118,13 +127,15 @@ TEST(Check, CarriesAnIntervalThroughAFusedNode) {
 
 TEST(Passes, CancelTransposesAcrossReshapesAndElementwiseNodes) {
   GraphBuilder builder;
-  TensorId x = builder.move("to_nchw", Transpose{{0, 3, 1, 2}}, builder.input("x", {1, 4, 5, 24}, kCode));
-  x = builder.reshape("flat", x, {1, 24, 20});
-  x = builder.apply("scale", Binary{Binary::Kind::kMultiply}, {x, builder.constant("c", {24, 1}, {0.01, 0})},
-                    kCode);
-  x = builder.apply("gelu", Unary{Unary::Kind::kGelu}, {x}, kCode);
+  TensorId x =
+      builder.at("to_nchw").apply(Transpose{{0, 3, 1, 2}}, {builder.input("x", {1, 4, 5, 24}, kCode)});
+  x = builder.at("flat").reshape(x, {1, 24, 20});
+  x = builder.at("scale").apply(Binary{Binary::Kind::kMultiply},
+                                {x, builder.weights("c", {24, 1}, bytes(0.01, 0))}, kCode);
+  x = builder.at("gelu").apply(Unary{Unary::Kind::kGelu}, {x}, kCode);
   const Machine machine = load_machine("base");
-  const sim::Model model = model_of(builder.finish({builder.move("back", Transpose{{0, 2, 1}}, x)}), machine);
+  const sim::Model model =
+      model_of(ending_in(builder, builder.at("back").apply(Transpose{{0, 2, 1}}, {x})), machine);
   EXPECT_THAT(layer_names(model), ElementsAre("scale", "gelu"));
   EXPECT_THAT(model.program().layers[0].nodes, ElementsAre("to_nchw", "flat", "scale"));
   EXPECT_THAT(model.program().layers[1].nodes, ElementsAre("gelu", "back"));
@@ -133,12 +144,13 @@ TEST(Passes, CancelTransposesAcrossReshapesAndElementwiseNodes) {
 
 TEST(Passes, FoldZeroPaddingAndClampsIntoAConvolution) {
   GraphBuilder builder;
-  const Pad zeros{{0, 1, 1, 0}, {0, 1, 1, 0}, Pad::Mode::kConstant, kCode.zero_point};
-  TensorId x = builder.move("pad", zeros, builder.input("x", {1, 9, 9, 8}, kCode));
-  x = builder.apply("conv", Convolution{}, {x, builder.constant("w", {3, 3, 8, 16}, {0.01, 128})}, kCode);
+  const Pad zeros{{0, 1, 1, 0}, {0, 1, 1, 0}, Pad::Mode::kConstant, kCode.nearest(0)};
+  TensorId x = builder.at("pad").apply(zeros, {builder.input("x", {1, 9, 9, 8}, kCode)});
+  x = builder.at("conv").apply(Convolution{}, {x, builder.weights("w", {3, 3, 8, 16}, bytes(0.01, 128))},
+                               kCode);
   const Machine machine = load_machine("tiny");
   const sim::Model model =
-      model_of(builder.finish({builder.apply("relu", Unary{Unary::Kind::kRelu}, {x}, kCode)}), machine);
+      model_of(ending_in(builder, builder.at("relu").apply(Unary{Unary::Kind::kRelu}, {x}, kCode)), machine);
   ASSERT_THAT(layer_names(model), ElementsAre("conv"));
   EXPECT_THAT(model.program().layers[0].nodes, ElementsAre("pad", "conv", "relu"));
   EXPECT_EQ(check(model, machine).mismatch, "");
@@ -156,8 +168,8 @@ TEST(Schedule, ShortRunsDoNotReachDram) {
     GraphBuilder builder;
     const TensorId x = builder.input("x", {1, 128, 128, 3, 2, 2}, kCode);
     const int64_t bytes = builder.tensor(x).bytes();
-    const sim::RunResult result =
-        sim::run(model_of(builder.finish({builder.move("y", op, x)}), machine), machine, {.check = true});
+    const sim::RunResult result = sim::run(
+        model_of(ending_in(builder, builder.at("y").apply(op, {x})), machine), machine, {.check = true});
     EXPECT_THAT(result.mismatches, testing::IsEmpty());
     EXPECT_LT(result.simulation.statistics.totals.dram.read_bytes, bytes + bytes / 10);
   }
@@ -183,7 +195,7 @@ TEST(Schedule, AddressesPastFourGibibytesWork) {
 TEST(InventedWeights, FollowTheSeedAndKeepEveryLayerAlive) {
   const Machine machine = load_machine("base");
   const auto tapped = [&](uint64_t seed) {
-    const sim::Model model = sim::load_model({"builtin:vocoder", {}, seed}, machine);
+    const sim::Model model = sim::load_model({.model = "builtin:vocoder", .seed = seed}, machine);
     return simulate(model.program(), machine, sim::run(model, machine, {}).inputs, {.taps = true}).tapped;
   };
   const std::vector<Bytes> layers = tapped(1);

@@ -1,62 +1,12 @@
-#include "isa/program/program_file.h"
-#include "isa/support/text.h"
-#include "sim/run.h"
+#include <gtest/gtest.h>
+
 #include "tests/support/random_graphs.h"
-#include "tests/support/test_support.h"
+#include "tests/support/random_runs.h"
 
 namespace hexlane::test {
 namespace {
 
-// HEXLANE_PROPERTY_CASES asks for a longer search.
-int64_t case_count() {
-  const char* text = std::getenv("HEXLANE_PROPERTY_CASES");
-  return parse_integer(text != nullptr ? text : "").value_or(1000);
-}
-
-void expect_accounts_add_up(const Statistics& statistics) {
-  Cycle shares = 0;
-  for (const LayerStatistics& layer : statistics.layers) shares += layer.share;
-  EXPECT_EQ(shares, statistics.cycles);
-  for (const InstanceStatistics& instance : statistics.instances) {
-    const Cycle accounted = instance.time.busy + total(instance.time.stalls);
-    EXPECT_LE(accounted, instance.finished_at) << instance.name;
-    // A thread is never idle before it halts.
-    const bool is_thread = instance.unit == Unit::kScalar || instance.unit == Unit::kVector;
-    EXPECT_TRUE(!is_thread || accounted == instance.finished_at) << instance.name;
-  }
-  EXPECT_GE(statistics.totals.dram.refetched_bytes, 0);
-}
-
-TEST(RandomGraphs, MatchTheReferenceOnRandomMachines) {
-  for (int64_t seed = 0; seed < case_count() && !HasFailure(); ++seed) {
-    Random random(seed);
-    const std::vector<std::string> settings = random_machine_settings(random);
-    const Machine machine = load_machine(seed % 2 == 0 ? "base" : "tiny", settings);
-    const graph::Graph graph = random_graph(random);
-    SCOPED_TRACE(
-        fmt::format("seed {} on {} {}\n{}", seed, machine.name, join(settings, " "), graph::to_text(graph)));
-    const sim::Model model{"random", graph, compile(graph, machine)};
-    // Noise in the memory shows up any read of bytes that nothing wrote.
-    const sim::RunResult full =
-        sim::run(model, machine, {.check = true, .simulation = {.garbage_seed = seed}});
-    EXPECT_THAT(full.mismatches, testing::IsEmpty());
-    const Statistics& statistics = full.simulation.statistics;
-    expect_accounts_add_up(statistics);
-    EXPECT_GE(statistics.cycles * machine.macs_per_cycle(), graph::count_macs(graph));
-    EXPECT_GE(static_cast<double>(statistics.cycles) * machine.dram_bytes_per_cycle(),
-              statistics.totals.dram.read_bytes + statistics.totals.dram.write_bytes);
-    EXPECT_LE(statistics.tcm_peak_bytes, machine.tcm_bytes());
-    EXPECT_EQ(simulate(model.program(), machine, {}, {.values = false}).statistics.cycles, statistics.cycles);
-    if (seed % 10 != 0) continue;
-    const SimulationResult strict = simulate(model.program(), machine, full.inputs, {.strict = true});
-    EXPECT_EQ(strict.outputs, full.simulation.outputs);
-    expect_accounts_add_up(strict.statistics);
-    EXPECT_TRUE(parse_program(serialise_program(model.program())) == model.program());
-    Program reassembled = assemble(disassemble(model.program()), "random.s", machine);
-    reassembled.labels = model.program().labels;
-    EXPECT_TRUE(reassembled == model.program());
-  }
-}
+TEST(RandomGraphs, MatchTheReferenceOnRandomMachines) { check_random_graphs(1000, random_graph); }
 
 }  // namespace
 }  // namespace hexlane::test

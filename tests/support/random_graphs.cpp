@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "compiler_bridge/graph/graph_builder.h"
+#include "compiler_bridge/compose/graph_builder.h"
 #include "compiler_bridge/passes/passes.h"
 
 namespace hexlane::test {
@@ -28,7 +28,7 @@ class GraphMaker {
     Shape shape{between(1, 2), one_of<int64_t>(random_, {1, 1, 3, 7, 12}), between(1, 40),
                 one_of<int64_t>(random_, {1, 3, 8, 24, 32, 40, 64, 128, 130, 256})};
     if (element_count(shape) > kMostElements / 2) shape[1] = 1;
-    TensorId x = builder_.input("x", shape, encoding());
+    TensorId x = builder_.input("x", shape, format());
     std::vector<TensorId> outputs;
     for (int64_t left = between(1, 7); left > 0 && builder_.tensor(x).elements() < kMostElements; --left) {
       history_.push_back(x);
@@ -36,7 +36,8 @@ class GraphMaker {
       if (chance(8)) outputs.push_back(x);
     }
     if (outputs.empty() || outputs.back() != x) outputs.push_back(x);
-    Graph graph = builder_.finish(outputs);
+    for (const TensorId output : outputs) builder_.output(output, name());
+    Graph graph = builder_.finish();
     // Invented weights are tame, so some constants take the whole range of their type.
     for (Tensor& tensor : graph.tensors) {
       if (!tensor.is_constant || !chance(4)) continue;
@@ -54,18 +55,17 @@ class GraphMaker {
   std::string name() { return fmt::format("n{}", names_++); }
   Shape shape_of(TensorId id) const { return builder_.tensor(id).shape; }
 
-  // Also picks the type of the next tensor.
-  Encoding encoding() {
+  Format format() {
     const DataType type = chance(4) ? DataType::kI8 : DataType::kU8;
-    builder_.use_type(type);
     const double octaves = chance(6) ? 14 : 3;
     const int64_t zero = chance(4) ? one_of<int64_t>(random_, {0, 255}) : between(60, 200);
-    return {static_cast<float>(std::exp2((random_.unit() - 0.5) * octaves - 5)), zero + info(type).min};
+    return {type, Encoding{static_cast<float>(std::exp2((random_.unit() - 0.5) * octaves - 5)),
+                           zero + info(type).min}};
   }
 
-  TensorId constant(const Shape& shape) { return builder_.constant(name(), shape, encoding()); }
+  TensorId constant(const Shape& shape) { return builder_.weights(name(), shape, format()); }
   TensorId apply(const Operator& op, const std::vector<TensorId>& inputs) {
-    return builder_.apply(name(), op, inputs, encoding());
+    return builder_.at(name()).apply(op, inputs, format());
   }
 
   TensorId extend(TensorId x) {
@@ -100,24 +100,24 @@ class GraphMaker {
       shape.back() /= last;
       shape.push_back(last);
     }
-    return builder_.reshape(name(), x, shape);
+    return builder_.at(name()).reshape(x, shape);
   }
 
   TensorId transpose(TensorId x) {
     std::vector<int64_t> order(shape_of(x).size());
     std::iota(order.begin(), order.end(), 0);
     for (size_t at = 1; at < order.size(); ++at) std::swap(order[at], order[random_.word() % (at + 1)]);
-    return builder_.move(name(), Transpose{order}, x);
+    return builder_.at(name()).apply(Transpose{order}, {x});
   }
 
   TensorId pad(TensorId x) {
-    Pad op{.mode = static_cast<Pad::Mode>(between(0, 3)), .value = between(0, 127)};
+    Pad op{.mode = static_cast<Pad::Mode>(between(0, 3)), .value = static_cast<double>(between(0, 127))};
     for (const int64_t extent : shape_of(x)) {
       const int64_t most = std::min<int64_t>(3, op.mode == Pad::Mode::kReflect ? extent - 1 : extent);
       op.before.push_back(chance(2) ? between(0, most) : 0);
       op.after.push_back(chance(2) ? between(0, most) : 0);
     }
-    return builder_.move(name(), op, x);
+    return builder_.at(name()).apply(op, {x});
   }
 
   TensorId pool(TensorId x) {
@@ -130,13 +130,12 @@ class GraphMaker {
       op.pad_after[axis] = std::max(between(0, op.window[axis] - 1),
                                     op.window[axis] - op.pad_before[axis] - shape_of(x)[axis + 1]);
     }
-    return chance(2) ? builder_.move(name(), op, x) : apply(op, {x});
+    return chance(2) ? builder_.at(name()).apply(op, {x}) : apply(op, {x});
   }
 
   TensorId unary(TensorId x) {
     if (!chance(3)) return apply(Unary{static_cast<Unary::Kind>(between(0, 5))}, {x});
-    builder_.use_type(builder_.tensor(x).type);
-    return builder_.apply(name(), Unary{Unary::Kind::kRelu}, {x}, builder_.tensor(x).encoding());
+    return builder_.at(name()).apply(Unary{Unary::Kind::kRelu}, {x}, builder_.tensor(x).format());
   }
 
   TensorId layer_norm(TensorId x) {
@@ -146,7 +145,7 @@ class GraphMaker {
     for (int64_t left = between(0, 2); left > 0; --left)
       inputs.push_back(constant(Shape(shape.begin() + first, shape.end())));
     if (element_count(Shape(shape.begin() + first, shape.end())) > 512) return unary(x);
-    return apply(LayerNorm{first, one_of(random_, {0.0, 1e-6, 1e-2})}, inputs);
+    return apply(Norm{first, std::ssize(shape), one_of(random_, {0.0, 1e-6, 1e-2})}, inputs);
   }
 
   TensorId binary(TensorId x) {
@@ -157,7 +156,7 @@ class GraphMaker {
         if (chance(2)) extent = extent == 1 && chance(4) ? 2 : 1;
       }
       shape.erase(shape.begin(), shape.begin() + between(0, std::ssize(shape) - 1));
-      other = chance(2) ? constant(shape) : builder_.input(name(), shape, encoding());
+      other = chance(2) ? constant(shape) : builder_.input(name(), shape, format());
     }
     if (chance(3)) std::swap(x, other);
     return apply(Binary{static_cast<Binary::Kind>(between(0, 6))}, {x, other});
@@ -166,9 +165,8 @@ class GraphMaker {
   TensorId convolution(TensorId x) {
     if (shape_of(x).size() != 4) x = reshape(x, 4);
     if (chance(5)) {
-      x = builder_.move(
-          name(),
-          Pad{{0, 1, 2, 0}, {0, 0, 1, 0}, Pad::Mode::kConstant, builder_.tensor(x).encoding().zero_point}, x);
+      x = builder_.at(name()).apply(
+          Pad{{0, 1, 2, 0}, {0, 0, 1, 0}, Pad::Mode::kConstant, builder_.format(x).nearest(0)}, {x});
     }
     const Shape shape = shape_of(x);
     Convolution op{.groups = one_of<int64_t>(random_, {1, 1, shape[3], divisor_of(shape[3])})};

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <set>
 
-#include "compiler_bridge/graph/graph_builder.h"
+#include "compiler_bridge/compose/graph_builder.h"
 #include "isa/support/error.h"
 #include "isa/support/text.h"
 
@@ -81,8 +81,6 @@ Cells read_header(Cells titles) {
 
 class Reader {
  public:
-  Reader() { builder_.use_type(DataType::kI8); }
-
   void read_row(const Cells& cells) {
     if (std::ranges::none_of(std::span(cells).subspan(std::min<size_t>(1, cells.size())),
                              starts_with_digit)) {
@@ -109,7 +107,7 @@ class Reader {
 
   graph::Graph finish() {
     if (outputs_.empty()) refuse("it lists no layer");
-    graph::Graph graph = builder_.finish(outputs_);
+    graph::Graph graph = builder_.finish();
     graph.assumptions.emplace_back(
         "A layer list gives only sizes: each layer runs in int8, from its own input in DRAM to its own "
         "output.");
@@ -162,11 +160,12 @@ class Reader {
     const Shape input{batch, sizes[0], sizes[1], sizes[4]};
     const Shape filter{sizes[2], sizes[3], sizes[4] / op.groups, sizes[5] * op.groups};
     for (const Shape& shape : {input, filter}) check_shape(shape);
-    const std::vector operands{builder_.input(name + ":input", input, {kOperandScale}),
-                               builder_.constant(name + ":weights", filter, {kOperandScale})};
+    const graph::Format operand{DataType::kI8, Encoding{kOperandScale}};
+    const std::vector operands{builder_.input(name + ":input", input, operand),
+                               builder_.weights(name + ":weights", filter, operand)};
     const auto products = static_cast<double>(filter[0] * filter[1] * filter[2]);
-    outputs_.push_back(builder_.apply(name, op, operands, {std::sqrt(products) * kOperandScale}));
-    check_shape(builder_.tensor(outputs_.back()).shape);
+    const graph::Format sum{DataType::kI8, Encoding{std::sqrt(products) * kOperandScale}};
+    builder_.output(outputs_.emplace_back(builder_.at(name).apply(op, operands, sum)), name);
   }
 
   graph::GraphBuilder builder_;

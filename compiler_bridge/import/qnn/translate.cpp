@@ -109,7 +109,7 @@ class NodeTranslator {
     for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
       if (std::ranges::count(axes, axis) == 0) order.push_back(axis);
     }
-    const LayerNorm op{std::ssize(order), epsilon};
+    const Norm op{std::ssize(order), std::ssize(shape), epsilon};
     order.insert(order.end(), axes.begin(), axes.end());
     if (order.size() != shape.size()) refuse("{} are not axes of {}", to_string(axes), to_string(shape));
     if (std::ranges::is_sorted(order)) {
@@ -135,9 +135,9 @@ class NodeTranslator {
     // A float is a real value, and an integer is one that the converter has already quantised.
     const auto value = real("pad_constant_value");
     if (value && !node_.parameters.at("pad_constant_value").is_float) {
-      op.value = integers("pad_constant_value", 1)[0];
+      op.value = *value;
     } else if (input().encodings.size() == 1 && input().encoding().scale > 0) {
-      op.value = input().quantise(value.value_or(0));
+      op.value = input().format().nearest(value.value_or(0));
     }
     move(op);
   }
@@ -243,7 +243,7 @@ const std::map<std::string, Rule>& rules() {
       {"ElementWiseMinimum", plain(Binary{kMinimum})},
       {"ElementWiseMaximum", plain(Binary{kMaximum})},
       {"Prelu", plain(Binary{kPrelu})},
-      {"Convert", plain(Unary{kRequantise})},
+      {"Convert", plain(Unary{kConvert})},
       {"Relu", plain(Unary{kRelu})},
       {"Gelu", plain(Unary{kGelu})},
       {"Sigmoid", plain(Unary{kSigmoid})},

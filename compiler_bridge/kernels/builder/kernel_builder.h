@@ -68,6 +68,12 @@ class KernelBuilder {
   // Runs `body` `count` times, with each walk's address a step further each time. Loops nest two deep.
   void repeat(int64_t count, int64_t unroll, const std::vector<Walk>& walks, const Body& body);
 
+  // The subroutine that `build` writes.
+  static std::vector<Packet> write(const Machine& machine, const std::function<void(KernelBuilder&)>& build) {
+    KernelBuilder builder(machine);
+    build(builder);
+    return builder.finish();
+  }
   std::vector<Packet> finish();
 
  private:

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "compiler_bridge/graph/operators.h"
+
+// What the element-wise operators give for one element.
+namespace hexlane::reference {
+
+// A true value, or the two ends of a step that rounding could fall on either side of.
+struct RealResult {
+  double low;
+  double high;
+  double magnitude;  // Of the terms that it is made of.
+};
+
+RealResult real_function(const graph::Unary& op, double x);
+RealResult real_function(const graph::Binary& op, double a, double b, bool divides_zero_to_zero);
+
+// Before wrapping to the result's type, of which `bits` is the width.
+int64_t integer_function(const graph::Unary& op, int64_t x);
+int64_t integer_function(const graph::Binary& op, int64_t a, int64_t b, int bits);
+
+// Whether a last bit of an input could change the result by a whole step.
+bool is_stepped(const graph::Unary& op);
+bool is_stepped(const graph::Binary& op);
+
+}  // namespace hexlane::reference

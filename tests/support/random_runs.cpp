@@ -1,0 +1,71 @@
+#include "tests/support/random_runs.h"
+
+#include "isa/program/program_file.h"
+#include "isa/support/text.h"
+#include "sim/run.h"
+#include "tests/support/random_graphs.h"
+#include "tests/support/test_support.h"
+
+namespace hexlane::test {
+namespace {
+
+int64_t setting(const char* name, int64_t fallback) {
+  const char* text = std::getenv(name);
+  return parse_integer(text != nullptr ? text : "").value_or(fallback);
+}
+
+void expect_accounts_add_up(const Statistics& statistics) {
+  Cycle shares = 0;
+  for (const LayerStatistics& layer : statistics.layers) shares += layer.share;
+  EXPECT_EQ(shares, statistics.cycles);
+  for (const InstanceStatistics& instance : statistics.instances) {
+    const Cycle accounted = instance.time.busy + total(instance.time.stalls);
+    EXPECT_LE(accounted, instance.finished_at) << instance.name;
+    // A thread is never idle before it halts.
+    const bool is_thread = instance.unit == Unit::kScalar || instance.unit == Unit::kVector;
+    EXPECT_TRUE(!is_thread || accounted == instance.finished_at) << instance.name;
+  }
+  EXPECT_GE(statistics.totals.dram.refetched_bytes, 0);
+}
+
+void check_run(const graph::Graph& graph, const Machine& machine, int64_t seed) {
+  const sim::Model model{"random", graph, compile(graph, machine)};
+  // Noise in the memory shows up any read of bytes that nothing wrote.
+  const sim::RunResult full = sim::run(model, machine, {.check = true, .simulation = {.garbage_seed = seed}});
+  EXPECT_THAT(full.mismatches, testing::IsEmpty());
+  const Statistics& statistics = full.simulation.statistics;
+  expect_accounts_add_up(statistics);
+  int64_t matrix_macs = 0;
+  for (const Layer& layer : model.program().layers) matrix_macs += layer.matrix_macs;
+  EXPECT_GE(statistics.cycles * machine.macs_per_cycle(), matrix_macs);
+  EXPECT_GE(static_cast<double>(statistics.cycles) * machine.dram_bytes_per_cycle(),
+            statistics.totals.dram.read_bytes + statistics.totals.dram.write_bytes);
+  EXPECT_LE(statistics.tcm_peak_bytes, machine.tcm_bytes());
+  EXPECT_EQ(simulate(model.program(), machine, {}, {.values = false}).statistics.cycles, statistics.cycles);
+  if (seed % 10 != 0) return;
+  const SimulationResult strict = simulate(model.program(), machine, full.inputs, {.strict = true});
+  EXPECT_EQ(strict.outputs, full.simulation.outputs);
+  expect_accounts_add_up(strict.statistics);
+  EXPECT_TRUE(parse_program(serialise_program(model.program())) == model.program());
+  Program reassembled = assemble(disassemble(model.program()), "random.s", machine);
+  reassembled.labels = model.program().labels;
+  EXPECT_TRUE(reassembled == model.program());
+}
+
+}  // namespace
+
+void check_random_graphs(int64_t count, const std::function<graph::Graph(Random&)>& make) {
+  const int64_t first = setting("HEXLANE_PROPERTY_FIRST", 0);
+  const int64_t end = first + setting("HEXLANE_PROPERTY_CASES", count);
+  for (int64_t seed = first; seed < end && !testing::Test::HasFailure(); ++seed) {
+    Random random(seed);
+    const std::vector<std::string> settings = random_machine_settings(random);
+    const Machine machine = load_machine(seed % 2 == 0 ? "base" : "tiny", settings);
+    const graph::Graph graph = make(random);
+    SCOPED_TRACE(
+        fmt::format("seed {} on {} {}\n{}", seed, machine.name, join(settings, " "), graph::to_text(graph)));
+    EXPECT_NO_THROW(check_run(graph, machine, seed));
+  }
+}
+
+}  // namespace hexlane::test
