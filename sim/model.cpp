@@ -79,6 +79,13 @@ std::vector<Bytes> calibration_inputs(const graph::Graph& graph, const ModelOpti
   return gather_inputs(pointers_to(regions), options.inputs, options.seed, true).contents;
 }
 
+std::string input_origin(const graph::Graph& graph, const ModelOptions& options) {
+  std::vector<std::string> parts = options.inputs;
+  if (parts.size() < graph.inputs.size())
+    parts.push_back(fmt::format("random input from seed {}", options.seed));
+  return join(parts, " and ");
+}
+
 Source read_source(const ModelOptions& options, const Machine& machine) {
   const std::string& path = options.model;
   const ImportOptions importing = import_options(options);
@@ -128,8 +135,10 @@ Model load_model(const ModelOptions& options, const Machine& machine) {
     passes::invent_weights(imported->graph, options.seed);
     if (!options.model.starts_with(workloads::kBuiltinPrefix)) {
       at_place(options.model, [&] {
-        apply_precision(imported->graph, options.precision,
-                        [&] { return calibration_inputs(imported->graph, options); });
+        apply_precision(imported->graph, options.precision, [&] {
+          return CalibrationData{calibration_inputs(imported->graph, options),
+                                 input_origin(imported->graph, options)};
+        });
       });
     }
     model.compilation = compile(imported->graph, machine);

@@ -17,8 +17,13 @@ struct PrecisionOptions {
   int64_t weight_block = 0;  // For w4a16: how many weights share a scale; 0 for all of an output channel's.
 };
 
-// The contents of each of the graph's inputs, for calibration.
-using CalibrationInputs = std::function<std::vector<Bytes>()>;
+struct CalibrationData {
+  std::vector<Bytes> inputs;  // The contents of each of the graph's.
+  std::string origin;         // Where they came from, in words.
+};
+
+// Only asked when a graph is quantised.
+using CalibrationInputs = std::function<CalibrationData()>;
 
 // Converts the float parts of a graph whose constants have values, to fp16 unless another precision is asked
 // for, and notes that as an assumption. Its inputs and outputs keep their types.

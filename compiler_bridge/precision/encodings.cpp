@@ -1,0 +1,124 @@
+#include "compiler_bridge/precision/encodings.h"
+
+#include <cmath>
+
+#include "isa/support/error.h"
+
+namespace hexlane::precision {
+namespace {
+
+using namespace graph;
+
+constexpr double kLeastReach = 0x1p-40;  // Keeps the product of two scales a normal fp32 number.
+constexpr double kBlockLevels = 16;
+
+double as_float(double value) { return static_cast<float>(value); }
+
+// [blocks, outputs]: the scale that would just hold each block.
+std::vector<double> tight_scales(const Tensor& weights, std::span<const double> values, int64_t block,
+                                 double greatest) {
+  const int64_t outputs = weights.shape.back();
+  const int64_t depth = weights.elements() / outputs;
+  std::vector<double> scales(ceil_div(depth, block) * outputs);
+  for (int64_t row = 0; row < depth; ++row) {
+    for (int64_t output = 0; output < outputs; ++output) {
+      const double value = values[row * outputs + output];
+      if (!std::isfinite(value))
+        refuse("weights '{}' hold {}, which cannot be quantised", weights.name, value);
+      double& scale = scales[row / block * outputs + output];
+      scale = std::max(scale, std::abs(value) / greatest);
+    }
+  }
+  return scales;
+}
+
+}  // namespace
+
+Range range_of(std::span<const double> values) {
+  Range range;
+  for (const double value : values) range.add(std::isnan(value) ? kEveryValue : Range{value, value});
+  return range;
+}
+
+std::string_view name_of(Precision precision) { return kPrecisionNames[static_cast<size_t>(precision)]; }
+
+DataType activation_type(Precision precision) {
+  if (!quantises(precision)) return weight_type(precision);
+  return precision == Precision::kW8A8 ? DataType::kU8 : DataType::kU16;
+}
+
+DataType weight_type(Precision precision) {
+  if (!quantises(precision)) return precision == Precision::kFp16 ? DataType::kF16 : DataType::kF32;
+  return precision == Precision::kW4A16 ? DataType::kI4 : DataType::kI8;
+}
+
+DataType second_operand_type(Precision precision) {
+  return quantises(precision) ? DataType::kU8 : activation_type(precision);
+}
+
+std::string describe_formats(Precision quantised, int64_t weight_block) {
+  return fmt::format(
+      "asymmetric {} activations{}, and symmetric {} weights with a scale for each output channel{}",
+      info(activation_type(quantised)).name,
+      quantised == Precision::kW8A8 ? "" : " (u8 as the second operand of a MatMul)",
+      info(weight_type(quantised)).name,
+      weight_block > 0 ? fmt::format(" and, in fully connected layers, for each block of {}", weight_block)
+                       : "");
+}
+
+void check_weight_block(Precision precision, int64_t weight_block) {
+  if (weight_block < 0) refuse("--weight-block is {}, and must be 0 or more", weight_block);
+  if (weight_block > 0 && precision != Precision::kW4A16)
+    refuse("--weight-block needs --precision w4a16, not {}", name_of(precision));
+}
+
+Format format_over(const Range& range, DataType type) {
+  const DataTypeInfo& limits = info(type);
+  if (limits.is_float) return {type};
+  const double low = std::min(range.low, 0.0);
+  const double width = std::max(range.high, 0.0) - low;
+  const double scale =
+      as_float((width > 0 ? std::max(width, kLeastReach) : 1) / static_cast<double>(limits.max - limits.min));
+  return {type, Encoding{scale, std::min<int64_t>(limits.min + std::llround(-low / scale), limits.max)}};
+}
+
+Range unit_range(DataType type, bool is_signed) {
+  const double low = is_signed ? -1 : 0;
+  return {low, 1 - std::ldexp(1 - low, -info(type).bits)};
+}
+
+bool takes_blocks(const Shape& weights, int64_t groups, int64_t block) {
+  return block > 0 && groups == 1 && weights[0] * weights[1] == 1 && weights[2] > block;
+}
+
+Tensor quantise_weights(const Tensor& weights, DataType type, int64_t block,
+                        std::span<const double> least_scales) {
+  std::vector<double> values = weights.real_values();
+  const int64_t outputs = weights.shape.back();
+  const int64_t run = block > 0 ? block : weights.elements() / outputs;
+  const double levels = block > 0 ? kBlockLevels : 1;
+  const auto greatest = static_cast<double>(info(type).max);
+  std::vector<double> factors = tight_scales(weights, values, run, greatest);
+
+  Tensor result{.name = weights.name, .type = type, .shape = weights.shape, .is_constant = true};
+  result.encoded_axis = weights.rank() - 1;
+  result.encodings.resize(outputs);
+  for (int64_t output = 0; output < outputs; ++output) {
+    double scale = std::max(least_scales[output], kLeastReach);
+    for (size_t at = output; at < factors.size(); at += outputs)
+      scale = std::max(scale, factors[at] / levels);
+    scale = result.encodings[output].scale = as_float(scale);
+    for (size_t at = output; at < factors.size(); at += outputs)
+      factors[at] = std::clamp(std::ceil(factors[at] / scale), 1.0, levels);
+  }
+  for (int64_t at = 0; at < std::ssize(values); ++at) {
+    const int64_t output = at % outputs;
+    const double step = result.encodings[output].scale * factors[at / outputs / run * outputs + output];
+    values[at] = std::clamp(std::nearbyint(values[at] / step), -greatest, greatest);
+  }
+  result.data = Blob(encode(type, values));
+  if (block > 0) result.blocks = Blocks{block, Blob(encode(DataType::kF32, factors))};
+  return result;
+}
+
+}  // namespace hexlane::precision

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <vector>
+
+#include "compiler_bridge/graph/graph.h"
+
+namespace hexlane::precision {
+
+// No activation is this large, so such a value is a mask or a stand-in for infinity.
+inline constexpr double kHugeValue = 1e9;
+
+// Sets of tensors that must have one format.
+class Groups {
+ public:
+  explicit Groups(size_t tensors);
+
+  graph::TensorId leader(graph::TensorId id) const;
+  void join(graph::TensorId first, graph::TensorId second);
+
+ private:
+  mutable std::vector<graph::TensorId> parents_;
+};
+
+// What a choice of precision does with a tensor that is not a constant.
+enum class Fate : uint8_t {
+  kUntouched,  // It is not such a float, or nothing computes with it.
+  kNarrowed,
+  kInteger,  // These two stay float: it comes from a wide integer or becomes one,
+  kSquares   // or it is a sum of squares, as in a norm that is spelled out.
+};
+
+struct FloatParts {
+  std::vector<Fate> fates;
+  Groups groups;  // Narrowed tensors that are moved into one another.
+
+  bool narrows(graph::TensorId id) const { return fates[id] == Fate::kNarrowed; }
+  bool has(Fate fate) const;
+};
+
+// The floats in question are f32, and also f16 if `includes_halves`.
+FloatParts find_float_parts(const graph::Graph& graph, bool includes_halves);
+
+bool is_product(const graph::Operator& op);
+bool is_unary(const graph::Operator& op, graph::Unary::Kind kind);
+bool is_binary(const graph::Operator& op, graph::Binary::Kind kind);
+bool only_converts(const graph::Operator& op);
+bool is_weights(const graph::Graph& graph, const graph::Node& node, size_t input);
+
+// Whether its results are among the values of its inputs: a move or a max pool.
+bool keeps_values(const graph::Operator& op);
+
+}  // namespace hexlane::precision

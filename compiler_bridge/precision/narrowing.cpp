@@ -1,0 +1,163 @@
+#include "compiler_bridge/precision/narrowing.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "compiler_bridge/precision/encodings.h"
+#include "compiler_bridge/precision/float_parts.h"
+
+namespace hexlane::precision {
+namespace {
+
+using namespace graph;
+
+bool stores_alike(const Format& first, const Format& second) {
+  return first.type == second.type && first.encoding == second.encoding;
+}
+
+// Whether a Unary would leave every value of this format as it is.
+bool changes_nothing(const Unary& op, const Format& format) {
+  if (only_converts(op)) return true;
+  const bool is_relu = op.kind == Unary::Kind::kRelu;
+  if (!format.is_quantised() || (!is_relu && op.kind != Unary::Kind::kClamp)) return false;
+  return format.nearest(is_relu ? 0 : op.alpha) == static_cast<double>(info(format.type).min) &&
+         (is_relu || format.nearest(op.beta) == static_cast<double>(info(format.type).max));
+}
+
+class Narrower {
+ public:
+  Narrower(const Graph& source, const Scheme& scheme)
+      : source_(source), scheme_(scheme), homes_(source.tensors.size()), copies_(source.tensors.size()) {
+    std::iota(homes_.begin(), homes_.end(), 0);
+  }
+
+  Narrowed run() {
+    graph_.nodes.clear();
+    for (const Node& node : source_.nodes) add(node);
+    return {std::move(graph_), std::move(saturated_)};
+  }
+
+ private:
+  Format format(TensorId id) const { return graph_.tensors[id].format(); }
+  bool narrows(TensorId id) const { return scheme_.activation(id).has_value(); }
+  Format chosen(TensorId id) const { return scheme_.activation(id).value_or(source_.tensors[id].format()); }
+
+  // The nearest stored value, but a finite number never becomes an infinity.
+  double stored(double real, const Format& to, const std::string& owner) {
+    if (to.type == DataType::kF16 && std::isfinite(real) && std::abs(real) > kLargestHalf) {
+      if (saturated_.empty() || saturated_.back() != owner) saturated_.push_back(owner);
+      real = std::copysign(kLargestHalf, real);
+    }
+    return to.nearest(real);
+  }
+
+  TensorId add_like(TensorId id, const Format& to) {
+    const Tensor& model = source_.tensors[id];
+    return graph_.add(Tensor::of(fmt::format("{}.{}", model.name, info(to.type).name), to, model.shape));
+  }
+
+  void add_convert(TensorId from, TensorId to) {
+    const std::string name = fmt::format("{}.to_{}", graph_.tensors[graph_.is_output(to) ? to : from].name,
+                                         info(format(to).type).name);
+    graph_.nodes.push_back({name, Unary{}, {from}, {to}});
+  }
+
+  TensorId add_constant(const Tensor& constant, const Format& to) {
+    std::vector<double> values = constant.real_values();
+    for (double& value : values) value = stored(value, to, constant.name);
+    return graph_.add(Tensor::holding(constant.name, to, constant.shape, values));
+  }
+
+  // A tensor that holds the values of one of the source's in this format.
+  TensorId in_format(TensorId id, const Format& to) {
+    if (stores_alike(format(homes_[id]), to)) return homes_[id];
+    for (const TensorId copy : copies_[id]) {
+      if (stores_alike(format(copy), to)) return copy;
+    }
+    const Tensor& tensor = source_.tensors[id];
+    if (tensor.is_constant) return copies_[id].emplace_back(add_constant(tensor, to));
+    add_convert(homes_[id], copies_[id].emplace_back(add_like(id, to)));
+    return copies_[id].back();
+  }
+
+  TensorId product_input(const Node& node, size_t input) {
+    const TensorId id = node.inputs[input];
+    const bool is_bias = input > 1;
+    if (is_bias || (!narrows(node.inputs[0]) && !narrows(node.inputs[1]) && !narrows(node.output())))
+      return homes_[id];
+    if (is_weights(source_, node, input)) {
+      if (auto weights = scheme_.weights(node)) return graph_.add(std::move(*weights));
+    }
+    return in_format(id, scheme_.operand(node, input));
+  }
+
+  // The parameters of norms, and the constants of wide arithmetic, stay as they are.
+  bool narrows_constants(const Node& node) const {
+    if (!is_any_of<Binary, Select>(node.op)) return false;
+    if (std::ranges::any_of(source_.inputs_of(node), &Tensor::stays_wide)) return false;
+    if (source_.tensors[node.output()].format().is_float()) return narrows(node.output());
+    return std::ranges::any_of(node.inputs, [&](TensorId id) { return narrows(id); });
+  }
+
+  TensorId new_input(const Node& node, size_t input) {
+    const TensorId id = node.inputs[input];
+    const Tensor& tensor = source_.tensors[id];
+    if (!tensor.format().is_float()) return id;
+    if (keeps_values(node.op) && source_.tensors[node.output()].type == tensor.type)
+      return in_format(id, chosen(node.output()));
+    if (is_product(node.op)) return product_input(node, input);
+    if (tensor.is_constant)
+      return narrows_constants(node) ? in_format(id, scheme_.constant(node, input)) : id;
+    return only_converts(node.op) ? homes_[id] : in_format(id, chosen(id));
+  }
+
+  void restate_values(Node& node, const Format& result) {
+    const auto restate = [&](double& value) { value = stored(value, result, node.name); };
+    if (auto* pad = std::get_if<Pad>(&node.op)) restate(pad->value);
+    if (OutputStage* stage = output_stage(node.op)) {
+      if (std::isfinite(stage->lowest)) restate(stage->lowest);
+      if (std::isfinite(stage->highest)) restate(stage->highest);
+    }
+    if (is_unary(node.op, Unary::Kind::kCast)) node.op = Unary{};
+    if (is_unary(node.op, Unary::Kind::kClamp) && result.is_float()) {
+      restate(std::get<Unary>(node.op).alpha);
+      restate(std::get<Unary>(node.op).beta);
+    }
+  }
+
+  void add(const Node& old) {
+    Node node = old;
+    for (size_t input = 0; input < old.inputs.size(); ++input) node.inputs[input] = new_input(old, input);
+    const TensorId id = old.output();
+    const bool is_output = source_.is_output(id);
+    if (narrows(id) && !(is_output && only_converts(old.op))) {
+      if (is_output) homes_[id] = add_like(id, chosen(id));
+      graph_.tensors[homes_[id]].set_format(chosen(id));
+      node.outputs = {homes_[id]};
+      restate_values(node, chosen(id));
+    }
+    const auto* unary = std::get_if<Unary>(&node.op);
+    if (const Format result = format(node.output()); unary != nullptr && narrows(id) &&
+                                                     format(node.inputs[0]) == result &&
+                                                     changes_nothing(*unary, result)) {
+      node.op = Reshape{};
+    }
+    graph_.nodes.push_back(std::move(node));
+    if (homes_[id] != id) add_convert(homes_[id], id);
+  }
+
+  const Graph& source_;
+  const Scheme& scheme_;
+  Graph graph_ = source_;
+  std::vector<TensorId> homes_;  // Where each tensor of the source is first written.
+  std::vector<std::vector<TensorId>> copies_;
+  std::vector<std::string> saturated_;
+};
+
+}  // namespace
+
+Narrowed narrow(const Graph& graph, const Scheme& scheme) { return Narrower(graph, scheme).run(); }
+
+}  // namespace hexlane::precision

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler_bridge/graph/graph.h"
+
+namespace hexlane::precision {
+
+// The formats that one precision chooses. Its functions are asked about float tensors of the graph as it was.
+class Scheme {
+ public:
+  virtual ~Scheme() = default;
+
+  // Of a tensor that is not a constant; nothing if it stays as it is.
+  virtual std::optional<graph::Format> activation(graph::TensorId id) const = 0;
+
+  // In which a product reads its first or its second input.
+  virtual graph::Format operand(const graph::Node& node, size_t input) const = 0;
+
+  // Of a constant input of an element-wise node.
+  virtual graph::Format constant(const graph::Node& node, size_t input) const = 0;
+
+  // The constant weights of a convolution, if they need more than operand()'s format.
+  virtual std::optional<graph::Tensor> weights(const graph::Node&) const { return std::nullopt; }
+};
+
+struct Narrowed {
+  graph::Graph graph;
+  std::vector<std::string> saturated;  // The constants and nodes with values beyond fp16.
+};
+
+// The graph in the scheme's formats, with converts where its inputs and outputs need them.
+Narrowed narrow(const graph::Graph& graph, const Scheme& scheme);
+
+inline constexpr double kLargestHalf = 65504;
+
+}  // namespace hexlane::precision

@@ -1,0 +1,153 @@
+#include "compiler_bridge/precision/quantised_scheme.h"
+
+#include <cmath>
+#include <ranges>
+
+#include "compiler_bridge/precision/masks.h"
+
+namespace hexlane::precision {
+namespace {
+
+using namespace graph;
+
+constexpr double kLargestBias = 0x1p30;  // In steps of the sum, so that it fits an i32.
+
+bool is_bounded(const Range& range) { return range.magnitude() < kHugeValue; }
+
+std::optional<Range> clamp_bounds(const Operator& op) {
+  if (is_unary(op, Unary::Kind::kRelu)) return Range{0, kInfinity};
+  if (!is_unary(op, Unary::Kind::kClamp)) return std::nullopt;
+  const auto& clamp = std::get<Unary>(op);
+  return Range{std::min(clamp.alpha, clamp.beta), clamp.beta};
+}
+
+}  // namespace
+
+QuantisedScheme::QuantisedScheme(const Graph& graph, FloatParts parts, const Calibration& seen,
+                                 Precision precision, int64_t weight_block)
+    : graph_(graph),
+      parts_(std::move(parts)),
+      precision_(precision),
+      weight_block_(weight_block),
+      ranges_(seen.ranges),
+      floors_(find_mask_floors(graph, seen, activation_type(precision))),
+      group_ranges_(graph.tensors.size()),
+      group_types_(graph.tensors.size(), second_operand_type(precision)) {
+  for (size_t id = 0; id < ranges_.size(); ++id) ranges_[id].low = floors_[id].value_or(ranges_[id].low);
+  set_natural_ranges();
+  clip_to_clamps();
+  gather_groups();
+  find_second_operands();
+}
+
+void QuantisedScheme::set_natural_ranges() {
+  for (const Node& node : graph_.nodes) {
+    const auto* softmax = std::get_if<Softmax>(&node.op);
+    const bool is_signed = is_unary(node.op, Unary::Kind::kTanh);
+    if (is_signed || is_unary(node.op, Unary::Kind::kSigmoid) || (softmax != nullptr && !softmax->takes_log))
+      ranges_[node.output()] = unit_range(activation_type(precision_), is_signed);
+  }
+}
+
+// What only a clamp reads, perhaps through moves, takes the clamp's encoding, and so saturates in its place.
+void QuantisedScheme::clip_to_clamps() {
+  const std::vector<int> uses = graph_.use_counts();
+  std::vector<const Node*> producers(graph_.tensors.size());
+  for (const Node& node : graph_.nodes) producers[node.output()] = &node;
+  for (const Node& node : graph_.nodes) {
+    const std::optional<Range> bounds = clamp_bounds(node.op);
+    if (!bounds || !parts_.narrows(node.output())) continue;
+    std::vector<TensorId> behind{node.inputs[0]};
+    bool is_private = true;
+    for (size_t at = 0; at < behind.size() && is_private; ++at) {
+      const Node* producer = producers[behind[at]];
+      is_private = uses[behind[at]] == 1 && parts_.narrows(behind[at]);
+      if (producer != nullptr && keeps_values(producer->op))
+        behind.insert(behind.end(), producer->inputs.begin(), producer->inputs.end());
+    }
+    if (!is_private) continue;
+    for (const TensorId id : behind) ranges_[id] = ranges_[id].within(*bounds);
+    parts_.groups.join(node.inputs[0], node.output());
+  }
+}
+
+void QuantisedScheme::gather_groups() {
+  for (TensorId id = 0; id < std::ssize(ranges_); ++id)
+    group_ranges_[parts_.groups.leader(id)].add(ranges_[id]);
+  // Another input may pick other rows of a table.
+  for (const Node& node : graph_.nodes) {
+    if (is_any_of<Gather>(node.op))
+      group_ranges_[parts_.groups.leader(node.output())].add(ranges_[node.inputs[0]]);
+  }
+}
+
+// A group that is only ever the second operand of products is written in their type to begin with.
+void QuantisedScheme::find_second_operands() {
+  const auto needs_all_bits = [&](TensorId id) {
+    group_types_[parts_.groups.leader(id)] = activation_type(precision_);
+  };
+  std::ranges::for_each(graph_.outputs, needs_all_bits);
+  for (const Node& node : graph_.nodes) {
+    for (size_t input = 0; input < node.inputs.size(); ++input) {
+      if (!only_moves(node.op) && !(is_product(node.op) && input == 1)) needs_all_bits(node.inputs[input]);
+    }
+  }
+}
+
+std::optional<Format> QuantisedScheme::activation(TensorId id) const {
+  const TensorId group = parts_.groups.leader(id);
+  if (!parts_.narrows(id) || !is_bounded(group_ranges_[group])) return std::nullopt;
+  return format_over(group_ranges_[group], group_types_[group]);
+}
+
+bool QuantisedScheme::is_quantised(const Node& product) const {
+  return is_bounded(ranges_[product.inputs[0]]) && is_bounded(ranges_[product.inputs[1]]);
+}
+
+Format QuantisedScheme::operand(const Node& node, size_t input) const {
+  const TensorId id = node.inputs[input];
+  if (!is_quantised(node)) return graph_.tensors[id].format();
+  const DataType type = input == 0 ? activation_type(precision_) : second_operand_type(precision_);
+  const std::optional<Format> own = activation(id);
+  return own && own->type == type ? *own : format_over(ranges_[id], type);
+}
+
+Format QuantisedScheme::constant(const Node& node, size_t input) const {
+  const Tensor& tensor = graph_.tensors[node.inputs[input]];
+  const Range& range = ranges_[node.inputs[input]];
+  // A small step in a divisor or an exponent is a large one in the result, and a scalar costs nothing.
+  const bool is_delicate =
+      input == 1 && (is_binary(node.op, Binary::Kind::kDivide) || is_binary(node.op, Binary::Kind::kPower));
+  if (tensor.elements() > 1 && !is_delicate && is_bounded(range))
+    return format_over(range, activation_type(precision_));
+  const bool is_mask = floors_[node.output()] && !is_bounded(range_of(tensor.real_values()));
+  return is_mask ? Format{DataType::kF16} : tensor.format();
+}
+
+std::optional<Tensor> QuantisedScheme::weights(const Node& node) const {
+  if (!is_quantised(node)) return std::nullopt;
+  const Tensor& x = graph_.tensors[node.inputs[0]];
+  const Tensor& weights = graph_.tensors[node.inputs[1]];
+  std::vector<double> least_scales(weights.shape.back());
+  if (node.inputs.size() > 2) {
+    const double step = (x.format().is_float() ? operand(node, 0) : x.format()).scale();
+    least_scales = graph_.tensors[node.inputs[2]].real_values();
+    for (double& scale : least_scales) scale = std::abs(scale) / (step * kLargestBias);
+  }
+  const bool has_blocks = takes_blocks(weights.shape, std::get<Convolution>(node.op).groups, weight_block_);
+  return quantise_weights(weights, weight_type(precision_), has_blocks ? weight_block_ : 0, least_scales);
+}
+
+bool QuantisedScheme::has_masks() const {
+  return std::ranges::any_of(floors_, [](const auto& floor) { return floor.has_value(); });
+}
+
+std::vector<std::string> QuantisedScheme::unbounded() const {
+  std::vector<std::string> names;
+  for (TensorId id = 0; id < std::ssize(ranges_); ++id) {
+    if (parts_.narrows(id) && !activation(id)) names.push_back(graph_.tensors[id].name);
+  }
+  return names;
+}
+
+}  // namespace hexlane::precision
