@@ -1,37 +1,105 @@
 #include "compiler_bridge/workloads/builtin.h"
 
-#include <cmath>
+#include <cctype>
 
-#include "compiler_bridge/compose/graph_builder.h"
+#include "compiler_bridge/workloads/catalogue.h"
 #include "isa/support/error.h"
 #include "isa/support/text.h"
 
 namespace hexlane::workloads {
+namespace {
 
-graph::Graph make_gemm(int64_t m, int64_t n, int64_t k) {
-  for (const Shape& shape : {Shape{m, k}, Shape{k, n}, Shape{m, n}}) check_shape(shape);
-  constexpr double kOperandScale = 1.0 / 128;
-  graph::GraphBuilder builder;
-  const graph::Format operand{DataType::kI8, Encoding{kOperandScale}};
-  const auto a = builder.at("rows").reshape(builder.input("a", {m, k}, operand), {1, 1, m, k});
-  const auto b = builder.weights("b", {1, 1, k, n}, operand);
-  const graph::Format sum{DataType::kI8, Encoding{std::sqrt(static_cast<double>(k)) * kOperandScale}};
-  const auto c = builder.at("gemm").apply(graph::Convolution{}, {a, b}, sum);
-  builder.output(builder.at("c").reshape(c, {m, n}), "c");
-  return builder.finish();
+template <typename Rows, typename Name>
+std::vector<std::string> names_of(const Rows& rows, Name name) {
+  std::vector<std::string> names;
+  names.reserve(rows.size());
+  for (const auto& row : rows) names.emplace_back(row.*name);
+  return names;
 }
 
-graph::Graph make_builtin(std::string_view name, const PrecisionOptions&) {
-  if (name == "vocoder") return make_vocoder();
-  const std::vector<std::string_view> parts = split(name, ':');
-  if (parts[0] != "gemm") refuse("no such workload; there are builtin:vocoder and builtin:gemm:MxNxK");
-  Shape sizes;
-  for (const std::string_view size : split(parts.back(), 'x'))
-    sizes.push_back(parse_integer(size).value_or(0));
-  if (parts.size() != 2 || sizes.size() != 3 || std::ranges::min(sizes) < 1) {
-    refuse("expected three sizes of 1 or more, as in builtin:gemm:1024x1024x1024");
+const Workload& find_workload(std::string_view name) {
+  const auto found = std::ranges::find(all_workloads(), name, &Workload::name);
+  if (found != all_workloads().end()) return *found;
+  const std::vector<std::string> names = names_of(all_workloads(), &Workload::name);
+  refuse("no such workload; there are {}{}", join(names, ", "), did_you_mean(name, names));
+}
+
+class SizeReader {
+ public:
+  explicit SizeReader(const Workload& workload)
+      : workload_(workload), sizes_(workload.defaults.begin(), workload.defaults.end()) {}
+
+  void read(std::string_view setting) {
+    if (const size_t equals = setting.find('='); equals != std::string_view::npos) {
+      set(setting.substr(0, equals), setting.substr(equals + 1));
+    } else if (sizes_.contains("m")) {
+      const std::vector<std::string_view> values = split(setting, 'x');
+      if (values.size() != 3) refuse("expected three sizes, as in builtin:gemm:1024x1024x1024");
+      for (size_t at = 0; at < values.size(); ++at) set(workload_.defaults[at].first, values[at]);
+    } else {
+      choose_size(setting);
+    }
   }
-  return make_gemm(sizes[0], sizes[1], sizes[2]);
+
+  // A single parameter overrides a named size, whichever comes first.
+  Sizes sizes() const {
+    Sizes all = given_;
+    if (named_ != nullptr) all.insert(named_->settings.begin(), named_->settings.end());
+    all.insert(sizes_.begin(), sizes_.end());
+    return all;
+  }
+
+ private:
+  [[noreturn]] void refuse_unknown(std::string_view word) const {
+    std::vector<std::string> names = names_of(workload_.named_sizes, &NamedSize::name);
+    const std::string named = names.empty() ? "" : ", and the named sizes " + join(names, ", ");
+    for (const auto& [name, value] : sizes_) names.emplace_back(name);
+    refuse("there is no such parameter or size as '{}'; {} has {}{}{}", word, workload_.name,
+           describe(workload_.defaults), named, did_you_mean(word, names));
+  }
+
+  void set(std::string_view name, std::string_view text) {
+    if (!sizes_.contains(name)) refuse_unknown(name);
+    const Parameter& parameter = *std::ranges::find(all_parameters(), name, &Parameter::name);
+    const std::optional<int64_t> value = parse_integer(text);
+    if (!value || *value < parameter.least || *value > parameter.most) {
+      refuse("{} is '{}', and must be a whole number from {} to {}", name, text, parameter.least,
+             with_commas(parameter.most));
+    }
+    if (!given_.emplace(parameter.name, *value).second) refuse("{} is given twice", name);
+  }
+
+  void choose_size(std::string_view name) {
+    if (sizes_.contains(name)) refuse("{0} needs a value, as in {0}={1}", name, sizes_.at(name));
+    const auto found = std::ranges::find(workload_.named_sizes, name, &NamedSize::name);
+    if (found == workload_.named_sizes.end()) refuse_unknown(name);
+    if (named_ != nullptr) refuse("it names two sizes, {} and {}", named_->name, name);
+    named_ = &*found;
+  }
+
+  const Workload& workload_;
+  Sizes sizes_;
+  Sizes given_;
+  const NamedSize* named_ = nullptr;
+};
+
+}  // namespace
+
+graph::Graph make_builtin(std::string_view request, const PrecisionOptions& options) {
+  std::string text(request);
+  std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  const size_t colon = text.find(':');
+  const Workload& workload = find_workload(text.substr(0, colon));
+  SizeReader reader(workload);
+  if (colon != std::string::npos) {
+    for (const std::string_view setting : split(std::string_view(text).substr(colon + 1), ','))
+      reader.read(setting);
+  }
+  const Precision chosen = options.precision.value_or(workload.precision);
+  precision::check_weight_block(chosen, options.weight_block);
+  Network net(chosen, options.weight_block);
+  workload.build(net, reader.sizes());
+  return net.done();
 }
 
 }  // namespace hexlane::workloads

@@ -8,10 +8,8 @@ namespace hexlane::workloads {
 
 inline constexpr std::string_view kBuiltinPrefix = "builtin:";
 
-// `name` is what follows the prefix. The constants have no values yet.
-graph::Graph make_builtin(std::string_view name, const PrecisionOptions& precision = {});
-
-graph::Graph make_vocoder();
-graph::Graph make_gemm(int64_t m, int64_t n, int64_t k);
+// `request` is what follows the prefix: NAME or NAME:SETTING,SETTING. The graph is made in its precision, so
+// it needs no apply_precision, and its weights have no values yet.
+graph::Graph make_builtin(std::string_view request, const PrecisionOptions& options = {});
 
 }  // namespace hexlane::workloads

@@ -158,7 +158,7 @@ TEST(Passes, FoldZeroPaddingAndClampsIntoAConvolution) {
 
 TEST(Schedule, SplitsASumThatDoesNotFitTcm) {
   const Machine machine = load_machine("tiny", {"tcm.kib=4"});
-  EXPECT_EQ(check(model_of(workloads::make_gemm(20, 20, 70000), machine), machine).mismatch, "");
+  EXPECT_EQ(check(model_of(workloads::make_builtin("gemm:20x20x70000"), machine), machine).mismatch, "");
 }
 
 TEST(Schedule, ShortRunsDoNotReachDram) {
@@ -178,7 +178,9 @@ TEST(Schedule, ShortRunsDoNotReachDram) {
 TEST(Schedule, CodeDoesNotGrowWithTheTensors) {
   const Machine machine = load_machine("base", {"tcm.kib=512"});
   const auto packets = [&](int64_t rows) {
-    return model_of(workloads::make_gemm(rows, 1024, 1024), machine).program().packets.size();
+    return model_of(workloads::make_builtin("gemm:m=" + std::to_string(rows)), machine)
+        .program()
+        .packets.size();
   };
   // Both sizes get the same tiling, so only a ragged last tile can make a difference.
   EXPECT_NEAR(packets(1 << 20), packets(1 << 16), 16);
@@ -186,7 +188,7 @@ TEST(Schedule, CodeDoesNotGrowWithTheTensors) {
 
 TEST(Schedule, AddressesPastFourGibibytesWork) {
   const Machine machine = load_machine("base");
-  const sim::Model model = model_of(workloads::make_gemm(1, 65536, 65536), machine);
+  const sim::Model model = model_of(workloads::make_builtin("gemm:1x65536x65536"), machine);
   ASSERT_GT(model.program().regions.back().address, UINT32_MAX);
   EXPECT_GE(simulate(model.program(), machine, {}, {.values = false}).statistics.totals.dram.read_bytes,
             int64_t{1} << 32);
