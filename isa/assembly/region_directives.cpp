@@ -169,8 +169,7 @@ void RegionDirectives::read_random(const Token&, Cursor& cursor) {
   const auto read_palette = [&] {
     const Token& start = cursor.peek();
     const Bytes palette = read_hex_string(cursor);
-    if (palette.size() != seeded.palette.size()) start.reject("a palette has 256 bytes");
-    std::ranges::copy(palette, seeded.palette.begin());
+    at_place(start.place(), [&] { seeded.set_palette(palette); });
   };
   declare(name, {.kind = Kind::kConstant, .bytes = bytes}, cursor,
           {{"seed", [&] { seeded.seed = symbols_.evaluate(cursor); }}, {"palette", read_palette}});

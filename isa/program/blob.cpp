@@ -1,8 +1,32 @@
 #include "isa/program/blob.h"
 
+#include <array>
+
+#include "isa/support/error.h"
 #include "isa/support/random.h"
 
 namespace hexlane {
+namespace {
+
+template <typename Element>
+void expand(const Seeded& seeded, Bytes& bytes) {
+  const auto palette = load_as<std::array<Element, Seeded::kEntries>>(seeded.palette.data());
+  uint8_t* to = bytes.data();
+  const uint64_t words = bytes.size() / sizeof(Element) / 8;
+  for (uint64_t index = 0; index < words; ++index) {
+    uint64_t word = random_word(seeded.seed, index);
+    for (int byte = 0; byte < 8; ++byte, word >>= 8, to += sizeof(Element))
+      store_as(to, palette[word & 0xff]);
+  }
+}
+
+}  // namespace
+
+void Seeded::set_palette(Bytes entries) {
+  if (!std::has_single_bit(entries.size()) || entries.size() < kEntries || entries.size() > 8 * kEntries)
+    refuse("a palette has 256 entries of 1, 2, 4 or 8 bytes");
+  palette = std::move(entries);
+}
 
 Blob::Blob(Bytes bytes) : size_(std::ssize(bytes)), bytes_(std::make_shared<Bytes>(std::move(bytes))) {}
 
@@ -11,13 +35,10 @@ Blob::Blob(const Seeded& seeded, int64_t size)
 
 const Bytes& Blob::bytes() const {
   if (!seeded_ || !bytes_->empty()) return *bytes_;
-  bytes_->resize(round_up(size_, 8));
-  uint8_t* to = bytes_->data();
-  const auto [seed, palette] = *seeded_;
-  for (int64_t index = 0; index * 8 < size_; ++index) {
-    uint64_t word = random_word(seed, index);
-    for (int byte = 0; byte < 8; ++byte, word >>= 8) *to++ = palette[word & 0xff];
-  }
+  const int64_t width = seeded_->element_bytes();
+  bytes_->resize(round_up(size_, 8 * width));
+  constexpr std::array kExpanders{expand<uint8_t>, expand<uint16_t>, expand<uint32_t>, expand<uint64_t>};
+  kExpanders.at(ceil_log2(width))(*seeded_, *bytes_);
   bytes_->resize(size_);
   return *bytes_;
 }

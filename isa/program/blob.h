@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <memory>
 #include <optional>
 
@@ -8,12 +7,18 @@
 
 namespace hexlane {
 
-// Bytes that follow from a seed: byte i is palette[byte i % 8 of random_word(seed, i / 8)].
+// Elements that follow from a seed: element i is the palette's entry [byte i % 8 of random_word(seed, i /
+// 8)].
 struct Seeded {
+  static constexpr int64_t kEntries = 256;
+
   uint64_t seed = 0;
-  std::array<uint8_t, 256> palette{};
+  Bytes palette = Bytes(kEntries);  // Its entries are of 1, 2, 4 or 8 bytes.
 
   bool operator==(const Seeded&) const = default;
+
+  int64_t element_bytes() const { return std::ssize(palette) / kEntries; }
+  void set_palette(Bytes entries);  // Refuses any other size.
 };
 
 // Constant bytes, or a seed in their place. Copies share them, and seeded ones are made on first use.

@@ -111,9 +111,7 @@ void for_each_in(const Json& json, const char* list, const std::vector<std::stri
 Blob read_contents(const Json& json, int64_t bytes, View data) {
   if (json.contains("seed")) {
     Seeded seeded{json["seed"]};
-    const Bytes palette = from_hex(json.at("palette").get<std::string>());
-    if (palette.size() != seeded.palette.size()) refuse("a palette has 256 bytes");
-    std::ranges::copy(palette, seeded.palette.begin());
+    seeded.set_palette(from_hex(json.at("palette").get<std::string>()));
     return {seeded, bytes};
   }
   const uint64_t offset = json.at("offset");
