@@ -1,0 +1,128 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "compiler_bridge/compose/parts.h"
+#include "isa/support/error.h"
+
+namespace hexlane::graph {
+namespace {
+
+// Where each position of the result lies along an axis of the input.
+std::vector<double> coordinates_along(const Resize& op, int64_t axis, int64_t extent) {
+  using enum Resize::Coordinates;
+  need_at_most(op.shape[axis], kMaxTableEntries / Interpolate::kMaxTaps, "positions on one axis");
+  const auto from = static_cast<double>(extent);
+  const auto to = static_cast<double>(op.shape[axis]);
+  const double scaled = op.scales.empty() ? to : op.scales[axis] * from;
+  if (!(scaled > 0) || std::isinf(scaled)) refuse("its scales must be finite and above 0");
+  const auto locate = [&](double at) {
+    const double centre = (at + 0.5) * from / scaled;
+    switch (op.coordinates) {
+      case kHalfPixel: return centre - 0.5;
+      case kHalfPixelSymmetric: return from / 2 * (1 - to / scaled) + centre - 0.5;
+      case kPytorchHalfPixel: return to > 1 ? centre - 0.5 : 0;
+      case kAlignCorners: return to > 1 && scaled > 1 ? at * (from - 1) / (scaled - 1) : 0;
+      case kAsymmetric: return at * from / scaled;
+      case kTfHalfPixelForNearest: break;
+    }
+    return centre;
+  };
+  std::vector<double> coordinates(op.shape[axis]);
+  for (size_t at = 0; at < coordinates.size(); ++at)
+    coordinates[at] = std::clamp(locate(static_cast<double>(at)), -1.0, from);
+  return coordinates;
+}
+
+double round_coordinate(double coordinate, Resize::Nearest rounding) {
+  switch (rounding) {
+    case Resize::Nearest::kRoundPreferFloor: return std::ceil(coordinate - 0.5);
+    case Resize::Nearest::kRoundPreferCeil: return std::floor(coordinate + 0.5);
+    case Resize::Nearest::kFloor: return std::floor(coordinate);
+    case Resize::Nearest::kCeil: break;
+  }
+  return std::ceil(coordinate);
+}
+
+bool follows(const std::vector<int64_t>& sources, const std::function<int64_t(int64_t)>& rule) {
+  return std::ranges::equal(sources, counting(std::ssize(sources)), {}, {}, rule);
+}
+
+TensorId resize_nearest(GraphBuilder& builder, TensorId x, const Resize& op,
+                        const std::vector<int64_t>& axes) {
+  Shape repeats(axes.size(), 1);
+  for (const int64_t axis : axes) {
+    const int64_t extent = builder.shape(x)[axis];
+    const int64_t size = op.shape[axis];
+    std::vector<int64_t> sources;
+    for (const double coordinate : coordinates_along(op, axis, extent))
+      sources.push_back(
+          std::clamp<int64_t>(std::llround(round_coordinate(coordinate, op.nearest)), 0, extent - 1));
+    const int64_t step = size > 1 ? sources[1] - sources[0] : 1;
+    if (size % extent == 0 && follows(sources, [&](int64_t at) { return at / (size / extent); })) {
+      repeats[axis] = size / extent;
+    } else if (step > 0 && follows(sources, [&](int64_t at) { return sources[0] + at * step; })) {
+      x = builder.slice(x, axis, sources[0], size, step);
+    } else {
+      x = builder.apply(Gather{axis}, {x, index_constant(builder, sources, {size})});
+    }
+  }
+  return stretch(builder, x, repeats);
+}
+
+double tap_weight(const Resize& op, double distance) {
+  if (op.mode == Resize::Mode::kLinear) return 1 - distance;
+  const double a = op.cubic_coefficient;
+  if (distance <= 1) return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
+  return distance < 2 ? a * (((distance - 5) * distance + 8) * distance - 4) : 0;
+}
+
+// Nothing if the axis stays as it is.
+std::optional<Interpolate> interpolation_along(const Resize& op, int64_t axis, int64_t extent) {
+  const std::vector<double> coordinates = coordinates_along(op, axis, extent);
+  if (op.shape[axis] == extent && std::ranges::equal(coordinates, counting(extent))) return std::nullopt;
+  Interpolate result{axis, op.mode == Resize::Mode::kLinear ? 2 : 4};
+  for (const double coordinate : coordinates) {
+    const int64_t first = static_cast<int64_t>(std::floor(coordinate)) + 1 - result.taps / 2;
+    for (int64_t source = first; source < first + result.taps; ++source) {
+      result.sources.push_back(std::clamp<int64_t>(source, 0, extent - 1));
+      const bool is_left_out = op.excludes_outside && source != result.sources.back();
+      result.weights.push_back(
+          is_left_out ? 0 : tap_weight(op, std::abs(coordinate - static_cast<double>(source))));
+    }
+    if (!op.excludes_outside) continue;
+    const std::span weights = std::span(result.weights).last(result.taps);
+    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+    if (!std::isnormal(total)) refuse("a position of its result lies outside its input");
+    for (double& weight : weights) weight /= total;
+  }
+  return result;
+}
+
+}  // namespace
+
+TensorId resize(GraphBuilder& builder, TensorId x, const Resize& op, const Format& result) {
+  const Shape shape = builder.shape(x);
+  check_shape(op.shape);
+  if (op.shape.size() != shape.size() || (!op.scales.empty() && op.scales.size() != shape.size()))
+    refuse("it needs a size and perhaps a scale for each axis of {}", to_string(shape));
+  if (!std::isfinite(op.cubic_coefficient)) refuse("its cubic coefficient is not a finite number");
+  // Axes that shrink most go first, and of equals the inner one, so that partial results are small.
+  std::vector<int64_t> axes = counting(std::ssize(shape));
+  std::ranges::sort(axes, {}, [&](int64_t axis) {
+    return std::pair(static_cast<double>(op.shape[axis]) / static_cast<double>(shape[axis]), -axis);
+  });
+  if (op.mode == Resize::Mode::kNearest) {
+    const bool grows = element_count(op.shape) > element_count(shape);
+    return builder.convert(resize_nearest(builder, grows ? builder.convert(x, result) : x, op, axes), result);
+  }
+  std::vector<Interpolate> steps;
+  for (const int64_t axis : axes) {
+    if (auto step = interpolation_along(op, axis, shape[axis])) steps.push_back(std::move(*step));
+  }
+  for (const Interpolate& step : steps)
+    x = builder.apply(step, {x}, &step == &steps.back() ? result : kWideFloat);
+  return builder.convert(x, result);
+}
+
+}  // namespace hexlane::graph
