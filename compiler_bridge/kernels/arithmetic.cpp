@@ -1,8 +1,11 @@
-// Picks the cheapest form for arithmetic between two tensors. Whatever is not linear runs in fp32.
+// Picks the cheapest form for an element-wise operator. What has none of its own runs in 32-bit lanes.
 
-#include "compiler_bridge/kernels/builder/lane_math.h"
+#include <map>
+
+#include "compiler_bridge/kernels/formula.h"
+#include "compiler_bridge/kernels/lanes/lane_access.h"
+#include "compiler_bridge/kernels/lanes/unsigned_bytes.h"
 #include "compiler_bridge/kernels/linear.h"
-#include "compiler_bridge/kernels/unsigned_bytes.h"
 
 namespace hexlane::kernels {
 namespace {
@@ -53,74 +56,87 @@ std::optional<LaneProgram> with_constant(const KernelContext& context, Kind kind
   return scale_and_shift(context, 1 - side, scale, shift);
 }
 
-// From the two inputs less their zero points, to output steps.
-using Formula = std::function<Floats(Floats, Floats)>;
-
-Formula make_formula(KernelBuilder& builder, Kind kind, double a_scale, double b_scale, double out_scale) {
-  const auto all = [&](double value) { return Floats::all(builder, value); };
-  if (kind == Kind::kMultiply) {
-    return [gain = all(a_scale * b_scale / out_scale)](Floats a, Floats b) { return a * b * gain; };
-  }
-  if (kind == Kind::kDivide) {
-    // Adding the nudge changes no divisor but zero.
-    return [gain = all(a_scale / b_scale / out_scale), nudge = all(kNearlyZero)](Floats a, Floats b) {
-      return a * gain * reciprocal(b + nudge);
-    };
-  }
-  const Floats a_gain = all(a_scale / out_scale);
-  if (kind == Kind::kPrelu) {
-    return [=, gain = all(a_scale * b_scale / out_scale), zero = all(0)](Floats a, Floats slope) {
-      return multiply_add(min(a, zero) * slope, gain, max(a, zero) * a_gain);
-    };
-  }
-  const Floats b_gain = all((kind == Kind::kSubtract ? -b_scale : b_scale) / out_scale);
-  if (kind == Kind::kMinimum) return [=](Floats a, Floats b) { return min(a * a_gain, b * b_gain); };
-  if (kind == Kind::kMaximum) return [=](Floats a, Floats b) { return max(a * a_gain, b * b_gain); };
-  return [=](Floats a, Floats b) { return multiply_add(a, a_gain, b * b_gain); };
+bool all_are(const KernelContext& context, bool (*holds)(const graph::Tensor&)) {
+  return holds(context.output()) &&
+         std::ranges::all_of(context.graph.inputs_of(context.node),
+                             [&](const graph::Tensor* input) { return holds(*input); });
 }
 
-LaneProgram in_floats(const KernelContext& context, Kind kind) {
-  const Encoding a = unsigned_encoding(context.input(0));
-  const Encoding b = unsigned_encoding(context.input(1));
-  const Encoding to = unsigned_encoding(context.output());
-  const bool divides = kind == Kind::kDivide;
-  LaneProgram program{.inputs = context.node.inputs,
-                      .shape = context.output().shape,
-                      .packets = divides ? 36.0 : 18.0,
-                      .unroll = divides ? 1 : 2};
+bool is_half(const graph::Tensor& tensor) { return tensor.type == DataType::kF16; }
+
+std::optional<LaneProgram> on_bytes(const KernelContext& context, Kind kind) {
+  if (!all_are(context, is_quantised_byte)) return std::nullopt;
+  std::optional<LaneProgram> program = with_constant(context, kind, 1);
+  if (!program) program = with_constant(context, kind, 0);
+  if (!program && (kind == Kind::kAdd || kind == Kind::kSubtract))
+    program = weighted_sum(context, kind == Kind::kAdd ? 1 : -1);
+  return program;
+}
+
+std::optional<LaneProgram> on_halves(const KernelContext& context, Kind kind) {
+  static const std::map<Kind, Op> instructions{{Kind::kAdd, Op::kVaddHf},
+                                               {Kind::kSubtract, Op::kVsubHf},
+                                               {Kind::kMultiply, Op::kVmpyHf},
+                                               {Kind::kMinimum, Op::kVminHf},
+                                               {Kind::kMaximum, Op::kVmaxHf}};
+  if (!all_are(context, is_half) || !instructions.contains(kind)) return std::nullopt;
+  LaneProgram program{context.node.inputs, context.output().shape, LaneForm::kAsStored, 2.5, 4};
+  program.prepare = [op = instructions.at(kind)](KernelBuilder& builder, Address) -> LaneFunction {
+    return [op, &builder](std::span<const Vector> x) { return builder.vector(op, {x[0], x[1]}); };
+  };
+  return program;
+}
+
+std::optional<LaneProgram> clamp_halves(const KernelContext& context, const graph::Unary& op) {
+  const bool is_relu = op.kind == graph::Unary::Kind::kRelu;
+  if (!all_are(context, is_half) || (!is_relu && op.kind != graph::Unary::Kind::kClamp)) return std::nullopt;
+  LaneProgram program{context.node.inputs, context.input(0).shape, LaneForm::kAsStored, 1.5, 4};
   program.prepare = [=](KernelBuilder& builder, Address) -> LaneFunction {
-    const Formula formula = make_formula(builder, kind, a.scale, b.scale, to.scale);
-    const Vector a_zero = builder.splat(Op::kVsplatB, a.zero_point);
-    const Vector b_zero = builder.splat(Op::kVsplatB, b.zero_point);
-    const Vector out_zero = builder.splat(Op::kVsplatW, to.zero_point);
+    const Vector low = builder.splat(Op::kVsplatH, float_to_half(is_relu ? 0 : static_cast<float>(op.alpha)));
+    const Vector high = builder.splat(Op::kVsplatH, float_to_half(static_cast<float>(op.beta)));
     return [=, &builder](std::span<const Vector> x) {
-      Quarters words = widen_difference(builder, x[0], a_zero);
-      const Quarters others = widen_difference(builder, x[1], b_zero);
-      for (size_t at = 0; at < words.size(); ++at) {
-        const Floats left = Floats::from_words(builder, words[at]);
-        const Floats right = Floats::from_words(builder, others[at]);
-        words[at] = builder.vector(Op::kVaddWSat, {formula(left, right).rounded(), out_zero});
-      }
-      return saturate_to_bytes(builder, words);
+      const Vector raised = builder.vector(Op::kVmaxHf, {x[0], low});
+      return is_relu ? raised : builder.vector(Op::kVminHf, {raised, high});
     };
   };
   return program;
 }
 
-}  // namespace
-
-Kernel make_kernel(const KernelContext& context, const graph::Binary& op) {
-  std::optional<LaneProgram> program = with_constant(context, op.kind, 1);
-  if (!program) program = with_constant(context, op.kind, 0);
-  if (!program && (op.kind == Kind::kAdd || op.kind == Kind::kSubtract))
-    program = weighted_sum(context, op.kind == Kind::kAdd ? 1 : -1);
-  return make_elementwise(context, program ? std::move(*program) : in_floats(context, op.kind));
+Kernel in_words(const KernelContext& context) {
+  const auto formula = as_formula(context.node.op, context.graph.inputs_of(context.node), context.output());
+  return make_formula_kernel(context, formula.value_or(graph::Formula{}), context.node.inputs);
 }
 
+}  // namespace
+
+Kernel make_kernel(const KernelContext& context, const graph::Unary& op) {
+  std::optional<LaneProgram> program = clamp_halves(context, op);
+  return program ? make_elementwise(context, std::move(*program)) : in_words(context);
+}
+
+Kernel make_kernel(const KernelContext& context, const graph::Binary& op) {
+  std::optional<LaneProgram> program = on_bytes(context, op.kind);
+  if (!program) program = on_halves(context, op.kind);
+  return program ? make_elementwise(context, std::move(*program)) : in_words(context);
+}
+
+Kernel make_kernel(const KernelContext& context, const graph::Select&) { return in_words(context); }
+Kernel make_kernel(const KernelContext& context, const graph::Rescale&) { return in_words(context); }
+Kernel make_kernel(const KernelContext& context, const graph::Formula&) { return in_words(context); }
+
 Kernel make_kernel(const KernelContext& context, const graph::ScaleShift&) {
+  using graph::kWideFloat;
   const int64_t channels = context.input(1).elements();
-  return make_elementwise(context, scale_and_shift(context, 0, context.parameter(1, channels, 1),
-                                                   context.parameter(2, channels, 0)));
+  const std::vector<double> scale = context.parameter(1, channels, 1);
+  const std::vector<double> shift = context.parameter(2, channels, 0);
+  if (is_quantised_byte(context.input(0)) && is_quantised_byte(context.output()))
+    return make_elementwise(context, scale_and_shift(context, 0, scale, shift));
+  const graph::Formula formula{
+      {{graph::Binary{Kind::kMultiply}, {0, 1}, {context.input(0).format(), kWideFloat}, kWideFloat},
+       {graph::Binary{Kind::kAdd}, {3, 2}, {kWideFloat, kWideFloat}, context.output().format()}}};
+  return make_formula_kernel(context, formula,
+                             {context.node.inputs[0], add_array(context, "scale", DataType::kF32, scale),
+                              add_array(context, "shift", DataType::kF32, shift)});
 }
 
 }  // namespace hexlane::kernels

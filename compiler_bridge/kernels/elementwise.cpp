@@ -1,6 +1,6 @@
 #include "compiler_bridge/kernels/elementwise.h"
 
-#include "compiler_bridge/kernels/unsigned_bytes.h"
+#include "compiler_bridge/kernels/lanes/lane_access.h"
 
 namespace hexlane::kernels {
 namespace {
@@ -30,7 +30,8 @@ void collapse(std::vector<Shape>& shapes, bool keep_last_apart) {
   for (size_t at = 0; at < shapes.size(); ++at) shapes[at] = graph::with_rank(joined[at], 2);
 }
 
-// The last axis of the work counts vectors. A subroutine covers the last two axes of a tile.
+// The last axis of the work counts chunks, which are a vector of the narrowest operand, or two of words.
+// A subroutine covers the last two axes of a tile.
 class ElementwiseKernel final : public TiledKernel {
  public:
   ElementwiseKernel(const KernelContext& context, LaneProgram program)
@@ -38,30 +39,37 @@ class ElementwiseKernel final : public TiledKernel {
         bytes_(context.machine.vector.bytes),
         interval_(context.machine.vector.issue_interval) {
     std::vector<Shape> shapes;
+    const DataType result = context.output().type;
     for (const graph::TensorId id : program_.inputs) {
       const graph::Tensor& input = context.graph.tensors[id];
       const bool is_full = input.elements() == element_count(program_.shape);
       shapes.push_back(is_full ? program_.shape : graph::with_rank(input.shape, program_.shape.size()));
-      flips_.push_back(is_signed(input) && !program_.raw_bytes);
-      if (is_full) reusable.push_back(id);
+      types_.push_back(input.type);
+      if (is_full && byte_size(input.type) == byte_size(result)) reusable.push_back(id);
     }
     shapes.push_back(program_.shape);
-    flips_.push_back(is_signed(context.output()) && !program_.raw_bytes);
+    types_.push_back(result);
     collapse(shapes, program_.table_per_chunk > 0);
+    std::vector<DataType> streamed{result};
+    for (size_t at = 0; at < program_.inputs.size(); ++at) {
+      if (shapes[at].back() > 1) streamed.push_back(types_[at]);
+    }
+    layout_ = WordLayout::of(streamed, bytes_);
+    chunk_ = program_.form == LaneForm::kWords ? layout_.chunk : bytes_ / byte_size(result);
 
     for (const int64_t extent : shapes.back()) axes.push_back({Axis::Family::kRows, extent});
     const bool is_flat = element_count(shapes.back()) == shapes.back().back();
     axes.back() = {is_flat ? Axis::Family::kRows : Axis::Family::kColumns,
-                   ceil_div(axes.back().extent, bytes_)};
+                   ceil_div(axes.back().extent, chunk_)};
     for (size_t at = 0; at < program_.inputs.size(); ++at)
-      operands.push_back(stream(program_.inputs[at], shapes[at]));
+      operands.push_back(stream(program_.inputs[at], shapes[at], types_[at]));
     if (const int64_t size = std::ssize(program_.table); size > 0) {
       const int64_t step = program_.table_per_chunk;
       operands.push_back(
           {context.add_constant("table", std::move(program_.table)),
            {step > 0 ? Dimension{size, {{axes.size() - 1, step}}, step} : Dimension{size, {}, size}}});
     }
-    operands.push_back(stream(context.node.output(), shapes.back()));
+    operands.push_back(stream(context.node.output(), shapes.back(), result));
   }
 
   std::optional<double> cycles(const Shape& size) const override {
@@ -70,7 +78,8 @@ class ElementwiseKernel final : public TiledKernel {
     const double chunk_starts = program_.table_per_chunk > 0 || rows > 1 ? vectors / rows : 0;
     const double calls = vectors / rows / static_cast<double>(size.back());
     return static_cast<double>(interval_) *
-           (vectors * program_.packets + chunk_starts * kChunkPackets + calls * kCallPackets);
+           (vectors * program_.packets * (program_.form == LaneForm::kWords ? layout_.parts() : 1) +
+            chunk_starts * kChunkPackets + calls * kCallPackets);
   }
 
   void emit(const Box& tile, std::span<const Placed> placed, TileCode& code) const override {
@@ -102,14 +111,14 @@ class ElementwiseKernel final : public TiledKernel {
 
   struct Plane {
     int64_t rows;
-    int64_t columns;  // In bytes.
+    int64_t columns;
     std::vector<Stream> streams;
   };
 
-  Operand stream(graph::TensorId tensor, const Shape& shape) const {
-    Operand operand{tensor};
+  Operand stream(graph::TensorId tensor, const Shape& shape, DataType type) const {
+    Operand operand{.tensor = tensor, .element_bytes = byte_size(type)};
     for (size_t axis = 0; axis < shape.size(); ++axis) {
-      const int64_t step = axis + 1 == shape.size() ? bytes_ : 1;
+      const int64_t step = axis + 1 == shape.size() ? chunk_ : 1;
       operand.dimensions.push_back(shape[axis] == 1 ? Dimension{1}
                                                     : Dimension{shape[axis], {{axis, step}}, step});
     }
@@ -126,7 +135,7 @@ class ElementwiseKernel final : public TiledKernel {
     const Shape shape = operands[operand].shape();
     const size_t row_axis = shape.size() - 2;
     return {start, rows > 1 && shape[row_axis] > 1 ? placed.strides[row_axis] : 0,
-            shape.back() > 1 ? bytes_ : 0};
+            shape.back() > 1 ? chunk_ * operands[operand].element_bytes : 0};
   }
 
   static Walks walks(const Plane& plane, std::span<const Address> from, int64_t Stream::* step) {
@@ -135,20 +144,49 @@ class ElementwiseKernel final : public TiledKernel {
     return result;
   }
 
+  bool flips(DataType type) const {
+    return type == DataType::kI8 && program_.form == LaneForm::kUnsignedBytes;
+  }
+
+  void apply_as_stored(KernelBuilder& builder, const Plane& plane, const LaneFunction& function,
+                       std::span<const Address> at, int64_t count) const {
+    const auto flipped = [&](Vector bytes, DataType type) {
+      return flips(type)
+                 ? builder.vector(Op::kVxor, {bytes, builder.invariant(static_cast<int32_t>(0x80808080))})
+                 : bytes;
+    };
+    const int64_t bytes = byte_size(types_.back(), count);
+    std::vector<Vector> inputs(program_.inputs.size());
+    for (size_t input = 0; input < inputs.size(); ++input) {
+      const bool is_streamed = plane.streams[input].chunk_step != 0;
+      inputs[input] = flipped(
+          is_streamed ? builder.load(at[input], bytes) : splat_stored(builder, at[input], types_[input]),
+          types_[input]);
+    }
+    builder.store(at.back(), flipped(function(inputs), types_.back()), bytes);
+  }
+
+  void apply_in_words(KernelBuilder& builder, const Plane& plane, const LaneFunction& function,
+                      std::span<const Address> at, int64_t count) const {
+    const WordLayout layout = layout_.cut_to(count);
+    std::vector<Parts> inputs(program_.inputs.size());
+    for (size_t input = 0; input < inputs.size(); ++input)
+      inputs[input] =
+          load_words(builder, at[input], types_[input], layout, plane.streams[input].chunk_step == 0);
+    Parts results(layout.parts());
+    builder.side_by_side(results.size(), [&](size_t part) {
+      std::vector<Vector> arguments(inputs.size());
+      std::ranges::transform(inputs, arguments.begin(), [&](const Parts& parts) { return parts[part]; });
+      results[part] = function(arguments);
+    });
+    store_words(builder, at.back(), types_.back(), layout, results);
+  }
+
   void build(KernelBuilder& builder, const Plane& plane) const {
-    const SignFlip flip(builder, std::ranges::count(flips_, true) > 0);
-    const auto apply = [&](const LaneFunction& function, std::span<const Address> at, int64_t bytes) {
-      std::vector<Vector> inputs;
-      for (size_t input = 0; input < program_.inputs.size(); ++input) {
-        const Vector loaded =
-            plane.streams[input].chunk_step == 0
-                ? builder.vector(Op::kVsplatB,
-                                 {builder.scalar(Op::kLdUb, {at[input].base}, at[input].offset)})
-                : builder.load(at[input], bytes);
-        inputs.push_back(flips_[input] ? flip(loaded) : loaded);
-      }
-      const Vector result = function(inputs);
-      builder.store(at.back(), flips_.back() ? flip(result) : result, bytes);
+    const auto apply = [&](const LaneFunction& function, std::span<const Address> at, int64_t count) {
+      const auto form = program_.form == LaneForm::kWords ? &ElementwiseKernel::apply_in_words
+                                                          : &ElementwiseKernel::apply_as_stored;
+      (this->*form)(builder, plane, function, at, count);
     };
 
     std::vector<Address> origin;
@@ -161,26 +199,26 @@ class ElementwiseKernel final : public TiledKernel {
       return shared ? shared : program_.prepare(builder, at[table]);
     };
 
-    // Calls `visit` for each whole vector along a row, and for the rest of it.
+    // Calls `visit` for each whole chunk along a row, and for the rest of it.
     const auto across = [&](std::span<const Address> from, int64_t unroll, const auto& visit) {
       Walks along = walks(plane, from, &Stream::chunk_step);
-      builder.repeat(plane.columns / bytes_, unroll, along,
-                     [&](std::span<const Address> at) { visit(at, bytes_); });
-      if (plane.columns % bytes_ == 0) return;
-      for (KernelBuilder::Walk& walk : along) walk.start = walk.start + plane.columns / bytes_ * walk.step;
-      builder.repeat(1, 1, along, [&](std::span<const Address> at) { visit(at, plane.columns % bytes_); });
+      builder.repeat(plane.columns / chunk_, unroll, along,
+                     [&](std::span<const Address> at) { visit(at, chunk_); });
+      if (plane.columns % chunk_ == 0) return;
+      for (KernelBuilder::Walk& walk : along) walk.start = walk.start + plane.columns / chunk_ * walk.step;
+      builder.repeat(1, 1, along, [&](std::span<const Address> at) { visit(at, plane.columns % chunk_); });
     };
-    if (plane.rows >= kLeastRowsToWalkDown && (!shared || plane.rows * bytes_ >= plane.columns)) {
-      across(origin, 1, [&](std::span<const Address> top, int64_t bytes) {
+    if (plane.rows >= kLeastRowsToWalkDown && (!shared || plane.rows * chunk_ >= plane.columns)) {
+      across(origin, 1, [&](std::span<const Address> top, int64_t count) {
         const LaneFunction function = function_at(top);
         builder.repeat(plane.rows, program_.unroll, walks(plane, top, &Stream::row_step),
-                       [&](std::span<const Address> at) { apply(function, at, bytes); });
+                       [&](std::span<const Address> at) { apply(function, at, count); });
       });
     } else {
       builder.repeat(
           plane.rows, 1, walks(plane, origin, &Stream::row_step), [&](std::span<const Address> left) {
             across(left, program_.unroll,
-                   [&](std::span<const Address> at, int64_t bytes) { apply(function_at(at), at, bytes); });
+                   [&](std::span<const Address> at, int64_t count) { apply(function_at(at), at, count); });
           });
     }
   }
@@ -188,7 +226,9 @@ class ElementwiseKernel final : public TiledKernel {
   LaneProgram program_;
   int64_t bytes_;
   int64_t interval_;
-  std::vector<bool> flips_;  // For each input, then for the result.
+  std::vector<DataType> types_;  // Of each input, then of the result.
+  WordLayout layout_;
+  int64_t chunk_ = 0;  // In elements.
 };
 
 }  // namespace

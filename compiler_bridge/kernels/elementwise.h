@@ -7,12 +7,19 @@ namespace hexlane::kernels {
 // Turns a vector of each input into a vector of the result.
 using LaneFunction = std::function<Vector(std::span<const Vector>)>;
 
+// What a LaneFunction takes and gives.
+enum class LaneForm : uint8_t {
+  kUnsignedBytes,  // Whether or not the tensors are signed.
+  kAsStored,       // All the tensors have one width.
+  kWords           // Of any tensors: see load_words().
+};
+
 // An element-wise kernel, apart from its loops, broadcasting and tiling.
 struct LaneProgram {
   std::vector<graph::TensorId> inputs;
-  Shape shape;             // What they broadcast to.
-  bool raw_bytes = false;  // Otherwise inputs and result are unsigned, whatever their type.
-  double packets = 0;      // For each vector, roughly.
+  Shape shape;  // What they broadcast to.
+  LaneForm form = LaneForm::kUnsignedBytes;
+  double packets = 0;  // For each call of the function, roughly.
   int64_t unroll = 1;
 
   // Constants in TCM. With `table_per_chunk`, there are that many bytes for each vector along the last axis.

@@ -135,8 +135,16 @@ Kernel make_kernel(const KernelContext& context, const graph::Convolution& op);
 
 Kernel make_kernel(const KernelContext& context, const graph::Pool& op);
 Kernel make_kernel(const KernelContext& context, const graph::Norm& op);
-Kernel make_kernel(const KernelContext& context, const graph::ScaleShift& op);
+Kernel make_kernel(const KernelContext& context, const graph::Softmax& op);
+Kernel make_kernel(const KernelContext& context, const graph::Reduce& op);
+Kernel make_kernel(const KernelContext& context, const graph::ArgMax& op);
+Kernel make_kernel(const KernelContext& context, const graph::Interpolate& op);
+Kernel make_kernel(const KernelContext& context, const graph::Unary& op);
 Kernel make_kernel(const KernelContext& context, const graph::Binary& op);
+Kernel make_kernel(const KernelContext& context, const graph::Select& op);
+Kernel make_kernel(const KernelContext& context, const graph::Rescale& op);
+Kernel make_kernel(const KernelContext& context, const graph::Formula& op);
+Kernel make_kernel(const KernelContext& context, const graph::ScaleShift& op);
 Kernel make_kernel(const KernelContext& context, const graph::Lookup& op);
 
 Kernel make_kernel(const KernelContext& context, const graph::Pad& op);

@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "compiler_bridge/kernels/builder/lane_math.h"
-#include "compiler_bridge/kernels/unsigned_bytes.h"
+#include "compiler_bridge/kernels/lanes/lane_math.h"
+#include "compiler_bridge/kernels/lanes/unsigned_bytes.h"
 
 namespace hexlane::kernels {
 namespace {
@@ -131,9 +131,10 @@ LaneProgram scale_and_shift(const KernelContext& context, size_t input, const st
       return [=, &builder, zero = builder.splat(Op::kVsplatB, from.zero_point)](std::span<const Vector> x) {
         Quarters words = widen_difference(builder, x[0], zero);
         for (size_t at = 0; at < words.size(); ++at) {
-          words[at] = multiply_add(Floats::from_words(builder, words[at]), {&builder, slopes[at]},
+          words[at] = multiply_add(Floats::from({&builder, words[at]}), {&builder, slopes[at]},
                                    {&builder, offsets[at]})
-                          .rounded();
+                          .rounded()
+                          .lanes;
         }
         return saturate_to_bytes(builder, words);
       };

@@ -21,7 +21,7 @@ Kernel make_kernel(const KernelContext& context, const graph::Lookup& op) {
   const int64_t bytes = context.machine.vector.bytes;
   LaneProgram program{.inputs = context.node.inputs,
                       .shape = context.input(0).shape,
-                      .raw_bytes = true,
+                      .form = LaneForm::kAsStored,
                       .packets = 8.5,
                       .unroll = 4,
                       .table = Bytes(kEntries)};

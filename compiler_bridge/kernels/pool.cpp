@@ -1,9 +1,11 @@
-// Channels lie along the lanes. A subroutine does one vector of channels for a run of positions whose
+// Channels lie along the lanes. A subroutine does one chunk of channels for a run of positions whose
 // windows have the same part inside the input, so it never meets the padding.
 
-#include "compiler_bridge/kernels/builder/lane_math.h"
-#include "compiler_bridge/kernels/kernel.h"
-#include "compiler_bridge/kernels/unsigned_bytes.h"
+#include <map>
+
+#include "compiler_bridge/kernels/lanes/folding.h"
+#include "compiler_bridge/kernels/lanes/lane_access.h"
+#include "compiler_bridge/kernels/lanes/word_functions.h"
 
 namespace hexlane::kernels {
 namespace {
@@ -36,24 +38,28 @@ class PoolKernel final : public TiledKernel {
                   {in[3], {{kChannel}}}}},
                 {context.node.output(),
                  {{out[0], {{kBatch}}}, {out[1], {{kY}}}, {out[2], {{kX}}}, {out[3], {{kChannel}}}}}};
+    operands[0].element_bytes = byte_size(input_.type);
+    operands[1].element_bytes = byte_size(output_.type);
+    layout_ = WordLayout::of(std::array{input_.type, output_.type}, bytes_);
   }
 
   std::optional<double> cycles(const Shape& size) const override {
     const int64_t taps = op_.window[0] * op_.window[1];
-    const int64_t packets = (op_.kind == Pool::Kind::kMax ? taps : 3 * taps) + (only_selects() ? 2 : 16);
-    const int64_t calls = size[kBatch] * size[kY] * ceil_div(size[kChannel], bytes_);
+    const int64_t parts = ceil_div(std::min(size[kChannel], layout_.chunk), layout_.lanes);
+    const int64_t packets = native_maximum() ? taps + 2 : parts * (taps + 4);
+    const int64_t calls = size[kBatch] * size[kY] * ceil_div(size[kChannel], layout_.chunk);
     return static_cast<double>(interval_ * calls) * (static_cast<double>(size[kX] * packets) + kCallPackets);
   }
 
   void emit(const Box& tile, std::span<const Placed> placed, TileCode& code) const override {
-    const Shape counts{tile.size[kBatch], tile.size[kY], ceil_div(tile.size[kChannel], bytes_)};
+    const Shape counts{tile.size[kBatch], tile.size[kY], ceil_div(tile.size[kChannel], layout_.chunk)};
     const int64_t end = tile.start[kX] + tile.size[kX];
     Shape index(counts.size());
     for (bool more = true; more; more = next_index(index, counts)) {
-      const int64_t channel = index[2] * bytes_;
+      const int64_t channel = index[2] * layout_.chunk;
       Box point{{tile.start[kBatch] + index[0], tile.start[kY] + index[1], tile.start[kX],
                  tile.start[kChannel] + channel},
-                {1, 1, 1, std::min(bytes_, tile.size[kChannel] - channel)}};
+                {1, 1, 1, std::min(layout_.chunk, tile.size[kChannel] - channel)}};
       while (point.start[kX] < end) {
         const Box window = part_touched(operands[0], point);
         const int64_t last_whole = (input_.shape[2] + op_.pad_before[1] - op_.window[1]) / op_.stride[1];
@@ -68,9 +74,28 @@ class PoolKernel final : public TiledKernel {
  private:
   using Walk = KernelBuilder::Walk;
 
-  bool only_selects() const {
-    return op_.kind == Pool::Kind::kMax && input_.type == output_.type &&
-           input_.encodings == output_.encodings;
+  using Taps = std::array<Repeat, 2>;
+
+  // The instruction that finds a maximum without widening, if that is all there is to do.
+  std::optional<Op> native_maximum() const {
+    using enum DataType;
+    static const std::map<DataType, Op> instructions{
+        {kU8, Op::kVmaxUb}, {kI8, Op::kVmaxB}, {kU16, Op::kVmaxUh}, {kI16, Op::kVmaxH}, {kF16, Op::kVmaxHf}};
+    if (op_.kind != Pool::Kind::kMax || input_.format() != output_.format() ||
+        !instructions.contains(input_.type))
+      return std::nullopt;
+    return instructions.at(input_.type);
+  }
+
+  int64_t divisor(const Box& window, const Box& point) const {
+    if (!op_.counts_padding) return window.size[1] * window.size[2];
+    int64_t count = 1;
+    for (size_t axis = 0; axis < 2; ++axis) {
+      const int64_t end =
+          op_.pad_before[axis] + input_.shape[axis + 1] + op_.pad_after[axis] - op_.overhang[axis];
+      count *= std::min(op_.window[axis], end - point.start[axis + 1] * op_.stride[axis]);
+    }
+    return count;
   }
 
   void emit_run(const Box& window, const Box& point, int64_t positions, std::span<const Placed> placed,
@@ -79,11 +104,12 @@ class PoolKernel final : public TiledKernel {
     const std::vector<Walk> along{
         {KernelBuilder::argument(0, arguments[0] % bytes_ == 0), op_.stride[1] * placed[0].strides[2]},
         {KernelBuilder::argument(1, arguments[1] % bytes_ == 0), placed[1].strides[2]}};
-    std::array<Repeat, 2> taps{
-        {{window.size[1], placed[0].strides[1]}, {window.size[2], placed[0].strides[2]}}};
-    const int64_t bytes = point.size[kChannel];
+    Taps taps{{{window.size[1], placed[0].strides[1]}, {window.size[2], placed[0].strides[2]}}};
+    const WordLayout layout = layout_.cut_to(point.size[kChannel]);
+    const int64_t count = divisor(window, point);
     const Shape variant{positions,
-                        bytes,
+                        layout.chunk,
+                        count,
                         taps[0].count,
                         taps[0].stride,
                         taps[1].count,
@@ -94,49 +120,72 @@ class PoolKernel final : public TiledKernel {
     // There is one hardware loop left for the window, and its longer side gets it.
     if (taps[0].count < taps[1].count) std::swap(taps[0], taps[1]);
     const auto build = [&](KernelBuilder& builder) {
-      const SignFlip flip(builder, is_signed(input_) || is_signed(output_));
       builder.repeat(positions, 1, along, [&](std::span<const Address> at) {
-        const Vector result = pool(builder, flip, at[0], taps, bytes);
-        builder.store(at[1], is_signed(output_) ? flip(result) : result, bytes);
+        if (const auto op = native_maximum()) {
+          select_greatest(builder, *op, at, taps, byte_size(input_.type, layout.chunk));
+        } else {
+          pool_in_words(builder, at, taps, layout, count);
+        }
       });
     };
     code.call(variant, build, arguments);
   }
 
-  Vector pool(KernelBuilder& builder, const SignFlip& flip, Address corner, const std::array<Repeat, 2>& taps,
-              int64_t bytes) const {
-    const auto for_each_tap = [&](const std::function<void(Vector)>& take) {
-      builder.repeat(taps[0].count, 2, {{corner, taps[0].stride}}, [&](std::span<const Address> line) {
-        for (int64_t tap = 0; tap < taps[1].count; ++tap) {
-          const Vector loaded = builder.load(line[0] + tap * taps[1].stride, bytes);
-          take(is_signed(input_) ? flip(loaded) : loaded);
-        }
-      });
-    };
-    const Vector zero_point = builder.splat(Op::kVsplatB, unsigned_encoding(input_).zero_point);
-    if (op_.kind == Pool::Kind::kMax) {
-      const Vector greatest = builder.splat(Op::kVsplatB, 0);
-      for_each_tap([&](Vector x) { builder.emit(Op::kVmaxUb, {greatest, greatest, x}); });
-      return only_selects() ? greatest
-                            : requantise(builder, widen_difference(builder, greatest, zero_point), 1);
-    }
-    Quarters sums;
-    for (Vector& sum : sums) sum = builder.splat(Op::kVsplatW, 0);
-    for_each_tap([&](Vector x) {
-      const Quarters words = widen_difference(builder, x, zero_point);
-      for (size_t at = 0; at < sums.size(); ++at) builder.emit(Op::kVaddW, {sums[at], sums[at], words[at]});
-    });
-    return requantise(builder, sums,
-                      op_.counts_padding ? op_.window[0] * op_.window[1] : taps[0].count * taps[1].count);
+  static void for_each_tap(KernelBuilder& builder, Address corner, const Taps& taps,
+                           const std::function<void(Address)>& take) {
+    builder.repeat(taps[0].count, taps[1].count > 3 ? 1 : 2, {{corner, taps[0].stride}},
+                   [&](std::span<const Address> line) {
+                     for (int64_t tap = 0; tap < taps[1].count; ++tap) take(line[0] + tap * taps[1].stride);
+                   });
   }
 
-  Vector requantise(KernelBuilder& builder, Quarters words, int64_t divisor) const {
-    const Encoding to = unsigned_encoding(output_);
-    const Floats gain =
-        Floats::all(builder, input_.encoding().scale / to.scale / static_cast<double>(divisor));
-    const Floats offset = Floats::all(builder, static_cast<double>(to.zero_point));
-    for (Vector& word : words) word = multiply_add(Floats::from_words(builder, word), gain, offset).rounded();
-    return saturate_to_bytes(builder, words);
+  void select_greatest(KernelBuilder& builder, Op op, std::span<const Address> at, const Taps& taps,
+                       int64_t bytes) const {
+    const int64_t least = input_.type == DataType::kF16 ? float_to_half(-INFINITY) : info(input_.type).min;
+    const Vector greatest = builder.splat(info(input_.type).bits == 8 ? Op::kVsplatB : Op::kVsplatH, least);
+    for_each_tap(builder, at[0], taps,
+                 [&](Address tap) { builder.emit(op, {greatest, greatest, builder.load(tap, bytes)}); });
+    builder.store(at[1], greatest, bytes);
+  }
+
+  void pool_in_words(KernelBuilder& builder, std::span<const Address> at, const Taps& taps,
+                     const WordLayout& layout, int64_t count) const {
+    const graph::Format from = input_.format();
+    const bool selects = op_.kind == Pool::Kind::kMax;
+    const int64_t inside = taps[0].count * taps[1].count;
+    const bool sum_fits =
+        op_.kind == Pool::Kind::kStoredAverage || info(from.type).bits + ceil_log2(inside) < 32;
+    const Folding folding{selects ? graph::Reduce::Kind::kMax : graph::Reduce::Kind::kSum,
+                          from.is_float() || (!selects && !sum_fits)};
+    Parts totals(layout.parts());
+    for (Vector& total : totals) total = builder.splat(Op::kVsplatW, folding.identity());
+    for_each_tap(builder, at[0], taps, [&](Address tap) {
+      const Parts parts = load_words(builder, tap, from.type, layout);
+      for (size_t part = 0; part < parts.size(); ++part) {
+        const Words x{&builder, parts[part]};
+        builder.assign(
+            totals[part],
+            folding({&builder, totals[part]}, folding.is_float ? in_steps(x, from).bits() : x).lanes);
+      }
+    });
+    builder.side_by_side(totals.size(), [&](size_t part) {
+      totals[part] =
+          finish({&builder, totals[part]}, folding.is_float, selects ? 1 : inside, selects ? 1 : count).lanes;
+    });
+    store_words(builder, at[1], output_.type, layout, totals);
+  }
+
+  // An integer total has the zero point in it once for each of its `terms`.
+  Words finish(Words total, bool is_float, int64_t terms, int64_t count) const {
+    const graph::Format from = input_.format();
+    if (op_.kind == Pool::Kind::kStoredAverage) {
+      const Words size = divide_by_constant(abs(total) + count / 2, count);
+      return select(is_below(total, 0), -size, size);
+    }
+    if (from.is_plain() && output_.format().is_plain()) return wrap_to(total, output_.type);
+    const Floats steps =
+        is_float ? Floats::from_bits(total) : Floats::from(total - terms * from.zero_point());
+    return from_real(steps, output_.format(), from.scale() / static_cast<double>(count));
   }
 
   Pool op_;
@@ -144,6 +193,7 @@ class PoolKernel final : public TiledKernel {
   graph::Tensor output_;
   int64_t bytes_;
   int64_t interval_;
+  WordLayout layout_;
 };
 
 }  // namespace

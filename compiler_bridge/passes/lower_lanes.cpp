@@ -1,7 +1,251 @@
+// The vector kernels keep whole lines in TCM, and need one long axis to lay along the lanes.
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "compiler_bridge/compose/graph_builder.h"
+#include "compiler_bridge/passes/long_lines.h"
 #include "compiler_bridge/passes/passes.h"
 
 namespace hexlane::passes {
+namespace {
 
-void lower_lanes(graph::Graph&, const Machine&) {}
+using namespace graph;
+using Result = std::optional<TensorId>;
+
+constexpr int64_t kLargeTensor =
+    2048;  // Below this many elements, a better layout would not repay its moves.
+constexpr int64_t kLongestFoldedRow = 2048;
+constexpr int64_t kColumnsAtOnce = 32;
+
+class Lowering {
+ public:
+  Lowering(GraphBuilder& builder, const Node& node, const Machine& machine)
+      : builder_(builder),
+        node_(node),
+        machine_(machine),
+        x_(node.inputs[0]),
+        shape_(builder.shape(x_)),
+        result_shape_(builder.shape(node.output())),
+        result_(builder.format(node.output())) {}
+
+  Result operator()(const Reduce& op) {
+    using enum Reduce::Kind;
+    const bool is_exact = builder_.format(x_).is_plain() && result_.is_plain();
+    const Format partial = is_exact ? Format{DataType::kI32} : kWideFloat;
+    const auto finish = [&](TensorId wide) {
+      return builder_.apply(Unary{is_exact ? Unary::Kind::kCast : Unary::Kind::kConvert}, {wide}, result_);
+    };
+    std::vector<int64_t> axes = op.axes;
+    std::erase_if(axes, [&](int64_t axis) { return shape_[axis] == 1; });
+    if (axes.empty()) return finish(x_);
+    if (is_exact && op.kind == kMean) {
+      const int64_t count = element_count(shape_) / element_count(result_shape_);
+      return builder_.apply(Binary{Binary::Kind::kDivide},
+                            {builder_.apply(Reduce{kSum, axes}, {x_}, partial),
+                             builder_.scalar(static_cast<double>(count), partial)},
+                            result_);
+    }
+    // The last run of axes that no kept one interrupts goes first.
+    auto run = axes.end() - 1;
+    while (run != axes.begin() && around_axes(shape_, run[-1] + 1, *run)[1] == 1) --run;
+    if (run != axes.begin()) {
+      const TensorId partly = builder_.apply(Reduce{op.kind, {run, axes.end()}}, {x_}, partial);
+      return builder_.apply(Reduce{op.kind, {axes.begin(), run}}, {partly}, result_);
+    }
+    if (axes != op.axes) return builder_.apply(Reduce{op.kind, axes}, {x_}, result_);
+    const Shape around = around_axes(shape_, axes[0], axes.back() + 1);
+    if (wastes_lanes(around)) return turned(around, [&](int64_t axis) { return Reduce{op.kind, {axis}}; });
+    if (fits(around, 0) || result_.type == partial.type) return std::nullopt;
+    return finish(builder_.apply(op, {x_}, partial));
+  }
+
+  Result operator()(const ArgMax& op) {
+    const Shape around = around_axes(shape_, op.axis, op.axis + 1);
+    if (wastes_lanes(around))
+      return turned(around, [&](int64_t axis) { return ArgMax{axis, op.finds_least, op.takes_last}; });
+    return fits(around, 4) ? Result() : in_steps(builder_, op, x_, result_);
+  }
+
+  Result operator()(const Softmax& op) {
+    const Shape around = around_axes(shape_, op.axis, op.axis + 1);
+    if (wastes_lanes(around))
+      return turned(around, [&](int64_t axis) { return Softmax{axis, op.beta, op.takes_log}; });
+    return fits(around, byte_size(result_.type)) ? Result() : in_steps(builder_, op, x_, result_);
+  }
+
+  Result operator()(const Norm& op) {
+    const Shape around = around_axes(shape_, op.first_axis, op.end_axis);
+    const bool runs_whole = !wastes_lanes(around) && fits(around, byte_size(result_.type) + 8);
+    const auto lines_up = [&](TensorId parameter) {
+      const Shape own =
+          around_axes(with_rank(builder_.shape(parameter), shape_.size()), op.first_axis, op.end_axis);
+      return std::ranges::equal(own, around,
+                                [](int64_t part, int64_t whole) { return part == 1 || part == whole; });
+    };
+    if (runs_whole && std::ranges::all_of(node_.inputs, lines_up)) return std::nullopt;
+    if (node_.inputs.size() > 1) {
+      const bool shifts = node_.inputs.size() > 2;
+      const TensorId normal = builder_.apply(op, {x_}, kWideFloat);
+      const TensorId scaled = builder_.apply(Binary{Binary::Kind::kMultiply}, {normal, node_.inputs[1]},
+                                             shifts ? kWideFloat : result_);
+      return shifts ? builder_.apply(Binary{Binary::Kind::kAdd}, {scaled, node_.inputs[2]}, result_) : scaled;
+    }
+    if (!wastes_lanes(around)) return in_steps(builder_, op, x_, result_);
+    return turned(around, [&](int64_t axis) { return Norm{axis, axis + 1, op.epsilon, op.centres}; });
+  }
+
+  Result operator()(Interpolate op) {
+    const Shape around = around_axes(shape_, op.axis, op.axis + 1);
+    if (around[0] == 1 || !is_short(around[2]) || element_count(result_shape_) < kLargeTensor)
+      return std::nullopt;
+    op.axis = 0;
+    return with_order(around, {1, 0, 2}, op);
+  }
+
+  Result operator()(const Pool& op) {
+    if (op.kind == Pool::Kind::kStoredAverage) return std::nullopt;
+    const bool is_large = !fits({1, op.window[0] * op.window[1], shape_[3]}, 0);
+    const bool has_few_channels = is_short(shape_[3] * 2) && element_count(shape_) >= kLargeTensor;
+    if (!is_large && !has_few_channels) return std::nullopt;
+    const bool has_padding = op.pad_before != Convolution::Pair{} || op.pad_after != Convolution::Pair{};
+    if (!has_padding && op.window == Convolution::Pair{shape_[1], shape_[2]})
+      return builder_.apply(
+          Reduce{op.kind == Pool::Kind::kMax ? Reduce::Kind::kMax : Reduce::Kind::kMean, {1, 2}}, {x_},
+          result_);
+    if (shape_[2] == 1 && op.window[1] == 1) return std::nullopt;
+    // Down the rows and then, turned, down the columns: each time a whole row lies along the lanes.
+    TensorId x = x_;
+    for (const size_t axis : {0, 1}) {
+      const Shape from = builder_.shape(x);
+      const Pool down{op.kind,
+                      {op.window[axis], 1},
+                      {op.stride[axis], 1},
+                      {op.pad_before[axis], 0},
+                      {op.pad_after[axis], 0},
+                      op.counts_padding,
+                      {op.overhang[axis], 0}};
+      const Format partial = op.kind == Pool::Kind::kMax ? builder_.format(x_) : kWideFloat;
+      x = builder_.apply(down, {builder_.reshape(x, {from[0], from[1], 1, from[2] * from[3]})},
+                         axis == 0 ? partial : result_);
+      x = builder_.transpose(builder_.reshape(x, {from[0], result_shape_[axis + 1], from[2], from[3]}),
+                             {0, 2, 1, 3});
+    }
+    return x;
+  }
+
+  template <typename Other>
+  Result operator()(const Other&) {
+    return is_element_wise(node_.op) && element_count(result_shape_) >= kLargeTensor ? lengthen_rows()
+                                                                                     : std::nullopt;
+  }
+
+ private:
+  bool is_short(int64_t lanes) const { return lanes < std::min<int64_t>(machine_.vector.bytes / 4, 16); }
+
+  bool fits(const Shape& around, int64_t more_bytes) const {
+    return around[1] * std::min(around[2], kColumnsAtOnce) *
+               (byte_size(builder_.tensor(x_).type) + more_bytes) <=
+           machine_.tcm_bytes() / 2;
+  }
+
+  // A line across the lanes also pays for combining them, so it has to be longer to be worth it.
+  bool wastes_lanes(const Shape& around) const {
+    if (element_count(around) < kLargeTensor) return false;
+    return around[2] > 1 ? is_short(around[2]) : is_short(around[1] / 2);
+  }
+
+  TensorId with_order(const Shape& around, const std::vector<int64_t>& order, const Operator& op) {
+    const TensorId moved = builder_.transpose(builder_.reshape(x_, around), order);
+    return builder_.reshape(builder_.transpose(builder_.apply(op, {moved}, result_), order), result_shape_);
+  }
+
+  TensorId turned(const Shape& around, const std::function<Operator(int64_t axis)>& along) {
+    return is_short(around[1] / 2) ? with_order(around, {1, 0, 2}, along(0))
+                                   : with_order(around, {0, 2, 1}, along(2));
+  }
+
+  // How many elements at the end every input either runs along or stands still over.
+  int64_t unbroken_run() const {
+    int64_t run = 1;
+    std::optional<std::vector<bool>> pattern;
+    for (size_t axis = result_shape_.size(); axis-- > 0;) {
+      if (result_shape_[axis] == 1) continue;
+      std::vector<bool> moves(node_.inputs.size());
+      for (size_t at = 0; at < moves.size(); ++at)
+        moves[at] = with_rank(builder_.shape(node_.inputs[at]), result_shape_.size())[axis] > 1;
+      if (pattern.value_or(moves) != moves) break;
+      pattern = moves;
+      run *= result_shape_[axis];
+    }
+    return run;
+  }
+
+  // Folds rows together, repeating what is broadcast over them: a constant period just a few times, and
+  // anything else in full.
+  Result lengthen_rows() {
+    Operator op = node_.op;
+    auto* rescale = std::get_if<Rescale>(&op);
+    const bool has_channels = is_any_of<ScaleShift>(op) || (rescale != nullptr && rescale->shifts.size() > 1);
+    const int64_t run = has_channels ? result_shape_.back() : unbroken_run();
+    if (!is_short(run)) return std::nullopt;
+    const int64_t elements = element_count(result_shape_);
+    int64_t row = run;
+    for (int64_t longer = run; longer <= kLongestFoldedRow; longer += run) {
+      const auto score = [&](int64_t length) {
+        return std::pair(std::gcd(length, machine_.vector.bytes) * std::min<int64_t>(length, 128), -length);
+      };
+      if (elements % longer == 0 && score(longer) > score(row)) row = longer;
+    }
+    if (has_channels && row == run) return std::nullopt;
+    if (rescale != nullptr && has_channels) {
+      for (auto* values : {&rescale->multipliers, &rescale->shifts}) {
+        for (int64_t at = run; at < row; ++at) values->push_back((*values)[at - run]);
+      }
+    }
+    std::vector<TensorId> inputs = node_.inputs;
+    for (TensorId& input : inputs) {
+      const Shape own = with_rank(builder_.shape(input), result_shape_.size());
+      const int64_t count = element_count(own);
+      const auto first_moving = std::ranges::find_if(own, [](int64_t size) { return size > 1; });
+      const bool is_period =
+          count == run && !is_short(row) &&
+          std::equal(first_moving, own.end(), result_shape_.begin() + (first_moving - own.begin()));
+      if (count == 1 && !has_channels) {
+        input = builder_.reshape(input, {1});
+      } else if (count < elements && (is_period || has_channels)) {
+        input = builder_.reshape(
+            builder_.apply(Broadcast{{row / run, run}}, {builder_.reshape(input, {1, run})}), {row});
+      } else {
+        if (count < elements)
+          input = builder_.apply(Broadcast{result_shape_}, {builder_.reshape(input, own)});
+        input = builder_.reshape(input, {elements / row, row});
+      }
+    }
+    return builder_.reshape(builder_.apply(op, inputs, result_), result_shape_);
+  }
+
+  GraphBuilder& builder_;
+  const Node& node_;
+  const Machine& machine_;
+  TensorId x_;
+  Shape shape_;
+  Shape result_shape_;
+  Format result_;
+};
+
+}  // namespace
+
+void lower_lanes(Graph& graph, const Machine& machine) {
+  // What one rewriting makes may need another.
+  for (bool has_changed = true; std::exchange(has_changed, false);) {
+    rewrite_nodes(graph, [&](GraphBuilder& builder, const Node& node) {
+      const Result result = std::visit(Lowering(builder, node, machine), node.op);
+      has_changed |= result.has_value();
+      return result;
+    });
+  }
+}
 
 }  // namespace hexlane::passes

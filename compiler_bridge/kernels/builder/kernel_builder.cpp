@@ -11,6 +11,9 @@ namespace {
 // From the most overlap to the fewest registers.
 constexpr std::array<size_t, 8> kWindows{96, 64, 48, 32, 20, 12, 6, 1};
 
+// Packed a few at a time, since each takes a scalar register on the way.
+constexpr size_t kPrologueOperations = 16;
+
 void run_steps(int64_t first, int64_t end, const std::vector<KernelBuilder::Walk>& walks,
                const KernelBuilder::Body& body) {
   for (int64_t step = first; step < end; ++step) {
@@ -36,6 +39,56 @@ Ref KernelBuilder::define(OperandKind kind, Op op, Operands inputs, int64_t imme
   emit(op, {result}, immediate);
   std::ranges::copy(inputs, blocks_.back().operations.back().fields.begin() + 1);
   return result;
+}
+
+Vector KernelBuilder::invariant(int32_t word) {
+  if (const auto found = hoisted_.find(word); found != hoisted_.end()) return found->second;
+  if (shared_ && shared_->contains(word)) return shared_->at(word);
+  std::vector<Operation>& operations = blocks_.back().operations;
+  const int64_t before = std::ssize(operations);
+  const Vector lanes = splat(Op::kVsplatW, word);
+  if (hoisted_.size() < favours_.invariants) {
+    prologue_.insert(prologue_.end(), operations.begin() + before, operations.end());
+    operations.resize(before);
+    hoisted_.emplace(word, lanes);
+  } else if (shared_) {
+    for (Operation& operation : std::span(operations).subspan(before)) operation.is_shared = true;
+    shared_->emplace(word, lanes);
+  }
+  return lanes;
+}
+
+void KernelBuilder::assign(Vector variable, Vector value) {
+  std::vector<Operation>& operations = blocks_.back().operations;
+  if (!operations.empty() && operations.back().fields[0].value == value.value &&
+      !operations.back().is_shared && kinds_[value.value] == OperandKind::kVector &&
+      !info(operations.back().op).operands[0].read) {
+    operations.back().fields[0] = variable;
+  } else {
+    emit(Op::kVmov, {variable, value});
+  }
+}
+
+void KernelBuilder::side_by_side(size_t count, const std::function<void(size_t)>& write) {
+  std::vector<Operation>& operations = blocks_.back().operations;
+  for (size_t first = 0; first < count; first += favours_.strands) {
+    const int64_t before = std::ssize(operations);
+    std::vector<std::pair<size_t, Operation>> woven;
+    shared_.emplace();
+    for (size_t strand = first; strand < std::min(count, first + favours_.strands); ++strand) {
+      write(strand);
+      // The first strand makes the shared values, and the others stay behind it.
+      size_t position = 0;
+      for (const Operation& operation : std::span(operations).subspan(before)) {
+        woven.emplace_back(position, operation);
+        position += operation.is_shared ? 0 : 1;
+      }
+      operations.resize(before);
+    }
+    shared_.reset();
+    std::ranges::stable_sort(woven, {}, &std::pair<size_t, Operation>::first);
+    for (const auto& [position, operation] : woven) operations.push_back(operation);
+  }
 }
 
 Vector KernelBuilder::load(Address from, int64_t bytes) {
@@ -81,10 +134,26 @@ void KernelBuilder::loop(int64_t trips, int64_t unroll, const std::vector<Walk>&
   blocks_.emplace_back();
 }
 
-std::vector<Packet> KernelBuilder::finish() {
+std::vector<Packet> KernelBuilder::write(const Machine& machine,
+                                         const std::function<void(KernelBuilder&)>& build) {
+  for (const Favours favours : {Favours{18, 2, 12}, Favours{10, 2, 12}, Favours{3, 2, 6}, Favours{0, 1, 1}}) {
+    KernelBuilder builder(machine, favours);
+    build(builder);
+    if (auto packets = builder.finish()) return std::move(*packets);
+  }
+  throw std::logic_error("a kernel needs more registers than there are");
+}
+
+std::optional<std::vector<Packet>> KernelBuilder::finish() {
   emit(Op::kRet, {Ref{-1, kLinkRegister}});
   for (const size_t window : kWindows) {
+    if (window < favours_.least_window) break;
     std::vector<Bundle> code;
+    for (size_t at = 0; at < prologue_.size(); at += kPrologueOperations) {
+      const auto some =
+          std::span(prologue_).subspan(at, std::min(kPrologueOperations, prologue_.size() - at));
+      std::ranges::move(pack(some, machine_, window), std::back_inserter(code));
+    }
     std::vector<int64_t> starts;
     for (const Block& block : blocks_) {
       starts.push_back(std::ssize(code));
@@ -101,7 +170,7 @@ std::vector<Packet> KernelBuilder::finish() {
       return packets;
     }
   }
-  throw std::logic_error("a kernel needs more registers than there are");
+  return std::nullopt;
 }
 
 }  // namespace hexlane::kernels

@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <initializer_list>
+#include <map>
+#include <optional>
 #include <span>
 
 #include "compiler_bridge/kernels/builder/operation.h"
@@ -26,7 +28,7 @@ struct Address {
   Address operator+(int64_t bytes) const { return {base, offset + bytes, base_is_aligned}; }
 };
 
-// Writes a subroutine for a vector context in virtual registers, in plain program order. finish() packs
+// Writes a subroutine for a vector context in virtual registers, in plain program order. write() packs
 // it into packets and gives it real registers. Values made before a loop stay in registers through it.
 class KernelBuilder {
  public:
@@ -38,7 +40,8 @@ class KernelBuilder {
     int64_t step;
   };
 
-  explicit KernelBuilder(const Machine& machine) : machine_(machine), blocks_(1) {}
+  // The subroutine that `build` writes. If registers run out, it is asked again and gets fewer favours.
+  static std::vector<Packet> write(const Machine& machine, const std::function<void(KernelBuilder&)>& build);
 
   int64_t vector_bytes() const { return machine_.vector.bytes; }
   static Address argument(int index, bool is_aligned) {
@@ -61,6 +64,16 @@ class KernelBuilder {
   Scalar constant(int64_t value) { return scalar(Op::kMov, {Ref{}}, static_cast<int32_t>(value)); }
   Vector splat(Op op, int64_t value) { return vector(op, {value == 0 ? Ref{} : constant(value)}); }
 
+  // A word in every lane, which is made once before all loops if there is a register to spare.
+  Vector invariant(int32_t word);
+
+  // For a value that is carried round a loop. `value` must not be used again.
+  void assign(Vector variable, Vector value);
+
+  // Calls `write` with each number below `count`, for independent code without loops, and weaves the results
+  // together, so that one's latencies are filled with another's work.
+  void side_by_side(size_t count, const std::function<void(size_t)>& write);
+
   // These pick the cheapest form for the alignment and the number of bytes; 0 means a whole vector.
   Vector load(Address from, int64_t bytes = 0);
   void store(Address to, Vector value, int64_t bytes = 0);
@@ -68,20 +81,21 @@ class KernelBuilder {
   // Runs `body` `count` times, with each walk's address a step further each time. Loops nest two deep.
   void repeat(int64_t count, int64_t unroll, const std::vector<Walk>& walks, const Body& body);
 
-  // The subroutine that `build` writes.
-  static std::vector<Packet> write(const Machine& machine, const std::function<void(KernelBuilder&)>& build) {
-    KernelBuilder builder(machine);
-    build(builder);
-    return builder.finish();
-  }
-  std::vector<Packet> finish();
-
  private:
+  struct Favours {
+    size_t invariants;
+    size_t strands;       // Woven together.
+    size_t least_window;  // Of the packer.
+  };
+
   struct Block {
     std::vector<Operation> operations;
     int ends_loop = -1;
   };
 
+  KernelBuilder(const Machine& machine, Favours favours) : machine_(machine), favours_(favours), blocks_(1) {}
+
+  std::optional<std::vector<Packet>> finish();
   Ref define(OperandKind kind, Op op, Operands inputs, int64_t immediate);
   bool is_whole(int64_t bytes) const { return bytes == 0 || bytes == vector_bytes(); }
   bool is_aligned(Address address) const {
@@ -90,7 +104,11 @@ class KernelBuilder {
   void loop(int64_t trips, int64_t unroll, const std::vector<Walk>& walks, const Body& body);
 
   const Machine& machine_;
+  Favours favours_;
   std::vector<OperandKind> kinds_;
+  std::vector<Operation> prologue_;
+  std::map<int32_t, Vector> hoisted_;
+  std::optional<std::map<int32_t, Vector>> shared_;  // The invariants of the strands being woven.
   std::vector<Block> blocks_;
   std::vector<Interval> loops_;  // In blocks, inner ones first.
 };

@@ -27,6 +27,7 @@ struct Operation {
   Op op;
   std::array<Ref, kMaxFields> fields{};
   int32_t immediate = 0;
+  bool is_shared = false;  // Among strands of code that are being woven together.
 };
 
 struct Bundle {

@@ -65,6 +65,7 @@ std::optional<std::vector<int>> allocate_registers(std::span<const Bundle> code,
   RegisterFile predicates(0, kPredicateRegisters);
   std::vector<int> registers(kinds.size());
   for (const size_t value : order) {
+    if (lives[value].end == 0) continue;
     RegisterFile* file = kinds[value] == OperandKind::kScalar ? &scalars : &vectors;
     if (kinds[value] == OperandKind::kPredicate) file = &predicates;
     const auto number = file->take(lives[value], kinds[value] == OperandKind::kPair ? 2 : 1);

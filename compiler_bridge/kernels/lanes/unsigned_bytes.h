@@ -7,7 +7,12 @@
 
 namespace hexlane::kernels {
 
-// Vector kernels compute on unsigned bytes. Flipping the top bit of a signed one makes it 128 higher.
+inline bool is_quantised_byte(const graph::Tensor& tensor) {
+  return info(tensor.type).bits == 8 && tensor.format().is_quantised();
+}
+
+// The kernels that are made for those compute on unsigned bytes. Flipping the top bit of a signed one makes
+// it 128 higher.
 inline bool is_signed(const graph::Tensor& tensor) { return tensor.type == DataType::kI8; }
 
 inline Encoding unsigned_encoding(const graph::Tensor& tensor) {

@@ -1,16 +1,19 @@
-// Four rows at a time: exact integer sums, one reciprocal root for all four, then the scaling in fp32.
+// A layer norm of bytes, four rows at a time: exact integer sums, one reciprocal root for all four, then the
+// scaling in fp32.
+
+#include "compiler_bridge/kernels/byte_norm.h"
 
 #include <cmath>
 
-#include "compiler_bridge/kernels/builder/lane_math.h"
-#include "compiler_bridge/kernels/kernel.h"
-#include "compiler_bridge/kernels/unsigned_bytes.h"
+#include "compiler_bridge/kernels/lanes/float_functions.h"
+#include "compiler_bridge/kernels/lanes/unsigned_bytes.h"
 
 namespace hexlane::kernels {
 namespace {
 
 constexpr int64_t kGroup = 4;
-constexpr int64_t kTableVectors = 8;  // For each vector of a row: four of gains, then four of offsets.
+constexpr int64_t kTableVectors = 8;      // For each vector of a row: four of gains, then four of offsets.
+constexpr int64_t kLongestRow = 1 << 16;  // Keeps a sum of squares within 32 bits.
 constexpr double kLeastVariance = 1e-12;
 
 using PerRow = std::array<Vector, kGroup>;
@@ -40,9 +43,9 @@ PerRow spread_to_rows(KernelBuilder& builder, Vector lanes) {
   return {front.low(), front.high(), back.low(), back.high()};
 }
 
-class LayerNormKernel final : public TiledKernel {
+class ByteNormKernel final : public TiledKernel {
  public:
-  LayerNormKernel(const KernelContext& context, const graph::Norm& op)
+  ByteNormKernel(const KernelContext& context, const graph::Norm& op)
       : bytes_(context.machine.vector.bytes), interval_(context.machine.vector.issue_interval) {
     const graph::Tensor input = context.input(0);
     const Encoding to = unsigned_encoding(context.output());
@@ -138,9 +141,9 @@ class LayerNormKernel final : public TiledKernel {
 
   // The sums are moved to the nearest whole mean in integers, so that no precision is lost to cancellation.
   Standardisation standardise(KernelBuilder& builder, const Sums& sums) const {
-    const auto real = [&](Vector words) { return Floats::from_words(builder, words); };
+    const auto real = [&](Vector words) { return Floats::from({&builder, words}); };
     const Floats per_element = Floats::all(builder, 1 / static_cast<double>(length_));
-    const Vector centre = (real(sums.values) * per_element).rounded();
+    const Vector centre = (real(sums.values) * per_element).rounded().lanes;
     const auto less_times_centre = [&](Vector from, Vector factor) {
       return builder.vector(Op::kVsubW, {from, builder.vector(Op::kVmpyieW, {factor, centre})});
     };
@@ -148,9 +151,9 @@ class LayerNormKernel final : public TiledKernel {
     const Vector squares = less_times_centre(sums.squares, builder.vector(Op::kVaddW, {sums.values, rest}));
     const Floats drift = real(rest) * per_element;
     const Floats variance = real(squares) * per_element - drift * drift;
-    const Floats gain = reciprocal_root(variance + Floats::all(builder, epsilon_));
+    const Floats gain = tame_reciprocal_root(variance + epsilon_, Accuracy::kQuick);
     const Floats mean = real(centre) + drift;
-    return {gain, mean * Floats::all(builder, -1) * gain};
+    return {gain, -mean * gain};
   }
 
   void normalise(KernelBuilder& builder, Address x, Address table, Address y, int64_t rows) const {
@@ -168,8 +171,8 @@ class LayerNormKernel final : public TiledKernel {
         Quarters words = widen(builder, signed_input_ ? flip(chunk) : chunk);
         for (size_t part = 0; part < words.size(); ++part) {
           const Floats normal =
-              multiply_add(Floats::from_words(builder, words[part]), lanes(gains[row]), lanes(offsets[row]));
-          words[part] = multiply_add(normal, lanes(learned[part]), lanes(learned[part + 4])).rounded();
+              multiply_add(Floats::from({&builder, words[part]}), lanes(gains[row]), lanes(offsets[row]));
+          words[part] = multiply_add(normal, lanes(learned[part]), lanes(learned[part + 4])).rounded().lanes;
         }
         const Vector result = saturate_to_bytes(builder, words);
         builder.store(at[2] + row * length_, signed_output_ ? flip(result) : result, bytes);
@@ -192,8 +195,18 @@ class LayerNormKernel final : public TiledKernel {
 
 }  // namespace
 
-Kernel make_kernel(const KernelContext& context, const graph::Norm& op) {
-  return std::make_unique<LayerNormKernel>(context, op);
+Kernel make_byte_norm(const KernelContext& context, const graph::Norm& op) {
+  const Shape shape = context.input(0).shape;
+  const Shape around = graph::around_axes(shape, op.first_axis, op.end_axis);
+  const Shape row(shape.begin() + op.first_axis, shape.end());
+  bool applies = op.centres && around[1] <= kLongestRow && around[2] == 1 &&
+                 is_quantised_byte(context.input(0)) && is_quantised_byte(context.output());
+  for (size_t at = 1; at < context.node.inputs.size(); ++at) {
+    const graph::Tensor parameter = context.input(at);
+    applies &= parameter.is_constant && parameter.elements() == around[1] &&
+               graph::with_rank(parameter.shape, row.size()) == graph::with_rank(row, parameter.shape.size());
+  }
+  return applies ? std::make_unique<ByteNormKernel>(context, op) : nullptr;
 }
 
 }  // namespace hexlane::kernels

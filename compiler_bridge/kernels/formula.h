@@ -1,0 +1,11 @@
+#pragma once
+
+#include "compiler_bridge/kernels/kernel.h"
+
+namespace hexlane::kernels {
+
+// Any formula on these inputs, in 32-bit lanes: exact integer steps in words, and the others in fp32.
+Kernel make_formula_kernel(const KernelContext& context, const graph::Formula& formula,
+                           const std::vector<graph::TensorId>& inputs);
+
+}  // namespace hexlane::kernels
