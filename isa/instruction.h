@@ -85,6 +85,7 @@ struct OpInfo {
   std::vector<OperandSpec> operands;
 
   bool is_vector() const { return op_class >= OpClass::kVectorAlu; }
+  bool has_label() const { return !operands.empty() && operands.back().kind == OperandKind::kLabel; }
   bool is_memory_access() const;
   bool is_store() const;
 };

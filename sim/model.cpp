@@ -4,6 +4,7 @@
 #include <ctime>
 #include <filesystem>
 
+#include "compiler_bridge/passes/input_limits.h"
 #include "compiler_bridge/passes/passes.h"
 #include "compiler_bridge/workloads/builtin.h"
 #include "isa/assembly/assembler.h"
@@ -75,7 +76,8 @@ ImportOptions import_options(const ModelOptions& options) {
 std::vector<Bytes> calibration_inputs(const graph::Graph& graph, const ModelOptions& options) {
   std::vector<graph::Tensor> inputs(graph.inputs.size());
   std::ranges::transform(graph.inputs, inputs.begin(), [&](graph::TensorId id) { return graph.tensors[id]; });
-  const std::vector<DramRegion> regions = as_regions(inputs);
+  std::vector<DramRegion> regions = as_regions(inputs);
+  passes::limit_inputs(graph, regions);
   return gather_inputs(pointers_to(regions), options.inputs, options.seed, true).contents;
 }
 

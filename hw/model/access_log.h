@@ -13,6 +13,11 @@ namespace hexlane::model {
 using VectorClock = std::vector<uint32_t>;
 using SharedClock = std::shared_ptr<const VectorClock>;
 
+inline void advance_to(VectorClock& clock, const VectorClock& other) {
+  clock.resize(other.size());
+  for (size_t at = 0; at < clock.size(); ++at) clock[at] = std::max(clock[at], other[at]);
+}
+
 struct Touch {
   Region region;
   int32_t first_packet;

@@ -122,8 +122,7 @@ SharedClock Agent::release() {
 void Agent::acquire(const VectorClock& clock) {
   if (std::ranges::equal(clock, known_, std::less_equal())) return;
   check_accesses();
-  std::ranges::transform(known_, clock, known_.begin(),
-                         [](uint32_t own, uint32_t other) { return std::max(own, other); });
+  advance_to(known_, clock);
 }
 
 void Agent::report_write(Interval range, std::optional<int64_t> copied_from, int64_t thread) const {

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "isa/support/random.h"
+
 namespace hexlane::model {
 namespace {
 
@@ -57,7 +59,9 @@ Cycle DmaEngine::next_write_at() const {
 }
 
 void DmaEngine::step_read_side(Cycle horizon) {
-  if (moving_) {
+  if (moving_ && moving_->transfer.is_indexed && !moving_->timed_row) {
+    read_index(*moving_, horizon);
+  } else if (moving_) {
     issue_burst(*moving_, horizon);
   } else if (chain_) {
     fetch_descriptor(*chain_, horizon);
@@ -71,11 +75,24 @@ void DmaEngine::execute(const Command& command) {
     chain_ = {offset_address(command.values[0], 0), command.values[1], command.values[2]};
     return;
   }
+  if (command.op == Op::kDmaIndex) set_indices(command);
   if (command.op == Op::kDmaSignal) {
     signals_.emplace_back(command.selector, prepare_signal());
     in_flight_.push_back({{}, now_, layer_});
   }
   delayed(now_ + 1, Stall::kSetup);
+}
+
+void DmaEngine::set_indices(const Command& command) {
+  const auto [address, number, rows] = command.values;
+  const auto is = [&](DataType type) { return number == static_cast<int64_t>(type); };
+  if (!is(DataType::kI32) && !is(DataType::kU32) && !is(DataType::kI64))
+    fault("indices must be i32, u32 or i64, not of type {}", number);
+  if (rows < 1 || rows > kMaxIndexedRows)
+    fault("a table has from 1 to {} rows, not {}", kMaxIndexedRows, rows);
+  indices_ = {offset_address(address, 0), static_cast<DataType>(number), rows};
+  if (address % byte_size(indices_.type) != 0)
+    fault("address {:#x} is not aligned to {}", address, byte_size(indices_.type));
 }
 
 // On success, `now_` is the cycle of the last grant.
@@ -128,8 +145,9 @@ void DmaEngine::fetch_descriptor(Chain& chain, Cycle horizon) {
   } catch (const InputError& error) {
     fault("address {:#x}: {}", range.begin, error.what());
   }
+  const Cycle first_index = descriptor.transfer.is_indexed ? machine_.tcm.latency : 0;
   begin_transfer(std::move(descriptor.transfer), chain);
-  delayed(now_ + machine_.dma.setup_cycles, Stall::kSetup);
+  delayed(now_ + machine_.dma.setup_cycles + first_index, Stall::kSetup);
   mark_active(layer_, began, now_);
   chain.next_descriptor = offset_address(descriptor.next, 0);
   if (descriptor.next == 0) chain_.reset();
@@ -139,24 +157,55 @@ void DmaEngine::begin_transfer(Transfer transfer, const Chain& chain) {
   if (!transfer.fills) transfer.source = offset_address(transfer.source, chain.source_offset);
   transfer.destination = offset_address(transfer.destination, chain.destination_offset);
   check_time_left(transfer.total_bytes() / transfer.run_bytes);
-  run_.memory.transfer(core(), transfer);
-  if (log_.is_long()) check_accesses();
-  note_access();
-  log_.add(transfer.sources(), false, static_cast<int32_t>(packet_));
-  log_.add(transfer.destinations(), true, static_cast<int32_t>(packet_));
-  if (!transfer.fills)
-    count_dram_use(run_.memory.check(transfer.source_extent(), false), transfer.total_bytes(), false);
-  count_dram_use(run_.memory.check(transfer.destination_extent(), true), transfer.total_bytes(), true);
+  if (!transfer.is_indexed) {
+    run_.memory.transfer(core(), transfer);
+  } else if (indices_.rows == 0) {
+    fault("an indexed descriptor needs a dma.index before it");
+  } else {
+    run_.memory.transfer(core(), transfer, indices_);
+  }
+  log_accesses(transfer);
   RunCursor run(transfer);
   for (bool more = !run_.options.observers.empty(); more; more = run.next()) {
     report_write({run.destination(), run.destination() + transfer.run_bytes},
-                 transfer.fills ? std::nullopt : std::optional(run.source()));
+                 transfer.fills || transfer.is_indexed ? std::nullopt : std::optional(run.source()));
   }
   moving_ = {std::move(transfer), std::move(run)};
 }
 
+// An indexed transfer counts as reading all of its table, so that a race does not depend on the indices.
+void DmaEngine::log_accesses(const Transfer& transfer) {
+  if (log_.is_long()) check_accesses();
+  note_access();
+  const auto packet = static_cast<int32_t>(packet_);
+  if (transfer.is_indexed) {
+    const Interval list = indices_.range(0, transfer.axes[0].count);
+    log_.add({{list.begin, list.size()}}, false, packet);
+  }
+  if (!transfer.fills) {
+    const DramRegion* region = run_.memory.check({transfer.source, transfer.source + 1}, false);
+    if (region == nullptr || region->is_writable())
+      log_.add((transfer.is_indexed ? transfer.over_all(indices_.rows) : transfer).sources(), false, packet);
+    count_dram_use(region, transfer.total_bytes(), false);
+  }
+  log_.add(transfer.destinations(), true, packet);
+  count_dram_use(run_.memory.check(transfer.destination_extent(), true), transfer.total_bytes(), true);
+}
+
+// The cost must not depend on the index, so the run is timed as if it came from a random row.
+void DmaEngine::read_index(Moving& moving, Cycle horizon) {
+  delayed(place_free_at_.front(), Stall::kMemory);
+  if (!read_tcm(indices_.range(moving.run.position(), 1), horizon)) return;
+  moving.timed_row = static_cast<int64_t>(random_word(0, indices_read_++) % indices_.rows);
+  mark_active(layer_, now_, now_ + 1);
+  count_busy(layer_, 1);
+  ++now_;
+}
+
 void DmaEngine::issue_burst(Moving& moving, Cycle horizon) {
-  const int64_t source = moving.run.source() + moving.done_bytes;
+  const int64_t source =
+      (moving.timed_row ? moving.run.source_in_row(*moving.timed_row) : moving.run.source()) +
+      moving.done_bytes;
   const int64_t destination = moving.run.destination() + moving.done_bytes;
   const bool from_dram = !moving.transfer.fills && is_dram(source);
   const int64_t width = machine_.dma.burst_bytes;
@@ -178,6 +227,7 @@ void DmaEngine::issue_burst(Moving& moving, Cycle horizon) {
   moving.done_bytes += bytes;
   if (moving.done_bytes < moving.transfer.run_bytes) return;
   moving.done_bytes = 0;
+  moving.timed_row.reset();
   if (!moving.run.next()) moving_.reset();
 }
 

@@ -32,7 +32,8 @@ class DmaEngine : public QueuedUnit {
   struct Moving {
     Transfer transfer;
     RunCursor run;
-    int64_t done_bytes = 0;  // Of the present run.
+    int64_t done_bytes = 0;            // Of the present run.
+    std::optional<int64_t> timed_row;  // For an indexed run, once its index has been read.
   };
 
   Cycle advance(Cycle horizon) override;
@@ -46,6 +47,9 @@ class DmaEngine : public QueuedUnit {
   void execute(const Command& command);
   void fetch_descriptor(Chain& chain, Cycle horizon);
   void begin_transfer(Transfer transfer, const Chain& chain);
+  void set_indices(const Command& command);
+  void log_accesses(const Transfer& transfer);
+  void read_index(Moving& moving, Cycle horizon);
   void issue_burst(Moving& moving, Cycle horizon);
   bool read_tcm(Interval range, Cycle horizon);
   bool is_cached(int64_t address, const DescriptorBytes& bytes);
@@ -58,6 +62,8 @@ class DmaEngine : public QueuedUnit {
   BankRequest writes_;
   std::optional<Chain> chain_;
   std::optional<Moving> moving_;
+  IndexList indices_;
+  uint64_t indices_read_ = 0;
   std::deque<Burst> in_flight_;
   std::deque<std::pair<int, Signal>> signals_;
   std::deque<Cycle> place_free_at_;                        // One for each burst that can be outstanding.

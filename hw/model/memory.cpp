@@ -144,4 +144,26 @@ void Memory::transfer(int64_t core, const Transfer& transfer) {
   }
 }
 
+void Memory::transfer(int64_t core, const Transfer& transfer, const IndexList& indices) {
+  const Interval from = transfer.over_all(indices.rows).source_extent();
+  const Interval to = transfer.destination_extent();
+  check_tcm(indices.range(0, transfer.axes[0].count));
+  check(from, false);
+  uint8_t* destination = writable(core, to);
+  if (!values_) {
+    forget(core, transfer.destinations());
+    return;
+  }
+  const uint8_t* table = readable(core, from);
+  RunCursor run(transfer);
+  for (bool more = true; more; more = run.next()) {
+    uint8_t* place = destination + (run.destination() - to.begin);
+    if (const auto row = indices.row(tcm(core), run.position())) {
+      move_run(transfer, place, table + (run.source_in_row(*row) - from.begin));
+    } else {
+      std::memset(place, 0, transfer.run_bytes);
+    }
+  }
+}
+
 }  // namespace hexlane::model

@@ -52,6 +52,7 @@ class Memory {
 
   // Does all that a DMA transfer does to memory.
   void transfer(int64_t core, const Transfer& transfer);
+  void transfer(int64_t core, const Transfer& transfer, const IndexList& indices);
 
  private:
   struct Tcm {

@@ -17,19 +17,11 @@ QueuedUnit::QueuedUnit(const sc_core::sc_module_name& name, Run& run, Identity i
       unit_(unit),
       place_free_at_(depth) {}
 
-void QueuedUnit::check_one_sender(const Command& command) {
-  if (!last_sent_) return;
-  const int earlier = last_sent_->sender->id();
-  if ((*command.clock)[earlier] >= (*last_sent_->clock)[earlier]) return;
-  throw LocatedFault(
-      fmt::format("race on the queue of {}: no token orders these\n  {} sends {}\n  {} sends {}", label(),
-                  last_sent_->sender->label(), run_.describe(last_sent_->packet, last_sent_->layer),
-                  command.sender->label(), run_.describe(command.packet, command.layer)));
-}
-
 void QueuedUnit::serve(Command& command) {
-  check_one_sender(command);
-  last_sent_ = command;
+  Signal sent{command.cycle, command.clock, command.sender->id(), command.packet, command.layer};
+  if (last_sent_ && last_sent_->agent != sent.agent)
+    check_order(run_, "the queue of " + label(), *last_sent_, sent);
+  last_sent_ = std::move(sent);
   if (place_free_at_.empty()) {
     blocked_sender_ = command.sender;
     command.cycle = kNever;

@@ -47,14 +47,13 @@ class QueuedUnit : public Agent, public Target<Command> {
 
  private:
   void serve(Command& command) override;
-  void check_one_sender(const Command& command);
 
   Unit unit_;
   UnitTime time_;
   std::deque<Command> queue_;
   std::deque<Cycle> place_free_at_;
   Agent* blocked_sender_ = nullptr;
-  std::optional<Command> last_sent_;
+  std::optional<Signal> last_sent_;
 };
 
 }  // namespace hexlane::model

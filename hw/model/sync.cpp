@@ -10,15 +10,14 @@ namespace {
 // A wait for a signal older than these is treated as a wait for the oldest of them.
 constexpr size_t kSignalsKept = 1 << 16;
 
-// Were two signals unordered, which of them a waiter depends on would follow from the timing.
+}  // namespace
+
 void check_order(const Run& run, std::string_view target, const Signal& last, const Signal& next) {
   if ((*next.clock)[last.agent] >= (*last.clock)[last.agent]) return;
   throw LocatedFault(fmt::format("race on {}: no token orders these\n  {} at {}\n  {} at {}", target,
                                  run.agent_names[last.agent], run.describe(last.packet, last.layer),
                                  run.agent_names[next.agent], run.describe(next.packet, next.layer)));
 }
-
-}  // namespace
 
 void Tokens::post(int token, Signal signal) {
   Token& state = tokens_[token];
@@ -65,8 +64,7 @@ int64_t Barrier::arrive(Agent& agent, Signal signal) {
   check_order(run_, "the barrier, which takes one thread of each core", std::exchange(latest, signal),
               signal);
   arrived_[agent.core()] = &agent;
-  clock_.resize(signal.clock->size());
-  for (size_t at = 0; at < clock_.size(); ++at) clock_[at] = std::max(clock_[at], (*signal.clock)[at]);
+  advance_to(clock_, *signal.clock);
   if (signal.seen_at >= last_arrival_.seen_at) last_arrival_ = std::move(signal);
   if (std::ranges::any_of(arrived_, [](const auto& core) { return core.second == nullptr; })) return round_;
   opened_ = last_arrival_;

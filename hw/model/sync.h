@@ -16,6 +16,9 @@ struct Signal {
   int layer;
 };
 
+// Throws unless tokens order `next` after `last`. Otherwise their order would follow from the timing.
+void check_order(const Run& run, std::string_view target, const Signal& last, const Signal& next);
+
 // The counting tokens of one core. A count only rises, so a wait names the very signal that it needs.
 class Tokens {
  public:

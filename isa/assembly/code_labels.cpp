@@ -20,7 +20,7 @@ CodeLabels::CodeLabels(const Program& program) {
   for (const Entry& entry : program.entries) ensure_label(entry.packet);
   for (const Packet& packet : program.packets) {
     for (const Instruction& instruction : packet.instructions) {
-      if (info(instruction.op).signature.ends_with('@')) ensure_label(instruction.immediate);
+      if (info(instruction.op).has_label()) ensure_label(instruction.immediate);
     }
   }
 }

@@ -17,12 +17,13 @@ std::string region_text(const DramRegion& region) {
   const std::string name = quote(region.name);
   const std::string at = fmt::format("at={:#x}", region.address);
   if (region.is_tensor()) {
-    const std::string encoding =
-        region.encoding
-            ? fmt::format(", scale={}, zero_point={}", region.encoding->scale, region.encoding->zero_point)
-            : "";
+    std::string options = region.encoding ? fmt::format(", scale={}, zero_point={}", region.encoding->scale,
+                                                        region.encoding->zero_point)
+                                          : "";
+    if (!region.limits.empty()) options += ", limits=" + to_string(region.limits);
+    if (region.is_narrow) options += ", narrow=1";
     return fmt::format(".{} {}, {}, {}, {}{}\n", kRegionKindNames[static_cast<size_t>(region.kind)], name,
-                       info(region.type).name, to_string(region.shape), at, encoding);
+                       info(region.type).name, to_string(region.shape), at, options);
   }
   if (region.kind == DramRegion::Kind::kScratch)
     return fmt::format(".scratch {}, {}, {}\n", name, region.bytes, at);

@@ -32,6 +32,16 @@ Bytes read_hex_string(Cursor& cursor) {
   return at_place(digits.place(), [&] { return from_hex(digits.text); });
 }
 
+Shape read_list(Cursor& cursor, Symbols& symbols) {
+  Shape list;
+  cursor.expect("[");
+  while (!cursor.accept("]")) {
+    if (!list.empty()) cursor.expect(",");
+    list.push_back(symbols.evaluate(cursor));
+  }
+  return list;
+}
+
 void store_number(DataType type, Cursor cursor, Symbols& symbols, uint8_t* to) {
   const Token& start = cursor.peek();
   if (info(type).is_float) {
@@ -53,6 +63,7 @@ Descriptor parse_descriptor(Cursor cursor, Symbols& symbols) {
                   {"src", into(transfer.source)},
                   {"dst", into(transfer.destination)},
                   {"bytes", into(transfer.run_bytes)},
+                  {"indexed", [&] { transfer.is_indexed = symbols.evaluate(cursor) != 0; }},
                   {"fill", [&] {
                      transfer.fills = true;
                      transfer.source = symbols.evaluate(cursor);
@@ -139,18 +150,20 @@ void RegionDirectives::read_tensor(const Token& directive, Cursor& cursor) {
   cursor.expect(",");
   DramRegion region{.kind = directive.text == ".input" ? Kind::kInput : Kind::kOutput, .type = *type};
   const Token& bracket = cursor.peek();
-  cursor.expect("[");
-  while (!cursor.accept("]")) {
-    if (!region.shape.empty()) cursor.expect(",");
-    region.shape.push_back(symbols_.evaluate(cursor));
-  }
+  region.shape = read_list(cursor, symbols_);
   at_place(bracket.place(), [&] { check_shape(region.shape); });
   region.bytes = byte_size(*type, element_count(region.shape));
   std::optional<double> scale;
   std::optional<int64_t> zero_point;
+  Shape limits;
+  bool is_narrow = false;
   declare(name, std::move(region), cursor,
           {{"scale", [&] { scale = read_real(cursor); }},
-           {"zero_point", [&] { zero_point = symbols_.evaluate(cursor); }}});
+           {"zero_point", [&] { zero_point = symbols_.evaluate(cursor); }},
+           {"limits", [&] { limits = read_list(cursor, symbols_); }},
+           {"narrow", [&] { is_narrow = symbols_.evaluate(cursor) != 0; }}});
+  regions_.back().limits = std::move(limits);
+  regions_.back().is_narrow = is_narrow;
   if (scale || zero_point) regions_.back().encoding = Encoding{scale.value_or(1), zero_point.value_or(0)};
 }
 

@@ -15,10 +15,11 @@ bool is_index(int64_t index, size_t size) { return index >= 0 && std::cmp_less(i
 
 void validate_regions(const Program& program) {
   std::vector<const DramRegion*> by_address;
-  std::set<std::string> names;
+  std::set<std::pair<bool, std::string>> names;  // An output may go by the name of an input.
   for (const DramRegion& region : program.regions) {
     at_place(fmt::format("region '{}'", region.name), [&] { validate_region(region); });
-    if (!names.insert(region.name).second) refuse("two regions are named '{}'", region.name);
+    if (!names.emplace(region.kind == DramRegion::Kind::kOutput, region.name).second)
+      refuse("two regions are named '{}'", region.name);
     by_address.push_back(&region);
   }
   std::ranges::sort(by_address, {}, &DramRegion::address);
@@ -48,7 +49,7 @@ void validate_code(const Program& program) {
       refuse("packet {} names a layer or a file that is not listed", at);
     }
     for (const Instruction& instruction : program.packets[at].instructions) {
-      if (info(instruction.op).signature.ends_with('@') && !is_index(instruction.immediate, packets)) {
+      if (info(instruction.op).has_label() && !is_index(instruction.immediate, packets)) {
         refuse("{}: it branches to packet {}, outside the code", program.describe_packet(at),
                instruction.immediate);
       }
@@ -102,6 +103,11 @@ void validate_region(const DramRegion& region) {
   if (region.address < kDramBase || region.bytes > kAddressLimit - region.address) {
     refuse("it must lie in DRAM, from {:#x} up to {:#x}", kDramBase, kAddressLimit);
   }
+  if ((!region.limits.empty() || region.is_narrow) &&
+      (region.kind != DramRegion::Kind::kInput || region.encoding))
+    refuse("only an input that is not quantised can have limits, or be narrow");
+  if (std::ranges::any_of(region.limits, [](int64_t limit) { return limit < 0; }))
+    refuse("its limits cannot be negative");
   if (!region.is_tensor()) return;
   if (region.type == DataType::kI4) refuse("an input or output cannot be i4");
   const Encoding encoding = region.encoding.value_or(Encoding{});

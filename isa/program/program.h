@@ -40,9 +40,14 @@ struct DramRegion {
   std::optional<Encoding> encoding;
   Blob contents;  // Constants only.
 
+  // These two are for inputs. Elements take the limits in turn; one with a limit above 0 is an index.
+  Shape limits;
+  bool is_narrow = false;  // Its i64 values must fit 32 bits.
+
   bool operator==(const DramRegion&) const = default;
 
   Interval range() const { return {address, address + bytes}; }
+  int64_t limit_of(int64_t element) const { return limits.empty() ? 0 : limits[element % limits.size()]; }
   bool is_tensor() const { return kind == Kind::kInput || kind == Kind::kOutput; }
   bool is_writable() const { return kind == Kind::kOutput || kind == Kind::kScratch; }
 };

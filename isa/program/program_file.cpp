@@ -40,6 +40,8 @@ Json region_to_json(const DramRegion& region, Bytes& data) {
     json["scale"] = region.encoding->scale;
     json["zero_point"] = region.encoding->zero_point;
   }
+  if (!region.limits.empty()) json["limits"] = region.limits;
+  if (region.is_narrow) json["narrow"] = true;
   if (const auto& seeded = region.contents.seeded()) {
     json["seed"] = seeded->seed;
     json["palette"] = to_hex(seeded->palette);
@@ -126,6 +128,8 @@ DramRegion read_region(const Json& json, View data) {
   const auto* kind = std::ranges::find(kRegionKindNames, kind_name);
   if (kind == kRegionKindNames.end()) refuse("unknown kind '{}'", kind_name);
   DramRegion region{static_cast<Kind>(kind - kRegionKindNames.begin()), json.at("name"), json.at("address")};
+  region.limits = json.value("limits", Shape{});
+  region.is_narrow = json.value("narrow", false);
   if (!region.is_tensor()) {
     region.bytes = json.at("bytes");
     if (region.kind == Kind::kConstant) region.contents = read_contents(json, region.bytes, data);
@@ -168,7 +172,7 @@ void read_description(const Json& json, View data, Program& program) {
   });
   for_each_in(json, "regions",
               {"kind", "name", "address", "bytes", "type", "shape", "scale", "zero_point", "offset", "seed",
-               "palette"},
+               "palette", "limits", "narrow"},
               [&](const Json& region) { program.regions.push_back(read_region(region, data)); });
   for_each_in(json, "layers", {"name", "nodes", "macs", "matrix_macs"}, [&](const Json& layer) {
     const auto macs = layer.value("macs", int64_t{0});

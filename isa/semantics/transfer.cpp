@@ -1,5 +1,7 @@
 #include "isa/semantics/transfer.h"
 
+#include <span>
+
 #include "isa/support/error.h"
 #include "isa/support/integers.h"
 
@@ -7,6 +9,7 @@ namespace hexlane {
 namespace {
 
 constexpr int64_t kFillFlag = 1;
+constexpr int64_t kIndexedFlag = 2;
 constexpr int64_t kFlagBits = kDescriptorBytes - 1;
 constexpr int kAxesOffset = 28;
 constexpr int64_t kAxisBytes = 12;
@@ -29,7 +32,8 @@ Interval extent(const Transfer& transfer, int64_t address, Side stride) {
   return range;
 }
 
-void check_size(const Transfer& transfer) {
+void check_transfer(const Transfer& transfer) {
+  if (transfer.fills && transfer.is_indexed) refuse("a descriptor cannot both fill and be indexed");
   int64_t bytes = 1;
   const auto multiply = [&](int64_t factor) {
     if (factor < 1) refuse("a descriptor's bytes and counts must be at least 1");
@@ -63,19 +67,31 @@ Interval Transfer::destination_extent() const {
 }
 
 void Transfer::simplify() {
-  std::vector<TransferAxis> kept;
-  for (const TransferAxis& axis : axes) {
+  const size_t fixed = is_indexed ? 1 : 0;
+  std::vector<TransferAxis> kept(axes.begin(), axes.begin() + static_cast<int64_t>(fixed));
+  for (const TransferAxis& axis : std::span(axes).subspan(fixed)) {
     if (axis.count == 1) continue;
     const TransferAxis inner = kept.empty() ? TransferAxis{run_bytes, 1, 1} : kept.back();
     const bool continues = axis.destination_stride == inner.count * inner.destination_stride &&
                            (fills || axis.source_stride == inner.count * inner.source_stride);
-    if (continues) {
+    if (continues && !(is_indexed && kept.size() == 1)) {
       (kept.empty() ? run_bytes : kept.back().count) *= axis.count;
     } else {
       kept.push_back(axis);
     }
   }
   axes = std::move(kept);
+}
+
+Transfer Transfer::over_all(int64_t rows) const {
+  Transfer all = *this;
+  all.axes[0].count = rows;
+  return all;
+}
+
+std::optional<int64_t> IndexList::row(const uint8_t* tcm, int64_t position) const {
+  const DataType word = type == DataType::kU32 ? type : DataType::kI32;
+  return pick_row(load_integer(word, tcm + range(position, 1).begin, 0), rows);
 }
 
 RunCursor::RunCursor(const Transfer& transfer)
@@ -109,12 +125,13 @@ void move_run(const Transfer& transfer, uint8_t* destination, const uint8_t* sou
 
 DescriptorBytes encode_descriptor(const Descriptor& descriptor) {
   const Transfer& transfer = descriptor.transfer;
-  check_size(transfer);
+  check_transfer(transfer);
   if (transfer.axes.size() > kDescriptorAxes) refuse("a descriptor has at most {} axes", kDescriptorAxes);
   if ((descriptor.next & kFlagBits) != 0)
     refuse("the next descriptor must be aligned to {}", kDescriptorBytes);
   DescriptorBytes bytes{};
-  store_as(bytes.data(), descriptor.next | (transfer.fills ? kFillFlag : 0));
+  store_as(bytes.data(),
+           descriptor.next | (transfer.fills ? kFillFlag : 0) | (transfer.is_indexed ? kIndexedFlag : 0));
   store_as(&bytes[8], transfer.source);
   store_as(&bytes[16], transfer.destination);
   store_as(&bytes[24], static_cast<uint32_t>(transfer.run_bytes));
@@ -133,19 +150,20 @@ DescriptorBytes encode_descriptor(const Descriptor& descriptor) {
 
 Descriptor decode_descriptor(const DescriptorBytes& bytes) {
   const auto head = load_as<int64_t>(bytes.data());
-  if ((head & kFlagBits & ~kFillFlag) != 0)
+  if ((head & kFlagBits & ~kFillFlag & ~kIndexedFlag) != 0)
     refuse("the descriptor has unknown flags {:#x}", head & kFlagBits);
   Transfer transfer{.source = load_as<int64_t>(&bytes[8]),
                     .destination = load_as<int64_t>(&bytes[16]),
                     .run_bytes = load_as<uint32_t>(&bytes[24]),
-                    .fills = (head & kFillFlag) != 0};
+                    .fills = (head & kFillFlag) != 0,
+                    .is_indexed = (head & kIndexedFlag) != 0};
   for (int at = 0; at < kDescriptorAxes; ++at) {
     const uint8_t* field = &bytes[kAxesOffset + at * kAxisBytes];
     const TransferAxis axis{load_as<uint32_t>(field), load_as<int32_t>(field + 4),
                             load_as<int32_t>(field + 8)};
-    if (axis.count != 1) transfer.axes.push_back(axis);
+    if (axis.count != 1 || (at == 0 && transfer.is_indexed)) transfer.axes.push_back(axis);
   }
-  check_size(transfer);
+  check_transfer(transfer);
   return {std::move(transfer), head & ~kFlagBits};
 }
 

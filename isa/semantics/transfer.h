@@ -2,8 +2,10 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
+#include "isa/number_formats.h"
 #include "isa/support/region.h"
 
 namespace hexlane {
@@ -23,6 +25,7 @@ struct Transfer {
   int64_t run_bytes = 0;
   std::vector<TransferAxis> axes;
   bool fills = false;
+  bool is_indexed = false;  // Along the first axis, an IndexList gives the source's positions.
 
   bool operator==(const Transfer&) const = default;
 
@@ -36,6 +39,31 @@ struct Transfer {
 
   // Drops axes of one, and joins those that continue the run or the axis inside them.
   void simplify();
+
+  // For an indexed transfer: one whose source is all that it could pick.
+  Transfer over_all(int64_t rows) const;
+};
+
+inline constexpr int64_t kMaxIndexedRows = INT32_MAX;
+
+// A negative index counts from the end, and one out of range picks nothing.
+constexpr std::optional<int64_t> pick_row(int64_t index, int64_t rows) {
+  if (index < -rows || index >= rows) return std::nullopt;
+  return index < 0 ? index + rows : index;
+}
+
+// The state that dma.index sets.
+struct IndexList {
+  int64_t address = 0;
+  DataType type = DataType::kI32;
+  int64_t rows = 0;  // Of the table.
+
+  Interval range(int64_t first, int64_t count) const {
+    return {address + byte_size(type, first), address + byte_size(type, first + count)};
+  }
+
+  // Only the low word of an i64 counts.
+  std::optional<int64_t> row(const uint8_t* tcm, int64_t position) const;
 };
 
 // Walks the runs of a transfer in order.
@@ -45,6 +73,8 @@ class RunCursor {
 
   int64_t source() const { return source_; }
   int64_t destination() const { return destination_; }
+  int64_t position() const { return index_[0]; }  // Along the first axis.
+  int64_t source_in_row(int64_t row) const { return source_ + (row - position()) * axes_[0].source_stride; }
   bool next();  // False after the last run.
 
  private:

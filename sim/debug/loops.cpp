@@ -22,7 +22,7 @@ ControlFlow trace_flow(const Program& program) {
       if (op == Op::kLoop0 || op == Op::kLoop1) starts[op == Op::kLoop0 ? 0 : 1] = at + 1;
       if (op == Op::kCall) {
         flow.roots.insert(immediate);
-      } else if (info(op).signature.ends_with('@')) {
+      } else if (info(op).has_label()) {
         flow.predecessors.emplace(immediate, at);
       }
       falls_through &= op != Op::kJump && op != Op::kRet && op != Op::kHalt;

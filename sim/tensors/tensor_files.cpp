@@ -64,6 +64,32 @@ Bytes convert(const DramRegion& tensor, NpyArray array) {
   return stored;
 }
 
+NpyArray parse_tensor_file(const DramRegion& tensor, const std::string& path, Bytes file) {
+  if (is_npy(file) || path.ends_with(".npy")) return parse_npy(file);
+  return path.ends_with(".pb") ? from_protobuf(file) : as_raw(tensor, std::move(file));
+}
+
+void check_ranges(const DramRegion& tensor, const Bytes& stored) {
+  if (tensor.limits.empty() && !tensor.is_narrow) return;
+  for (int64_t at = 0, count = element_count(tensor.shape); at < count; ++at) {
+    const double value = std::trunc(load_number(tensor.type, stored.data(), at));
+    const auto limit = static_cast<double>(tensor.limit_of(at));
+    const auto place = [&] {
+      return fmt::format("element {} of '{}'", to_string(index_of(at, tensor.shape)), tensor.name);
+    };
+    if (limit > 0 && !(value >= -limit && value < limit))
+      refuse("{} is {}, but it is an index into {} positions", place(), value, limit);
+    if (tensor.is_narrow && (value < INT32_MIN || value > INT32_MAX))
+      refuse("{} is {}, but 64-bit integers are computed in 32 bits", place(), value);
+  }
+}
+
+// The tensor holds every whole number from 0 to this.
+int64_t greatest_index(const DramRegion& tensor) {
+  if (!info(tensor.type).is_float) return tensor.is_narrow ? INT32_MAX : info(tensor.type).max;
+  return tensor.type == DataType::kF16 ? 1 << 11 : 1 << 24;
+}
+
 }  // namespace
 
 std::map<size_t, std::string> match_files(const std::vector<const DramRegion*>& tensors,
@@ -102,21 +128,29 @@ std::map<size_t, std::string> match_files(const std::vector<const DramRegion*>& 
 Bytes read_tensor(const DramRegion& tensor, const std::string& path) {
   Bytes file = read_file(path);
   return at_place(path, [&] {
-    if (is_npy(file) || path.ends_with(".npy")) return convert(tensor, parse_npy(file));
-    return convert(tensor, path.ends_with(".pb") ? from_protobuf(file) : as_raw(tensor, std::move(file)));
+    Bytes stored = convert(tensor, parse_tensor_file(tensor, path, std::move(file)));
+    check_ranges(tensor, stored);
+    return stored;
   });
 }
 
 Bytes random_tensor(const DramRegion& tensor, uint64_t seed) {
+  const DataTypeInfo& type = info(tensor.type);
+  // Wide plain integers that are not indices are usually masks.
+  const bool is_mask = tensor.type == DataType::kBool || (!tensor.encoding && type.bits >= 32);
   Bytes bytes(tensor.bytes);
-  if (!info(tensor.type).is_float) {
-    fill_with_noise(bytes, seed);
-    for (uint8_t& byte : bytes) byte &= tensor.type == DataType::kBool ? 1 : 0xff;
-    return bytes;
-  }
+  fill_with_noise(bytes, seed);
+  if (!type.is_float && !is_mask && tensor.limits.empty()) return bytes;
   Random random(seed);
-  for (int64_t at = 0; at < element_count(tensor.shape); ++at) {
-    store_float(tensor.type, bytes.data(), at, static_cast<float>(2 * random.unit() - 1));
+  for (int64_t at = 0, count = element_count(tensor.shape); at < count; ++at) {
+    const int64_t limit = tensor.limit_of(at);
+    const int64_t most = limit > 0 ? std::min(limit - 1, greatest_index(tensor)) : 1;
+    if (type.is_float) {
+      const double value = limit > 0 ? static_cast<double>(random.between(0, most)) : 2 * random.unit() - 1;
+      store_float(tensor.type, bytes.data(), at, static_cast<float>(value));
+    } else if (limit > 0 || is_mask) {
+      store_integer(tensor.type, bytes.data(), at, random.between(0, most));
+    }
   }
   return bytes;
 }

@@ -16,6 +16,7 @@ std::map<size_t, std::string> match_files(const std::vector<const DramRegion*>& 
 // A .npy, .pb or .raw file as the tensor stores it. Floats for a quantised tensor are quantised.
 Bytes read_tensor(const DramRegion& tensor, const std::string& path);
 
+// Indices are within their limits, and bools and other plain integers of 32 or 64 bits are 0 or 1.
 Bytes random_tensor(const DramRegion& tensor, uint64_t seed);
 
 struct GatheredInputs {

@@ -111,6 +111,90 @@ TEST(Dma, FollowsChainsWithFillsAndNegativeStrides) {
   EXPECT_THAT(result.outputs[0], ElementsAre(40, 30, 20, 10, 1, 2, 0, 0, 1, 2, 0, 0));
 }
 
+// Loads a list to TCM, and picks the two pairs of bytes that each index names from [2, 3, 2].
+std::string picking(const std::string& type, const std::string& list) {
+  return fmt::format(R"(
+    .output out, u8, [2, 4, 2]
+    .data table
+      .u8 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12
+    .data chain
+      .descriptor fill=-1, dst=out, bytes=16, next=load
+    load:
+      .descriptor src=list, dst=64, bytes=end - list
+    pick:
+      .descriptor indexed=1, src=table, dst=out, bytes=2, count0=4, src_stride0=2, dst_stride0=2, count1=2, src_stride1=6, dst_stride1=8
+    list:
+      .{0} {1}
+    end:
+      .u8 0
+    .code
+      {{ mov r3, chain; mov r4, 64; mov r5, {0}; mov r6, 3 }}
+      dma.start e0, r3, r0, r0
+      dma.signal e0, t0
+      dma.wait e0, t0, 1
+      mov r3, pick
+      dma.index e0, r4, r5, r6
+      dma.start e0, r3, r0, r0
+      halt)",
+                     type, list);
+}
+
+TEST(IndexedDma, CountsFromTheEndAndGivesZerosOutOfRange) {
+  EXPECT_THAT(run(picking("i32", "2, -3, 3, -1")).outputs[0],
+              ElementsAre(5, 6, 1, 2, 0, 0, 5, 6, 11, 12, 7, 8, 0, 0, 11, 12));
+  EXPECT_THAT(run(picking("u32", "1, 0xffffffff, 0, 1")).outputs[0],
+              ElementsAre(3, 4, 0, 0, 1, 2, 3, 4, 9, 10, 0, 0, 7, 8, 9, 10));
+  EXPECT_THAT(run(picking("i64", "(1 << 32) + 1, -4, -2, 0")).outputs[0],
+              ElementsAre(3, 4, 0, 0, 3, 4, 1, 2, 9, 10, 0, 0, 9, 10, 7, 8));
+}
+
+TEST(IndexedDma, TakesTheSameCyclesForAnyIndices) {
+  const Machine machine = load_machine("base");
+  const Program program = assemble_text(R"(
+    .input list, i32, [256]
+    .random table, 100 * 10000
+    .data load
+      .descriptor src=list, bytes=1024
+    pick:
+      .descriptor indexed=1, src=table, dst=1024, bytes=100, count0=256, src_stride0=100, dst_stride0=100
+    .code
+      { mov r3, load; mov r4, pick; mov r5, i32; mov r6, 10000 }
+      dma.start e0, r3, r0, r0
+      dma.signal e0, t0
+      dma.wait e0, t0, 1
+      dma.index e0, r0, r5, r6
+      dma.start e0, r4, r0, r0
+      halt)");
+  const Cycle cycles = simulate(program, machine, {}, {.values = false}).statistics.cycles;
+  for (const int32_t step : {0, 1, 37, 1 << 20}) {
+    Bytes list;
+    for (int32_t at = 0; at < 256; ++at) append_as(list, at * step);
+    EXPECT_EQ(simulate(program, machine, {list}).statistics.cycles, cycles) << step;
+  }
+}
+
+TEST(IndexedDma, FaultsAndRacesWhateverTheIndices) {
+  const std::string start = "dma.start e0, r3, r0, r0\n";
+  const std::string index = "dma.index e0, r4, r5, r6\n";
+  const std::pair<std::string, const char*> cases[] = {
+      {start, "needs a dma.index before it"},
+      {"mov r5, f32\n" + index, "indices must be i32, u32 or i64"},
+      {"mov r6, 0\n" + index, "rows, not 0"},
+      {"mov r4, 2\n" + index, "not aligned to 4"},
+      {"mov r4, 8388604\n" + index + start, "address 0x7ffffc (8 bytes) is out of range"},
+      {"mov r6, 1 << 20\n" + index + start, "address 0x400 (16777208 bytes) is out of range"},
+      {index + start + "st.b [68], r0\n", "race on TCM address 0x44"},
+      {index + start + "st.b [1024 + 3 * 16], r0\n", "race on TCM address 0x430"}};
+  const std::string setup =
+      ".data pick\n.descriptor indexed=1, src=1024, bytes=8, count0=2, src_stride0=16, dst_stride0=8\n.code\n"
+      "{ mov r3, pick; mov r4, 64; mov r5, i32; mov r6, 4 }\n";
+  for (const auto& [code, cause] : cases) EXPECT_THAT(fault_of(setup + code + "halt"), HasSubstr(cause));
+  EXPECT_NO_THROW(run(setup + index + start + "st.b [1024 + 8], r0\nhalt"));
+  EXPECT_THAT(
+      message_of<InputError>([] { run(".data d\n.descriptor indexed=1, fill=0, bytes=1\n.code\nhalt"); }),
+      HasSubstr("cannot both fill and be indexed"));
+}
+
 TEST(Races, AreFoundHoweverTheTimingFalls) {
   // The write is long over when the read comes.
   EXPECT_THAT(fault_of(kTwoThreads + ".layer \"a\"\nfirst: vst [256], v0\nhalt\n.layer \"b\"\nsecond: loop0 "
