@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler_bridge/passes/input_limits.h"
 #include "compiler_bridge/passes/passes.h"
 #include "compiler_bridge/schedule/control_code.h"
 #include "isa/support/error.h"
@@ -39,6 +40,7 @@ Compilation compile(const graph::Graph& source, const Machine& machine) {
   schedule::Schedule schedule = schedule::make_schedule(graph, layers, machine);
   schedule::emit_code(schedule, machine, program);
   program.regions = std::move(schedule.regions);
+  passes::limit_inputs(source, program.regions);
   program.taps = std::move(schedule.taps);
   result.schedule_text = std::move(schedule.text);
 

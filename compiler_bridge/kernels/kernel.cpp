@@ -4,6 +4,13 @@
 
 namespace hexlane::kernels {
 
+int64_t Dimension::span(const Shape& tile_size) const {
+  int64_t elements = window;
+  for (const auto& [axis, stride, divisor] : terms)
+    elements += ceil_div((tile_size[axis] - 1) * std::abs(stride), divisor);
+  return std::min(elements, extent);
+}
+
 Shape Operand::shape() const {
   Shape extents;
   for (const Dimension& dimension : dimensions) extents.push_back(dimension.extent);
@@ -16,8 +23,10 @@ Box part_touched(const Operand& operand, const Box& tile) {
     int64_t begin = dimension.offset;
     int64_t end = dimension.offset + dimension.window;
     for (const Dimension::Term& term : dimension.terms) {
-      begin += term.at(tile.start[term.axis]);
-      end += term.at(tile.start[term.axis] + tile.size[term.axis] - 1);
+      const int64_t first = term.at(tile.start[term.axis]);
+      const int64_t last = term.at(tile.start[term.axis] + tile.size[term.axis] - 1);
+      begin += std::min(first, last);
+      end += std::max(first, last);
     }
     part.start.push_back(std::clamp<int64_t>(begin, 0, dimension.extent));
     part.size.push_back(std::clamp<int64_t>(end, 0, dimension.extent) - part.start.back());
@@ -55,6 +64,7 @@ graph::TensorId KernelContext::add_constant(std::string_view role, Bytes bytes) 
 
 Kernel select_kernel(graph::Graph& graph, const graph::Node& node, const Machine& machine) {
   const KernelContext context{graph, node, machine};
+  if (graph::only_moves(node.op)) return make_move_kernel(context);
   return std::visit(
       [&](const auto& op) -> Kernel {
         if constexpr (requires { make_kernel(context, op); }) {

@@ -27,7 +27,7 @@ struct Axis {
 struct Dimension {
   struct Term {
     size_t axis;
-    int64_t stride = 1;
+    int64_t stride = 1;  // Negative only without a divisor.
     int64_t divisor = 1;
 
     int64_t at(int64_t point) const { return point * stride / divisor; }
@@ -37,6 +37,9 @@ struct Dimension {
   std::vector<Term> terms;
   int64_t window = 1;
   int64_t offset = 0;
+
+  // The most elements that a tile of this size touches.
+  int64_t span(const Shape& tile_size) const;
 };
 
 // A tensor as a kernel sees it: a dense array of elements with these dimensions.
@@ -45,6 +48,7 @@ struct Operand {
   std::vector<Dimension> dimensions;
   bool only_at_end = false;  // Touched only by the last tile of a reduction.
   int64_t element_bytes = 1;
+  bool stays_home = false;  // An input that DMA reads where it lives, in DRAM too.
 
   Shape shape() const;
 };
@@ -81,6 +85,7 @@ class TileCode {
   virtual void store(int64_t out, std::optional<int64_t> column_table) = 0;
 
   virtual void move(const Transfer& transfer) = 0;
+  virtual void pick(const IndexList& indices) = 0;  // For the indexed moves that follow.
 
   // Calls a subroutine of this layer, which `build` writes the first time that `variant` is seen.
   virtual void call(const Shape& variant, const std::function<void(KernelBuilder&)>& build,
@@ -147,7 +152,7 @@ Kernel make_kernel(const KernelContext& context, const graph::Formula& op);
 Kernel make_kernel(const KernelContext& context, const graph::ScaleShift& op);
 Kernel make_kernel(const KernelContext& context, const graph::Lookup& op);
 
-Kernel make_kernel(const KernelContext& context, const graph::Pad& op);
-Kernel make_kernel(const KernelContext& context, const graph::Transpose& op);
+// For every operator that only moves values.
+Kernel make_move_kernel(const KernelContext& context);
 
 }  // namespace hexlane::kernels

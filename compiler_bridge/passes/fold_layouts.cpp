@@ -4,79 +4,50 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
+#include <ranges>
 #include <set>
 #include <utility>
 
 #include "compiler_bridge/passes/passes.h"
+#include "compiler_bridge/passes/reordering.h"
 
 namespace hexlane::passes {
 namespace {
 
 using namespace graph;
-using Factors = std::vector<Factor>;
 
 struct View {
   TensorId base;
-  Factors factors;                  // Outermost first; one or none if the order is the base's own.
+  Factors factors;                  // One or none if the order is the base's own.
   std::vector<std::string> folded;  // Source nodes that no layer has claimed yet.
+
+  bool is_dense() const { return factors.size() < 2; }
 };
-
-Factors merged(const Factors& factors) {
-  Factors result;
-  for (const Factor& factor : factors) {
-    if (factor.size == 1) continue;
-    if (!result.empty() && result.back().stride == factor.size * factor.stride) {
-      result.back() = {result.back().size * factor.size, factor.stride};
-    } else {
-      result.push_back(factor);
-    }
-  }
-  return result;
-}
-
-// The factors of each axis of `shape`; nothing if an axis boundary falls unevenly inside a factor.
-std::optional<std::vector<Factors>> split_by_axis(Factors factors, const Shape& shape) {
-  std::vector<Factors> axes(shape.size());
-  auto next = factors.begin();
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    for (int64_t left = shape[axis]; left > 1;) {
-      const int64_t taken = std::min(left, next->size);
-      if (left % taken != 0 || next->size % taken != 0) return std::nullopt;
-      next->size /= taken;
-      left /= taken;
-      axes[axis].push_back({taken, next->stride * next->size});
-      if (next->size == 1) ++next;
-    }
-  }
-  return axes;
-}
-
-// Indices of the factors, in the order that they have in memory.
-std::vector<int64_t> memory_order(const Factors& factors) {
-  std::vector<int64_t> order(factors.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, std::greater(), [&](int64_t at) { return factors[at].stride; });
-  return order;
-}
 
 class LayoutFolder {
  public:
   explicit LayoutFolder(Graph& graph) : graph_(graph) {
     for (TensorId id = 0; id < std::ssize(graph.tensors); ++id) views_.push_back(dense(id));
+    wanted_dense_.insert(graph.outputs.begin(), graph.outputs.end());
+    for (const Node& node : std::views::reverse(graph.nodes)) {
+      if (is_any_of<Convolution, MatMul, Pool, Norm>(node.op) ||
+          (is_any_of<Reshape>(node.op) && wanted_dense_.contains(node.output())))
+        wanted_dense_.insert(node.inputs.begin(), node.inputs.end());
+      if (!is_any_of<Reshape, Transpose>(node.op)) claimed_.insert(node.sources.begin(), node.sources.end());
+    }
   }
 
   void run() {
     for (Node& node : std::exchange(graph_.nodes, {})) {
+      const TensorId first = node.inputs[0];
       if (std::holds_alternative<Reshape>(node.op)) {
-        fold(node, views_[node.inputs[0]].factors);
+        fold(node, views_[first]);
       } else if (const auto* transpose = std::get_if<Transpose>(&node.op)) {
-        fold_transpose(node, transpose->order);
-      } else if (!run_in_base_order(node)) {
-        for (TensorId& input : node.inputs) {
-          const TensorId laid_out = lay_out(input);
-          claim(std::exchange(input, laid_out), node);
-        }
+        fold(node, reordered(first, Shape(graph_.tensors[first].shape), transpose->order));
+      } else if (const auto reordering = best_reordering(node)) {
+        run_reordered(std::move(node), *reordering);
+      } else {
+        for (TensorId& input : node.inputs) input = lay_out(input, node);
         emit(std::move(node));
       }
     }
@@ -84,17 +55,24 @@ class LayoutFolder {
   }
 
  private:
+  using CopyKey = std::pair<TensorId, Shape>;
+
   View dense(TensorId id) const { return {id, merged({{graph_.tensors[id].elements(), 1}})}; }
+
+  static CopyKey key_of(TensorId base, const Factors& factors) {
+    CopyKey key{base, {}};
+    for (const Factor& factor : factors) key.second.insert(key.second.end(), {factor.size, factor.stride});
+    return key;
+  }
 
   void emit(Node node) {
     producers_[node.output()] = graph_.nodes.size();
     graph_.nodes.push_back(std::move(node));
   }
 
-  void claim(TensorId input, Node& node) {
-    const std::vector<std::string> folded = std::exchange(views_[input].folded, {});
-    auto at = node.sources.begin();
-    for (const std::string& name : folded) {
+  void claim(const View& view, Node& node, int64_t position = 0) {
+    auto at = node.sources.begin() + position;
+    for (const std::string& name : view.folded) {
       if (claimed_.insert(name).second) at = node.sources.insert(at, name) + 1;
     }
   }
@@ -102,7 +80,7 @@ class LayoutFolder {
   TensorId new_tensor(TensorId like, const Shape& shape) {
     const Tensor& model = graph_.tensors[like];
     return graph_.add(
-        {fmt::format("{}#{}", model.name, graph_.tensors.size()), model.type, shape, model.encodings});
+        Tensor::of(fmt::format("{}#{}", model.name, graph_.tensors.size()), model.format(), shape));
   }
 
   TensorId alias(TensorId from, TensorId to) {
@@ -110,138 +88,147 @@ class LayoutFolder {
     return to;
   }
 
-  void fold(const Node& node, const Factors& factors) {
-    View view = views_[node.inputs[0]];
-    view.factors = merged(factors);
-    view.folded.push_back(node.name);
+  // Lets the check find the values of `id` in `holder`.
+  void stand_in(TensorId holder, TensorId id, const Factors& view) {
+    const StandIn meaning = graph_.tensors[id].stands_in.value_or(StandIn{id, {}});
+    if (meaning.view.size() < 2) graph_.tensors[holder].stands_in = StandIn{meaning.source, view};
+  }
+
+  void fold(const Node& node, View view) {
+    view.folded.insert(view.folded.end(), node.sources.begin(), node.sources.end());
     views_[node.output()] = std::move(view);
   }
 
-  void fold_transpose(const Node& node, const std::vector<int64_t>& order) {
-    const TensorId input = node.inputs[0];
-    const Shape shape = graph_.tensors[input].shape;
-    if (!split_by_axis(views_[input].factors, shape)) copy_out(input);
-    const auto axes = split_by_axis(views_[input].factors, shape).value_or(std::vector<Factors>{});
-    Factors factors;
-    for (const int64_t axis : order)
-      factors.insert(factors.end(), axes.at(axis).begin(), axes.at(axis).end());
-    fold(node, factors);
+  // The values of `id`, seen as having `shape`, with the axes in `order`.
+  View reordered(TensorId id, const Shape& shape, const Shape& order) {
+    View view = views_[id];
+    if (!permuted(view.factors, shape, order)) view = {densely(id), dense(id).factors, view.folded};
+    view.factors = permuted(view.factors, shape, order).value_or(Factors{});
+    return view;
   }
 
-  // Copies the base into the order of the view, so that the view becomes dense.
-  void copy_out(TensorId id) {
-    const View view = views_[id];
-    const std::vector<int64_t> in_memory = memory_order(view.factors);
-    Shape from;
-    Shape to;
-    Transpose transpose{std::vector<int64_t>(in_memory.size())};
-    for (const int64_t at : in_memory) {
-      transpose.order[at] = std::ssize(from);
-      from.push_back(view.factors[at].size);
-    }
-    for (const Factor& factor : view.factors) to.push_back(factor.size);
-    const TensorId source = alias(view.base, new_tensor(view.base, from));
-    const TensorId copy = new_tensor(id, to);
-    graph_.tensors[copy].stands_in = StandIn{id, dense(id).factors};
+  // Makes a tensor that holds the base in the order of a view, which has the format of `like`.
+  TensorId copy_out(const View& view, TensorId like) {
+    const Shape in_memory = memory_order(view.factors);
+    Transpose transpose{Shape(in_memory.size())};
+    for (int64_t at = 0; at < std::ssize(in_memory); ++at) transpose.order[in_memory[at]] = at;
+    const TensorId source = alias(view.base, new_tensor(like, in_order(sizes_of(view.factors), in_memory)));
+    const TensorId copy = new_tensor(like, sizes_of(view.factors));
     Node node{
-        view.folded.empty() ? graph_.tensors[id].name : view.folded.back(), transpose, {source}, {copy}};
-    claim(id, node);
+        view.folded.empty() ? graph_.tensors[like].name : view.folded.back(), transpose, {source}, {copy}};
+    claim(view, node);
     emit(std::move(node));
-    views_[id] = dense(copy);
+    copies_.emplace(key_of(view.base, view.factors), copy);
+    return copy;
   }
 
-  // A tensor in memory with the shape and values of `id`.
-  TensorId lay_out(TensorId id) {
-    if (views_[id].factors.size() > 1) copy_out(id);
-    const Shape shape = graph_.tensors[id].shape;
-    const TensorId base = views_[id].base;
-    return graph_.tensors[base].shape == shape ? base : alias(base, new_tensor(id, shape));
+  bool needs_copy(TensorId base, const Factors& factors) const {
+    return factors.size() > 1 && !copies_.contains(key_of(base, factors));
   }
 
-  // A constant operand, with the axes that the base has in memory.
-  TensorId reorder_constant(TensorId id, const std::vector<Factors>& axes) {
-    Tensor constant = graph_.tensors[id];
-    const Shape shape = with_rank(constant.shape, axes.size());
-    Factors in_base;
-    Shape sizes;
-    for (size_t axis = 0; axis < axes.size(); ++axis) {
-      for (const Factor& factor : axes[axis]) {
-        in_base.push_back(factor);
-        sizes.push_back(shape[axis] == 1 ? 1 : factor.size);
+  // A tensor that holds a view of `id` densely. Walking `back` over it gives `id`.
+  TensorId densely(const View& view, TensorId id, const Factors& back) {
+    if (needs_copy(view.base, view.factors)) stand_in(copy_out(view, id), id, back);
+    return view.is_dense() ? view.base : copies_.at(key_of(view.base, view.factors));
+  }
+  TensorId densely(TensorId id) { return densely(views_[id], id, {}); }
+
+  // The bytes of `base`, with this shape and the format of `like`.
+  TensorId relabelled(TensorId base, TensorId like, const Shape& shape) {
+    const Tensor& held = graph_.tensors[base];
+    if (held.shape == shape && (base == like || held.format() == graph_.tensors[like].format())) return base;
+    return alias(base, new_tensor(like, shape));
+  }
+
+  // A tensor in memory with the shape, format and values of `id`, for `user`.
+  TensorId lay_out(TensorId id, Node& user) {
+    const TensorId base = densely(id);
+    claim(views_[id], user);
+    return relabelled(base, id, Shape(graph_.tensors[id].shape));
+  }
+
+  TensorId lay_out(TensorId id, const Shape& shape, const Shape& order, Node& user) {
+    const View view = reordered(id, shape, order);
+    if (graph_.tensors[id].is_constant) {
+      Tensor constant = graph_.tensors[id];
+      constant.name += fmt::format("#{}", graph_.tensors.size());
+      constant.shape = in_order(shape, order);
+      if (!view.is_dense()) constant.data = Blob(elements_through(constant, view.factors));
+      return graph_.add(std::move(constant));
+    }
+    const TensorId base = densely(view, id, view_of_reordered(shape, order));
+    claim(view, user);
+    return relabelled(base, id, in_order(shape, order));
+  }
+
+  // The bytes that have to be copied for a node to run as it stands, or reordered.
+  int64_t bytes_to_copy(const Node& node, const Reordering& how) const {
+    int64_t bytes = 0;
+    for (size_t at = 0; at < node.inputs.size(); ++at) {
+      const Tensor& input = graph_.tensors[node.inputs[at]];
+      const View& view = views_[node.inputs[at]];
+      const auto factors =
+          at < how.inputs.size() ? permuted(view.factors, how.inputs[at], how.order) : view.factors;
+      if (!input.is_constant && (!factors || needs_copy(view.base, *factors))) bytes += input.bytes();
+    }
+    const bool is_turned_back = wanted_dense_.contains(node.output()) && !std::ranges::is_sorted(how.order);
+    return bytes + (is_turned_back ? graph_.tensors[node.output()].bytes() : 0);
+  }
+
+  // On a tie the order in memory wins, since whatever made that order tends to come again.
+  std::optional<Reordering> best_reordering(const Node& node) const {
+    std::optional<Reordering> best;
+    int64_t least = bytes_to_copy(node, {}) + 1;
+    std::set<Shape> tried;
+    for (size_t leader = 0; leader < node.inputs.size(); ++leader) {
+      const View& view = views_[node.inputs[leader]];
+      auto reordering = view.is_dense() ? std::nullopt : follow_view(graph_, node, leader, view.factors);
+      if (!reordering || std::ranges::is_sorted(reordering->order) || !tried.insert(reordering->order).second)
+        continue;
+      if (const int64_t bytes = bytes_to_copy(node, *reordering); bytes < least) {
+        least = bytes;
+        best = std::move(reordering);
       }
     }
-    const Shape strides = dense_strides(sizes);
-    Shape steps;
-    constant.shape.clear();
-    for (const int64_t at : memory_order(in_base)) {
-      constant.shape.push_back(sizes[at]);
-      steps.push_back(strides[at]);
-    }
-    const Bytes& from = constant.contents().bytes();
-    Bytes reordered;
-    Shape index(steps.size());
-    for (bool more = true; more; more = next_index(index, constant.shape)) {
-      reordered.push_back(from[std::inner_product(index.begin(), index.end(), steps.begin(), int64_t{0})]);
-    }
-    constant.name += fmt::format("#{}", graph_.tensors.size());
-    constant.data = Blob(std::move(reordered));
-    return graph_.add(std::move(constant));
+    return best;
   }
 
-  // An element-wise node whose activations all view their bases in the same way can run on the bases.
-  bool run_in_base_order(Node& node) {
-    const bool is_lookup = std::holds_alternative<Lookup>(node.op);
-    if (!is_lookup && !std::holds_alternative<Binary>(node.op)) return false;
+  void run_reordered(Node node, const Reordering& how) {
+    for (size_t at = 0; at < node.inputs.size(); ++at) {
+      TensorId& input = node.inputs[at];
+      input = at < how.inputs.size() ? lay_out(input, how.inputs[at], how.order, node) : lay_out(input, node);
+    }
     const TensorId output = node.output();
-    Factors factors;
-    for (const TensorId input : node.inputs) {
-      if (graph_.tensors[input].is_constant) continue;
-      const Factors& own = views_[input].factors;
-      if (own.size() < 2 || graph_.tensors[input].elements() != graph_.tensors[output].elements())
-        return false;
-      if (!factors.empty() && own != factors) return false;
-      factors = own;
-    }
-    if (factors.empty()) return false;
-    const auto axes = split_by_axis(
-        factors, is_lookup ? Shape{graph_.tensors[output].elements()} : graph_.tensors[output].shape);
-    if (!axes) return false;
-    Factors refined;
-    for (const Factors& axis : *axes) refined.insert(refined.end(), axis.begin(), axis.end());
-    Shape shape;
-    for (const int64_t at : memory_order(refined)) shape.push_back(refined[at].size);
-    for (TensorId& input : node.inputs) {
-      claim(input, node);
-      input = graph_.tensors[input].is_constant ? reorder_constant(input, *axes)
-                                                : alias(views_[input].base, new_tensor(input, shape));
-    }
-    const TensorId result = new_tensor(output, shape);
-    graph_.tensors[result].stands_in = StandIn{output, factors};
-    views_[output] = {result, factors};
+    const TensorId result = new_tensor(output, in_order(how.output, how.order));
+    views_[output] = {result, view_of_reordered(how.output, how.order)};
+    stand_in(result, output, views_[output].factors);
+    node.op = how.op;
     node.outputs = {result};
     emit(std::move(node));
-    return true;
   }
 
+  // Each output needs bytes of its own, which some node writes.
   void finish_output(TensorId output) {
-    const TensorId base = views_[output].base;
-    const bool is_own = views_[output].factors.size() < 2 && producers_.contains(base) &&
-                        (base == output || !graph_.is_output(base)) && output_bases_.insert(base).second;
+    const View view = views_[output];
+    TensorId base = densely(output);
+    const bool is_own = producers_.contains(base) && (base == output || !graph_.is_output(base)) &&
+                        output_bases_.insert(base).second;
     if (is_own) {
       Node& producer = graph_.nodes[producers_.at(base)];
-      for (const std::string& name : views_[output].folded) {
-        if (claimed_.insert(name).second) producer.sources.push_back(name);
-      }
+      claim(view, producer, std::ssize(producer.sources));
     } else {
-      copy_out(output);
+      base = copy_out({base, dense(base).factors, view.folded}, output);
+      stand_in(base, output, {});
     }
-    if (views_[output].base != output) alias(views_[output].base, output);
+    if (base != output) alias(base, output);
   }
 
   Graph& graph_;
   std::vector<View> views_;  // Of the tensors that the graph began with.
+  std::map<CopyKey, TensorId> copies_;
   std::map<TensorId, size_t> producers_;
   std::set<TensorId> output_bases_;
+  std::set<TensorId> wanted_dense_;  // By something that takes them in no other order.
   std::set<std::string> claimed_;
 };
 

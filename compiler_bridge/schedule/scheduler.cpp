@@ -79,16 +79,21 @@ class Scheduler {
                                        transfer.destinations(), descriptors_.steps_for(transfer, layer_)});
   }
 
+  bool is_in_dram(const Operand& operand) const { return memory_.address(operand.tensor) >= kDramBase; }
+
   int worker_for(const TiledKernel& kernel, int64_t turn) const {
     if (kernel.worker == kernels::Worker::kVector) return TaskGraph::context(turn);
-    return kernel.worker == kernels::Worker::kMatrix ? tasks_.matrix() : tasks_.engine(kStoreEngine);
+    if (kernel.worker == kernels::Worker::kMatrix) return tasks_.matrix();
+    const bool loads = std::ranges::any_of(
+        kernel.operands, [&](const Operand& operand) { return operand.stays_home && is_in_dram(operand); });
+    return tasks_.engine(loads ? kLoadEngine : kStoreEngine);
   }
 
   Tiling tile(const TiledKernel& kernel) {
     std::vector<Home> homes;
     for (const Operand& operand : kernel.operands) {
       const Home in_dram = memory_.is_constant(operand.tensor) ? Home::kConstant : Home::kDram;
-      homes.push_back(memory_.address(operand.tensor) < kDramBase ? Home::kTcm : in_dram);
+      homes.push_back(is_in_dram(operand) && !operand.stays_home ? in_dram : Home::kTcm);
     }
     const std::vector<Interval> gaps = memory_.free_tcm(layer_, 0);
     Tiling tiling =
@@ -139,6 +144,7 @@ class Scheduler {
         const Placed& part =
             placed.emplace_back(stage(operand, tile, rings[placed.size()], &operand != &result));
         if (part.box.is_empty() || (operand.only_at_end && !completes)) continue;
+        if (operand.stays_home && memory_.is_constant(operand.tensor)) continue;
         std::ranges::copy(copy_between(part, part).sources(),
                           std::back_inserter(&operand == &result ? task.writes : task.reads));
       }

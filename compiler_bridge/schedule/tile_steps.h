@@ -39,6 +39,10 @@ class TileSteps final : public kernels::TileCode {
     std::ranges::move(descriptors_.steps_for(transfer, layer_), std::back_inserter(steps_));
   }
 
+  void pick(const IndexList& indices) override {
+    add(Op::kDmaIndex, 0, {indices.address, static_cast<int64_t>(indices.type), indices.rows});
+  }
+
   void call(const Shape& variant, const std::function<void(kernels::KernelBuilder&)>& build,
             const Shape& arguments) override {
     const auto [entry, is_new] = variants_.emplace(variant, static_cast<int>(subroutines_.size()));

@@ -59,11 +59,9 @@ struct Footprint {
 Footprint footprint(const Operand& operand, const Shape& size) {
   Footprint result{operand.element_bytes, operand.element_bytes};
   for (const kernels::Dimension& dimension : operand.dimensions) {
-    int64_t span = dimension.window;
-    for (const auto& [axis, stride, divisor] : dimension.terms)
-      span += ceil_div((size[axis] - 1) * stride, divisor);
+    const int64_t span = dimension.span(size);
     const bool is_cut = span < dimension.extent;
-    result.bytes *= std::min(span, dimension.extent);
+    result.bytes *= span;
     result.alignment = is_cut ? std::gcd(span, dimension.extent) * operand.element_bytes
                               : result.alignment * dimension.extent;
     result.run_bytes = is_cut ? span * operand.element_bytes : result.run_bytes * dimension.extent;
@@ -194,8 +192,9 @@ int64_t least_footprint(const TiledKernel& kernel, const Machine& machine) {
   Shape size;
   for (const Axis& axis : kernel.axes) size.push_back(std::min(axis.granule, axis.extent));
   int64_t bytes = 0;
-  for (const Operand& operand : kernel.operands)
-    bytes += round_up(footprint(operand, size).bytes, tcm_alignment(machine));
+  for (const Operand& operand : kernel.operands) {
+    if (!operand.stays_home) bytes += round_up(footprint(operand, size).bytes, tcm_alignment(machine));
+  }
   return bytes;
 }
 

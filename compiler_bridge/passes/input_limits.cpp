@@ -1,0 +1,118 @@
+// Limits pass backwards from each Gather, element by element, since neighbouring elements of an input may
+// index different tables, or none. A list of them repeats over its tensor, and 0 stands for no limit.
+
+#include "compiler_bridge/passes/input_limits.h"
+
+#include <algorithm>
+#include <numeric>
+#include <ranges>
+#include <set>
+
+#include "compiler_bridge/kernels/moves/move.h"
+
+namespace hexlane::passes {
+namespace {
+
+using namespace graph;
+
+int64_t tighter(int64_t first, int64_t second) {
+  return first == 0 || second == 0 ? first + second : std::min(first, second);
+}
+
+Shape shortest_repeat(Shape limits) {
+  const int64_t size = std::ssize(limits);
+  for (int64_t period = 1; period <= size / 2; ++period) {
+    if (size % period != 0 || !std::equal(limits.begin() + period, limits.end(), limits.begin())) continue;
+    limits.resize(period);
+    break;
+  }
+  return limits;
+}
+
+class LimitFinder {
+ public:
+  explicit LimitFinder(const Graph& graph) : graph_(graph) {
+    for (const Node& node : std::views::reverse(graph.nodes)) {
+      const auto found = limits_.find(node.output());
+      if (found != limits_.end()) pass_back(node, found->second);
+      if (const auto* gather = std::get_if<Gather>(&node.op)) {
+        impose(node.inputs[1], {graph.tensors[node.inputs[0]].shape[gather->axis]});
+        gathers_.insert(node.name);
+      } else if (wraps_indices(node)) {
+        const std::vector<double> extents = graph.tensors[node.inputs[1]].real_values();
+        impose(node.inputs[0], Shape(extents.begin(), extents.end()));
+      }
+    }
+  }
+
+  Shape limits_of(TensorId id) const { return limits_.contains(id) ? limits_.at(id) : Shape{}; }
+
+ private:
+  // A source node that gathers along several axes, or within batches, first takes each index modulo its
+  // extent.
+  bool wraps_indices(const Node& node) const {
+    const auto* binary = std::get_if<Binary>(&node.op);
+    if (binary == nullptr || binary->kind != Binary::Kind::kModulo || !gathers_.contains(node.name))
+      return false;
+    const Tensor& extents = graph_.tensors[node.inputs[1]];
+    return extents.is_constant && extents.rank() < 2 &&
+           graph_.tensors[node.inputs[0]].shape == graph_.tensors[node.output()].shape;
+  }
+
+  void impose(TensorId id, const Shape& limits) {
+    if (graph_.tensors[id].is_constant || graph_.tensors[id].format().is_quantised()) return;
+    const Shape& known = limits_.try_emplace(id, limits).first->second;
+    Shape both(std::lcm(known.size(), limits.size()));
+    for (size_t at = 0; at < both.size(); ++at)
+      both[at] = tighter(known[at % known.size()], limits[at % limits.size()]);
+    limits_[id] = shortest_repeat(std::move(both));
+  }
+
+  void pass_back(const Node& node, const Shape& limits) {
+    const auto* unary = std::get_if<Unary>(&node.op);
+    const Tensor& input = graph_.tensors[node.inputs[0]];
+    const DataType type = graph_.tensors[node.output()].type;
+    const bool casts = unary != nullptr && type != DataType::kBool &&
+                       (unary->kind == Unary::Kind::kCast || unary->kind == Unary::Kind::kConvert);
+    if (casts || (is_any_of<Reshape>(node.op) && input.type == type)) {
+      impose(node.inputs[0], limits);
+    } else if (const auto move = kernels::describe_move(graph_, node)) {
+      pass_back(*move, limits);
+    } else if (is_any_of<Gather>(node.op) && limits.size() == 1) {
+      impose(node.inputs[0], limits);
+    }
+  }
+
+  void pass_back(const kernels::Move& move, const Shape& limits) {
+    std::vector<Shape> sources(move.shapes.size());
+    for (size_t input = 0; input < sources.size(); ++input)
+      sources[input].resize(element_count(move.shapes[input]));
+    const Shape shape = move.shape();
+    Shape index(shape.size());
+    size_t at = 0;
+    for (bool more = true; more; more = next_index(index, shape), ++at) {
+      const auto [input, offset] = move.origin_of(index);
+      if (input != kernels::Stretch::kFill)
+        sources[input][offset] = tighter(sources[input][offset], limits[at % limits.size()]);
+    }
+    for (size_t input = 0; input < sources.size(); ++input) impose(move.inputs[input], sources[input]);
+  }
+
+  const Graph& graph_;
+  std::map<TensorId, Shape> limits_;
+  std::set<std::string> gathers_;
+};
+
+}  // namespace
+
+void limit_inputs(const Graph& graph, std::vector<DramRegion>& regions) {
+  const LimitFinder finder(graph);
+  auto input = graph.inputs.begin();
+  for (DramRegion& region : regions) {
+    if (region.kind != DramRegion::Kind::kInput) continue;
+    region.limits = finder.limits_of(*input++);
+    region.is_narrow = region.type == DataType::kI64 && !region.encoding;
+  }
+}
+
+}  // namespace hexlane::passes
