@@ -1,0 +1,161 @@
+#include "compiler_bridge/import/tflite/model.h"
+#include "isa/support/error.h"
+
+namespace hexlane::tflite {
+namespace {
+
+constexpr uint32_t kSchemaVersion = 3;
+constexpr uint8_t kCompositeOptions = 21;
+
+using Buffers = std::vector<std::span<const uint8_t>>;
+
+struct OperatorCode {
+  std::string type;
+  std::string custom_name;
+};
+
+size_t checked_index(int64_t index, size_t count, std::string_view what) {
+  if (index < 0 || static_cast<size_t>(index) >= count)
+    refuse("the file is damaged: it refers to {} {}, and has {}", what, index, count);
+  return index;
+}
+
+std::span<const uint8_t> read_buffer(const FlatTable& table, std::span<const uint8_t> file) {
+  enum Field : uint8_t { kData, kOffset, kSize };
+  const auto offset = table.scalar<uint64_t>(kOffset);
+  const auto size = table.scalar<uint64_t>(kSize);
+  if (offset <= 1) return table.bytes(kData);  // The converter writes 1 where it has nothing to place.
+  if (offset > file.size() || size > file.size() - offset)
+    refuse("the file is damaged or cut short: a buffer of {} bytes at byte {} is outside it", size, offset);
+  return file.subspan(offset, size);
+}
+
+OperatorCode read_operator_code(const FlatTable& table) {
+  enum Field : uint8_t { kByteCode, kCustomName, kVersion, kCode };
+  // Old files have only the byte; new ones hold it at 127.
+  return {builtin_name(std::max<int32_t>(table.scalar<int8_t>(kByteCode), table.scalar<int32_t>(kCode))),
+          table.text(kCustomName)};
+}
+
+void read_quantisation(const FlatTable& table, ModelTensor& tensor) {
+  enum Field : uint8_t { kScales = 2, kZeroPoints, kDetailsCode, kDetails, kAxis };
+  tensor.scales = table.numbers<float, double>(kScales);
+  tensor.zero_points = table.numbers<int64_t>(kZeroPoints);
+  tensor.quantised_axis = table.scalar<int32_t>(kAxis);
+  if (table.flag(kDetailsCode)) tensor.unsupported = "block, multi-axis or custom quantisation";
+}
+
+// A union of tables that each hold one vector.
+std::vector<int64_t> read_index_vector(const FlatTable& level, int code_field) {
+  enum Code : uint8_t { kInt32 = 1, kUint16, kUint8 };
+  switch (const FlatTable vector = level.table(code_field + 1); level.scalar<uint8_t>(code_field)) {
+    case kInt32: return vector.numbers<int32_t, int64_t>(0);
+    case kUint16: return vector.numbers<uint16_t, int64_t>(0);
+    case kUint8: return vector.numbers<uint8_t, int64_t>(0);
+    default: return {};
+  }
+}
+
+std::optional<Sparsity> read_sparsity(const FlatTable& table) {
+  enum Field : uint8_t { kOrder, kBlockAxes, kLevels };
+  enum LevelField : uint8_t { kIsSparse, kDenseSize, kSegments, kIndices = 4 };
+  if (!table.is_present()) return std::nullopt;
+  const Shape order = table.numbers<int32_t, int64_t>(kOrder);
+  const std::vector<FlatTable> levels = table.tables(kLevels);
+  Sparsity sparsity{std::vector<SparseLevel>(levels.size()), table.numbers<int32_t, int64_t>(kBlockAxes)};
+  for (size_t at = 0; at < levels.size(); ++at) {
+    sparsity.levels[at] = {order[checked_index(at, order.size(), "sparse level")],
+                           !levels[at].flag(kIsSparse), levels[at].scalar<int32_t>(kDenseSize),
+                           read_index_vector(levels[at], kSegments), read_index_vector(levels[at], kIndices)};
+  }
+  return sparsity;
+}
+
+ModelTensor read_tensor(const FlatTable& table, const Buffers& buffers) {
+  enum Field : uint8_t { kShape, kType, kBuffer, kName, kQuantisation, kIsVariable, kSparsity, kSignature };
+  constexpr int kExternalBuffer = 10;
+  ModelTensor tensor{.name = table.text(kName),
+                     .type_code = table.scalar<uint8_t>(kType),
+                     .shape = table.numbers<int32_t, int64_t>(kShape),
+                     .signature = table.numbers<int32_t, int64_t>(kSignature),
+                     .is_variable = table.flag(kIsVariable),
+                     .sparsity = read_sparsity(table.table(kSparsity))};
+  if (const auto buffer = table.scalar<uint32_t>(kBuffer); buffer != 0)
+    tensor.data = buffers[checked_index(buffer, buffers.size(), "buffer")];
+  read_quantisation(table.table(kQuantisation), tensor);
+  if (table.scalar<uint32_t>(kExternalBuffer) != 0) tensor.unsupported = "storage in another file";
+  return tensor;
+}
+
+std::vector<int64_t> read_tensor_indices(const FlatTable& table, int field, size_t tensors,
+                                         bool may_be_absent = false) {
+  std::vector<int64_t> indices = table.numbers<int32_t, int64_t>(field);
+  for (const int64_t index : indices) {
+    if (!may_be_absent || index != kAbsent) checked_index(index, tensors, "tensor");
+  }
+  return indices;
+}
+
+// Reads each table of a vector.
+template <typename Read>
+auto read_all(const std::vector<FlatTable>& tables, Read read) {
+  std::vector<decltype(read(FlatTable{}))> all;
+  all.reserve(tables.size());
+  for (const FlatTable& table : tables) all.push_back(read(table));
+  return all;
+}
+
+struct SubgraphReader {
+  Buffers buffers;
+  std::vector<OperatorCode> codes;
+  size_t subgraphs;
+
+  ModelOperator read_operator(const FlatTable& table, size_t tensors) const {
+    enum Field : uint8_t { kCode, kInputs, kOutputs, kOptionsCode, kOptions, kIntermediates = 8 };
+    enum LaterField : uint8_t { kLaterOptionsCode = 11, kLaterOptions };
+    enum CompositeField : uint8_t { kName, kDecomposition };
+    const OperatorCode& code =
+        codes[checked_index(table.scalar<uint32_t>(kCode), codes.size(), "operator code")];
+    ModelOperator op{.type = code.type,
+                     .custom_name = code.custom_name,
+                     .inputs = read_tensor_indices(table, kInputs, tensors, true),
+                     .outputs = read_tensor_indices(table, kOutputs, tensors),
+                     .intermediates = read_tensor_indices(table, kIntermediates, tensors),
+                     .options_code = table.scalar<uint8_t>(kOptionsCode)};
+    if (op.options_code != 0) op.options = table.table(kOptions);
+    if (op.type == "STABLEHLO_COMPOSITE" && table.scalar<uint8_t>(kLaterOptionsCode) == kCompositeOptions) {
+      const auto subgraph = table.table(kLaterOptions).scalar<int32_t>(kDecomposition);
+      op.decomposition = checked_index(subgraph, subgraphs, "subgraph");
+    }
+    return op;
+  }
+
+  Subgraph operator()(const FlatTable& table) const {
+    enum Field : uint8_t { kTensors, kInputs, kOutputs, kOperators };
+    Subgraph subgraph{
+        read_all(table.tables(kTensors), [&](const FlatTable& one) { return read_tensor(one, buffers); })};
+    const size_t tensors = subgraph.tensors.size();
+    subgraph.inputs = read_tensor_indices(table, kInputs, tensors);
+    subgraph.outputs = read_tensor_indices(table, kOutputs, tensors);
+    subgraph.operators =
+        read_all(table.tables(kOperators), [&](const FlatTable& one) { return read_operator(one, tensors); });
+    return subgraph;
+  }
+};
+
+}  // namespace
+
+Model parse_model(const Bytes& file) {
+  enum Field : uint8_t { kVersion, kOperatorCodes, kSubgraphs, kBuffers = 4, kSignatures = 7 };
+  const FlatTable root = FlatTable::root(file);
+  if (const auto version = root.scalar<uint32_t>(kVersion); version != kSchemaVersion)
+    refuse("its schema version is {}, and only {} is read", version, kSchemaVersion);
+  const std::vector<FlatTable> subgraphs = root.tables(kSubgraphs);
+  if (subgraphs.empty()) refuse("it has no subgraph");
+  const SubgraphReader reader{
+      read_all(root.tables(kBuffers), [&](const FlatTable& one) { return read_buffer(one, file); }),
+      read_all(root.tables(kOperatorCodes), read_operator_code), subgraphs.size()};
+  return {read_all(subgraphs, std::cref(reader)), root.tables(kSignatures).size()};
+}
+
+}  // namespace hexlane::tflite

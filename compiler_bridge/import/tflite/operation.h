@@ -1,0 +1,136 @@
+#pragma once
+
+#include <functional>
+
+#include "compiler_bridge/compose/composites.h"
+#include "compiler_bridge/import/tflite/model.h"
+
+namespace hexlane::tflite {
+
+using graph::Binary;
+using graph::Format;
+using graph::GraphBuilder;
+using graph::TensorId;
+using graph::Unary;
+
+// Thrown on reading the result of a refused operator, when the file does not say what it would have been.
+struct UnknownValue : std::exception {};
+
+// What each tensor of a subgraph is in the graph being built.
+class Values {
+ public:
+  using Given = std::function<std::optional<Bytes>(TensorId)>;  // What the user gave for an input.
+
+  Values(GraphBuilder& builder, const Subgraph& subgraph, Given given);
+
+  GraphBuilder& builder() const { return builder_; }
+  const ModelTensor& stated(int64_t index) const { return subgraph_.tensors.at(index); }
+  std::optional<Bytes> given(TensorId id) const { return given_(id); }
+
+  bool has(int64_t index) const { return ids_.at(index).has_value(); }
+  TensorId get(int64_t index);  // A constant is made when it is first asked for.
+  void set(int64_t index, TensorId id) { ids_.at(index) = id; }
+  void set_unknown(int64_t index) { is_unknown_.at(index) = true; }
+
+ private:
+  GraphBuilder& builder_;
+  const Subgraph& subgraph_;
+  Given given_;
+  std::vector<std::optional<TensorId>> ids_;
+  std::vector<bool> is_unknown_;
+};
+
+// Stored values of a result's format.
+struct Limits {
+  double lowest = -graph::kInfinity;
+  double highest = graph::kInfinity;
+};
+
+// One operator of the file, as its rule sees it.
+class Operation {
+ public:
+  Operation(Values& values, const ModelOperator& op, int options_code)
+      : builder(values.builder()), values_(values), op_(op), options_code_(options_code) {}
+
+  size_t input_count() const { return op_.inputs.size(); }
+  size_t output_count() const { return op_.outputs.size(); }
+  bool has_input(size_t at) const { return at < input_count() && op_.inputs[at] != kAbsent; }
+  const ModelTensor& stated_input(size_t at) const { return values_.stated(input_index(at)); }
+  const ModelTensor& stated_output() const { return values_.stated(op_.outputs.at(0)); }
+  const ModelTensor& intermediate(size_t at) const;
+
+  TensorId input(size_t at) const { return values_.get(input_index(at)); }
+  TensorId input_of_rank(size_t at, int64_t rank) const;
+  std::vector<TensorId> inputs() const;  // Without those that have no elements.
+  void update_variable(size_t at, TensorId value) const { values_.set(input_index(at), value); }
+  Format result() const { return format_of(stated_output()); }
+
+  // The stored values of an input that is a constant, or that the user gave. The others insist on them.
+  std::optional<std::vector<double>> known_values(size_t at) const;
+  std::vector<double> numbers(size_t at, std::optional<size_t> count = std::nullopt) const;
+  Shape integers(size_t at, std::optional<size_t> count = std::nullopt) const;
+  int64_t integer(size_t at) const { return integers(at, 1)[0]; }
+
+  const FlatTable& options() const;
+  int64_t option(int field, int32_t absent = 0) const { return options().scalar(field, absent); }
+  Limits activation(int field) const;  // The fused one.
+
+  GraphBuilder& builder;
+
+ private:
+  int64_t input_index(size_t at) const;
+
+  Values& values_;
+  const ModelOperator& op_;
+  int options_code_;
+};
+
+// The stored values between two real ones, rounded as TFLite does.
+Limits limits_of(const Format& format, double lowest, double highest);
+
+// Whether TFLite's kernels heed a format's scale: they take wider integers as plain.
+inline bool is_scaled(const Format& format) { return format.is_quantised() && info(format.type).bits <= 16; }
+
+// The same stored values without an encoding, and in another of the same type.
+TensorId plain(GraphBuilder& builder, TensorId x);
+TensorId stored_as(GraphBuilder& builder, TensorId x, const Format& format);
+
+// For weights that meet float activations, which may be quantised.
+TensorId float_weights(GraphBuilder& builder, TensorId weights);
+
+struct Results {
+  Results(TensorId only) : ids{only} {}
+  Results(std::vector<TensorId> all) : ids(std::move(all)) {}
+
+  std::vector<TensorId> ids;
+};
+
+// A result of the declared type takes the declared encoding, since TFLite's kernels just write bytes.
+struct Rule {
+  std::string_view type;
+  int options_code;  // The member of the BuiltinOptions union that it reads, or 0.
+  std::function<Results(const Operation&)> translate;
+  std::string_view limits;
+};
+using Rules = std::vector<Rule>;
+
+// For a function that serves several operators.
+template <typename Translate, typename... Choices>
+auto with(Translate translate, Choices... choices) {
+  return [=](const Operation& op) { return translate(op, choices...); };
+}
+
+inline constexpr std::string_view kWithinAStep = "Quantised: within a step.";
+
+Rules product_rules();
+Rules arithmetic_rules();
+Rules function_rules();
+Rules reduction_rules();
+Rules resize_rules();
+Rules move_rules();
+Rules shape_rules();
+Rules lstm_rules();
+
+const Rules& all_rules();
+
+}  // namespace hexlane::tflite

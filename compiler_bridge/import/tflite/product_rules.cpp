@@ -1,0 +1,202 @@
+#include "compiler_bridge/import/tflite/integer_math.h"
+#include "compiler_bridge/import/tflite/windows.h"
+#include "isa/support/error.h"
+
+namespace hexlane::tflite {
+namespace {
+
+constexpr uint8_t kInt32Code = 2;
+
+// How an operator's reference kernel ends its sums.
+struct Ending {
+  Limits limits;
+  Scaling scaling = Scaling::kTwoRoundings;
+  bool multiplies_scales_as_floats = false;
+};
+
+// For each scale of the weights, what takes a sum to the result's scale.
+std::vector<double> output_factors(const graph::Tensor& weights, const Format& x, const Format& result,
+                                   bool multiplies_as_floats) {
+  std::vector<double> factors;
+  factors.reserve(weights.encodings.size());
+  for (const Encoding& encoding : weights.encodings) {
+    const double product = x.scale() * encoding.scale;
+    factors.push_back((multiplies_as_floats ? static_cast<float>(product) : product) / result.scale());
+  }
+  return factors;
+}
+
+// The weights are as the file has them, with their outputs along `output_axis`.
+graph::Product make_product(const Operation& op, TensorId x, TensorId weights, int64_t output_axis,
+                            std::optional<size_t> bias_input, const Ending& ending) {
+  GraphBuilder& builder = op.builder;
+  graph::Product product{
+      x, weights, std::nullopt, op.result(), {std::nullopt, ending.limits.lowest, ending.limits.highest}};
+  if (bias_input && op.has_input(*bias_input)) {
+    const TensorId bias = plain(builder, op.input(*bias_input));
+    product.bias = builder.reshape(bias, {builder.tensor(bias).elements()});
+    if (builder.format(bias).is_float() != builder.format(x).is_float())
+      refuse("its bias and its input must both be floats, or both integers");
+  }
+  if (builder.format(x).is_float()) {
+    product.weights = float_weights(builder, weights);
+    return product;
+  }
+  const graph::Tensor& stated = builder.tensor(weights);
+  if (!is_scaled(builder.format(x)) || !is_scaled(stated.format()) || !is_scaled(product.result))
+    refuse("its input, weights and result must all be quantised, or its input a float");
+  if (stated.encodings.size() > 1 && stated.encoded_axis != output_axis)
+    refuse("its weights have scales along axis {}, and its outputs are along {}", stated.encoded_axis,
+           output_axis);
+  product.stage.rescale = rescale_by(
+      output_factors(stated, builder.format(x), product.result, ending.multiplies_scales_as_floats),
+      ending.scaling);
+  return product;
+}
+
+// Sums of 16-bit activations have 64 bits, unless the options or the bias say 32.
+Ending convolution_ending(const Operation& op, TensorId x, int activation_field,
+                          std::optional<int> sum_type_field, size_t bias_input) {
+  const DataType type = op.builder.format(x).type;
+  const bool has_short_sums =
+      (sum_type_field && op.options().scalar<uint8_t>(*sum_type_field) == kInt32Code) ||
+      (op.has_input(bias_input) && op.stated_input(bias_input).type_code == kInt32Code);
+  return {op.activation(activation_field),
+          type == DataType::kI16 && !has_short_sums ? Scaling::kShortMantissa : Scaling::kTwoRoundings,
+          type == DataType::kU8};
+}
+
+// From weights [out, height, width, in].
+graph::Product with_outputs_last(GraphBuilder& builder, graph::Product product) {
+  product.weights = builder.transpose(product.weights, {1, 2, 3, 0});
+  return product;
+}
+
+TensorId conv_2d(const Operation& op) {
+  enum Field : uint8_t { kActivation = 3, kDilations, kSumType = 6 };
+  const TensorId x = op.input_of_rank(0, 4);
+  const TensorId weights = op.input_of_rank(1, 4);
+  const Shape input = op.builder.shape(x);
+  const Shape filter = op.builder.shape(weights);
+  if (input[3] % filter[3] != 0) refuse("its {} channels are not groups of {}", input[3], filter[3]);
+  const graph::Product product =
+      make_product(op, x, weights, 0, 2, convolution_ending(op, x, kActivation, kSumType, 2));
+  return graph::convolution(op.builder, with_outputs_last(op.builder, product),
+                            read_sliding(op, spatial_sizes(input), spatial_sizes(filter), kDilations),
+                            input[3] / filter[3]);
+}
+
+// The depth multiplier follows from the shapes; converters have written it wrongly.
+TensorId depthwise_conv_2d(const Operation& op) {
+  enum Field : uint8_t { kActivation = 4, kDilations };
+  const TensorId x = op.input_of_rank(0, 4);
+  const TensorId weights = op.input_of_rank(1, 4);
+  const Shape input = op.builder.shape(x);
+  const Shape filter = op.builder.shape(weights);
+  if (filter[0] != 1) refuse("its weights are {}, and must start with an axis of 1", to_string(filter));
+  graph::Product product = make_product(op, x, weights, 3, 2, convolution_ending(op, x, kActivation, {}, 2));
+  product.weights = op.builder.transpose(product.weights, {1, 2, 0, 3});
+  return graph::convolution(op.builder, product,
+                            read_sliding(op, spatial_sizes(input), spatial_sizes(filter), kDilations),
+                            input[3]);
+}
+
+// Input 0 of a transposed convolution. If it is not a constant, the declared shape stands for it.
+Shape transposed_sizes(const Operation& op, size_t rank) {
+  const bool is_constant = op.builder.tensor(op.input(0)).is_constant;
+  const Shape shape = is_constant ? op.integers(0) : op.stated_output().dynamic_shape();
+  if (shape.size() != rank) refuse("its output shape {} must have {} axes", to_string(shape), rank);
+  const Shape sizes = spatial_sizes(shape);
+  at_place("its output shape", [&] { check_shape(sizes); });
+  if (is_constant) return sizes;
+  const std::string name = op.builder.tensor(op.input(0)).name;
+  if (!op.known_values(0)) {
+    op.builder.assume(
+        fmt::format("Output shape '{}' is taken to be {}, as declared.", name, to_string(shape)));
+  } else if (const Shape given = op.integers(0); given != op.stated_output().shape) {
+    refuse("its output shape '{}' is given as {}, but declared as {}", name, to_string(given),
+           to_string(shape));
+  }
+  return sizes;
+}
+
+TensorId transpose_conv(const Operation& op) {
+  enum Field : uint8_t { kActivation = 3, kSumType };
+  const TensorId weights = op.input_of_rank(1, 4);
+  const TensorId x = op.input_of_rank(2, 4);
+  const Shape sizes = transposed_sizes(op, 4);
+  const graph::Product product =
+      make_product(op, x, weights, 0, 3, convolution_ending(op, x, kActivation, kSumType, 3));
+  return graph::transposed_convolution(op.builder, with_outputs_last(op.builder, product),
+                                       read_sliding(op, sizes, spatial_sizes(op.builder.shape(weights))), 1,
+                                       sizes);
+}
+
+enum Field3d : uint8_t { kActivation3d = 4, kDilations3d };
+
+graph::Sliding sliding_3d(const Operation& op, const Shape& sizes, TensorId weights) {
+  const Shape filter = op.builder.shape(weights);
+  return read_sliding(op, sizes, {filter.begin(), filter.begin() + 3}, kDilations3d);
+}
+
+TensorId conv_3d(const Operation& op) {
+  const TensorId x = op.input_of_rank(0, 5);
+  const TensorId weights = op.input_of_rank(1, 5);
+  return graph::convolution(op.builder, make_product(op, x, weights, 4, 2, {op.activation(kActivation3d)}),
+                            sliding_3d(op, spatial_sizes(op.builder.shape(x)), weights), 1);
+}
+
+TensorId conv_3d_transpose(const Operation& op) {
+  const TensorId weights = op.input_of_rank(1, 5);
+  const Shape sizes = transposed_sizes(op, 5);
+  graph::Product product =
+      make_product(op, op.input_of_rank(2, 5), weights, 3, 3, {op.activation(kActivation3d)});
+  product.weights = op.builder.transpose(product.weights, {0, 1, 2, 4, 3});
+  return graph::transposed_convolution(op.builder, product, sliding_3d(op, sizes, weights), 1, sizes);
+}
+
+TensorId fully_connected(const Operation& op) {
+  enum Field : uint8_t { kActivation, kWeightsFormat, kKeepsAxes };
+  if (op.options().flag(kWeightsFormat)) refuse("shuffled weights are not supported");
+  const TensorId weights = op.input_of_rank(1, 2);
+  const int64_t depth = op.builder.shape(weights)[1];
+  TensorId x = op.input(0);
+  const int64_t elements = op.builder.tensor(x).elements();
+  if (elements % depth != 0) refuse("its input {} is not rows of {}", to_string(op.builder.shape(x)), depth);
+  if (!op.options().flag(kKeepsAxes)) x = op.builder.reshape(x, {elements / depth, depth});
+  const Ending ending{op.activation(kActivation), Scaling::kDoublePrecision};
+  return graph::matrix_product(op.builder, make_product(op, x, weights, 0, 2, ending), false, true);
+}
+
+TensorId batch_matmul(const Operation& op) {
+  enum Field : uint8_t { kTransposesA, kTransposesB };
+  GraphBuilder& builder = op.builder;
+  const TensorId a = op.input(0);
+  const TensorId b = op.input(1);
+  const int64_t rank = builder.tensor(b).rank();
+  if (builder.tensor(a).rank() < 2 || rank < 2) refuse("its inputs must have at least 2 axes");
+  const bool transposes_b = op.options().flag(kTransposesB);
+  const bool is_wide = builder.format(a).type == DataType::kI16;
+  const Ending ending{{}, is_wide ? Scaling::kShortMantissa : Scaling::kTwoRoundings, true};
+  // The kernel that gives raw sums ignores zero points.
+  const graph::Product product =
+      op.result().type == DataType::kI32
+          ? graph::Product{plain(builder, a), plain(builder, b), std::nullopt, kInt32}
+          : make_product(op, a, b, rank - (transposes_b ? 2 : 1), std::nullopt, ending);
+  return graph::matrix_product(builder, product, op.options().flag(kTransposesA), transposes_b);
+}
+
+}  // namespace
+
+Rules product_rules() {
+  constexpr std::string_view kKnownShape = "An output shape that is not a constant must be the declared one.";
+  return {{"CONV_2D", 1, conv_2d},
+          {"DEPTHWISE_CONV_2D", 2, depthwise_conv_2d},
+          {"TRANSPOSE_CONV", 49, transpose_conv, kKnownShape},
+          {"CONV_3D", 106, conv_3d},
+          {"CONV_3D_TRANSPOSE", 106, conv_3d_transpose, kKnownShape},
+          {"FULLY_CONNECTED", 8, fully_connected, "No shuffled weights. int16: a rare result is a step off."},
+          {"BATCH_MATMUL", 101, batch_matmul}};
+}
+
+}  // namespace hexlane::tflite

@@ -1,0 +1,124 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "compiler_bridge/import/tflite/operation.h"
+#include "isa/support/error.h"
+
+// Operators that only change a shape, or that make a tensor from one.
+namespace hexlane::tflite {
+namespace {
+
+using graph::resolve_axis;
+
+constexpr int64_t kMaxSequence = 1 << 24;
+
+Shape input_shape(const Operation& op) { return op.builder.shape(op.input(0)); }
+
+// Old files have the shape in the options, where [0] stands for a scalar's.
+Shape requested_shape(const Operation& op) {
+  if (op.has_input(1) && op.stated_input(1).shape.size() == 1) return op.integers(1);
+  const Shape shape = op.options().numbers<int32_t, int64_t>(0);
+  return shape == Shape{0} ? Shape{} : shape;
+}
+
+TensorId reshape(const Operation& op) {
+  Shape shape = requested_shape(op);
+  const auto rest = std::ranges::find(shape, -1);
+  if (rest != shape.end()) *rest = 1;
+  at_place("its new shape", [&] { check_shape(shape); });
+  if (rest != shape.end())
+    *rest = std::max<int64_t>(element_count(input_shape(op)) / element_count(shape), 1);
+  return op.builder.reshape(op.input(0), shape);
+}
+
+TensorId squeeze(const Operation& op) {
+  Shape shape = input_shape(op);
+  const Shape axes = op.options().numbers<int32_t, int64_t>(0);
+  for (const int64_t axis : axes) {
+    int64_t& size = shape[resolve_axis(axis, std::ssize(shape))];
+    if (size > 1) refuse("axis {} has a size of {}, and cannot be dropped", axis, size);
+    size = 0;
+  }
+  std::erase(shape, axes.empty() ? 1 : 0);
+  return op.builder.reshape(op.input(0), shape);
+}
+
+TensorId expand_dims(const Operation& op) {
+  Shape shape = input_shape(op);
+  shape.insert(shape.begin() + resolve_axis(op.integer(1), std::ssize(shape) + 1), 1);
+  return op.builder.reshape(op.input(0), shape);
+}
+
+TensorId list_of(const Operation& op, const Shape& values) {
+  return op.builder.constant({values.begin(), values.end()}, {std::ssize(values)}, {op.result().type});
+}
+
+TensorId shape_of(const Operation& op) { return list_of(op, input_shape(op)); }
+TensorId rank_of(const Operation& op) {
+  return op.builder.scalar(std::ssize(input_shape(op)), {op.result().type});
+}
+
+TensorId broadcast_args(const Operation& op) {
+  return list_of(op, graph::broadcast_shapes(op.integers(0), op.integers(1)));
+}
+
+TensorId fill(const Operation& op) {
+  return graph::broadcast_to(op.builder, op.input_of_rank(1, 0), op.integers(0));
+}
+
+TensorId zeros_like(const Operation& op) {
+  return graph::broadcast_to(op.builder, op.builder.scalar(0, {op.result().type}), input_shape(op));
+}
+
+TensorId sequence(GraphBuilder& builder, double start, double step, double count, const Format& format) {
+  if (!(count >= 1 && count <= kMaxSequence))
+    refuse("it counts to {}, which must be from 1 to {}", count, kMaxSequence);
+  std::vector<double> values(static_cast<size_t>(count));
+  for (double& value : values) {
+    value = start;
+    start = format.nearest(start + step);  // Floats round at every step.
+  }
+  return builder.constant(values, {std::ssize(values)}, format);
+}
+
+TensorId range(const Operation& op) {
+  const Format format{op.result().type};
+  const double start = op.numbers(0, 1)[0];
+  const double step = op.numbers(2, 1)[0];
+  const double span = op.numbers(1, 1)[0] - start;
+  const double steps = format.is_float() ? static_cast<float>(span) / static_cast<float>(step) : span / step;
+  return sequence(op.builder, start, step, std::ceil(steps), format);
+}
+
+TensorId one_hot(const Operation& op) {
+  GraphBuilder& builder = op.builder;
+  Shape shape = input_shape(op);
+  const int64_t axis = resolve_axis(op.option(0), std::ssize(shape) + 1);
+  shape.insert(shape.begin() + axis, 1);
+  Shape along_axis(shape.size(), 1);
+  along_axis[axis] = op.integer(1);
+  const TensorId indices = builder.reshape(op.input(0), shape);
+  const TensorId positions = sequence(builder, 0, 1, along_axis[axis], builder.format(indices));
+  const TensorId is_hot =
+      builder.apply(Binary{Binary::Kind::kEqual}, {indices, builder.reshape(positions, along_axis)});
+  return builder.apply(graph::Select{}, {is_hot, op.input(2), op.input(3)});
+}
+
+}  // namespace
+
+Rules shape_rules() {
+  return {{"RESHAPE", 17, reshape},
+          {"SQUEEZE", 30, squeeze},
+          {"EXPAND_DIMS", 0, expand_dims},
+          {"DENSIFY", 0, [](const Operation& op) { return op.input(0); }},
+          {"SHAPE", 0, shape_of},
+          {"RANK", 0, rank_of},
+          {"BROADCAST_ARGS", 0, broadcast_args},
+          {"FILL", 0, fill},
+          {"ZEROS_LIKE", 0, zeros_like},
+          {"RANGE", 0, range},
+          {"ONE_HOT", 61, one_hot}};
+}
+
+}  // namespace hexlane::tflite

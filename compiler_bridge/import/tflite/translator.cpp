@@ -1,0 +1,195 @@
+#include "compiler_bridge/import/tflite/translator.h"
+
+#include <algorithm>
+#include <set>
+
+#include "compiler_bridge/import/tflite/operation.h"
+#include "isa/support/error.h"
+
+namespace hexlane::tflite {
+namespace {
+
+// Composites can call one another, so these bound what a file unfolds to.
+constexpr int kMaxCallDepth = 8;
+constexpr int64_t kMaxCalledItems = 1 << 20;
+struct UnfoldsTooFar : std::exception {};
+
+const Rule& rule_for(const ModelOperator& op) {
+  if (op.type == "CUSTOM") refuse("custom operator '{}' is not supported", op.custom_name);
+  const auto rule = std::ranges::find(all_rules(), op.type, &Rule::type);
+  if (rule == all_rules().end()) refuse("{} is not supported", op.type);
+  return *rule;
+}
+
+// Names may be missing, or repeat.
+std::vector<std::string> distinct_names(const Subgraph& subgraph, const std::vector<int64_t>& indices,
+                                        std::string_view role) {
+  std::vector<std::string> names(indices.size());
+  std::set<std::string> taken;
+  for (size_t at = 0; at < names.size(); ++at) {
+    const std::string& stated = subgraph.tensors[indices[at]].name;
+    names[at] = stated.empty() ? fmt::format("{}{}", role, at) : stated;
+    while (!taken.insert(names[at]).second) names[at] += fmt::format("_{}", at);
+  }
+  return names;
+}
+
+class Translator {
+ public:
+  Translator(const Model& model, std::string path, const ImportOptions& options)
+      : model_(model), path_(std::move(path)), options_(options) {}
+
+  ImportedGraph run() {
+    const Subgraph& main = model_.subgraphs[0];
+    if (main.outputs.empty()) refuse("{}: the graph has no output", path_);
+    if (model_.signatures > 1)
+      builder_.assume(
+          fmt::format("Of the model's {} signatures, the first subgraph is run.", model_.signatures));
+    Values values = values_of(main);
+    at_place(path_, [&] { add_inputs(main, values); });
+    add_operators(main, values, path_, 0);
+    const std::vector<std::string> names = distinct_names(main, main.outputs, "output");
+    for (size_t at = 0; at < names.size(); ++at)
+      attempt(path_, [&] { builder_.at(names[at]).output(values.get(main.outputs[at]), names[at]); });
+    imported_.graph = builder_.finish();
+    return std::move(imported_);
+  }
+
+ private:
+  Values values_of(const Subgraph& subgraph) {
+    return {builder_, subgraph, [this](TensorId id) -> std::optional<Bytes> {
+              const auto input = std::ranges::find(input_ids_, id);
+              if (input == input_ids_.end() || !options_.given_input) return std::nullopt;
+              return options_.given_input(inputs_, input - input_ids_.begin());
+            }};
+  }
+
+  // Whether `action` succeeded; a refusal becomes a problem.
+  template <typename Action>
+  bool attempt(const std::string& place, Action action) {
+    try {
+      action();
+      return true;
+    } catch (const InputError& error) {
+      imported_.problems.push_back(fmt::format("{}: {}", place, error.what()));
+    } catch (const UnknownValue&) {
+      ensure(!imported_.problems.empty(), "a value is only unknown after a problem");
+    }
+    return false;
+  }
+
+  void add_inputs(const Subgraph& main, Values& values) {
+    const std::vector<std::string> names = distinct_names(main, main.inputs, "input");
+    for (size_t at = 0; at < names.size(); ++at) {
+      const int64_t index = main.inputs[at];
+      const ModelTensor& stated = main.tensors[index];
+      std::vector<std::string> assumptions;
+      const Shape shape = fix_input_shape(names[at], stated.dynamic_shape(), options_, assumptions);
+      for (const std::string& sentence : assumptions) builder_.assume(sentence);
+      trusts_shapes_ = trusts_shapes_ && shape == stated.shape;
+      const bool is_made = attempt(path_, [&] {
+        input_ids_.push_back(builder_.input(names[at], shape, format_of(stated)));
+        inputs_.push_back(builder_.tensor(input_ids_.back()));
+        values.set(index, input_ids_.back());
+      });
+      if (!is_made) values.set_unknown(index);
+    }
+  }
+
+  void add_operators(const Subgraph& subgraph, Values& values, const std::string& outer_place, int depth) {
+    for (size_t at = 0; at < subgraph.operators.size(); ++at) {
+      const ModelOperator& op = subgraph.operators[at];
+      imported_.source_types.push_back(op.type == "CUSTOM" ? op.custom_name : op.type);
+      const std::string stated_name = op.outputs.empty() ? "" : subgraph.tensors[op.outputs[0]].name;
+      const graph::Node origin{.name = stated_name.empty() ? fmt::format("{}_{}", op.type, at) : stated_name,
+                               .place = fmt::format("{}: operator {} ({})", outer_place, at, op.type)};
+      builder_.at(origin.name, origin.place);
+      const bool is_added = attempt(origin.describe(), [&] {
+        define_outputs(op, values,
+                       op.decomposition ? call(*op.decomposition, op, values, origin.place, depth)
+                                        : apply_rule(op, values));
+      });
+      if (!is_added) stand_in_for_outputs(op, values);
+    }
+  }
+
+  static std::vector<TensorId> apply_rule(const ModelOperator& op, Values& values) {
+    const Rule& rule = rule_for(op);
+    if (op.outputs.empty()) refuse("it has no output");
+    return rule.translate(Operation(values, op, rule.options_code)).ids;
+  }
+
+  std::vector<TensorId> call(size_t subgraph, const ModelOperator& op, Values& outer,
+                             const std::string& place, int depth) {
+    const Subgraph& body = model_.subgraphs[subgraph];
+    called_items_ += std::ssize(body.operators) + std::ssize(body.tensors);
+    if (depth == kMaxCallDepth || called_items_ > kMaxCalledItems) throw UnfoldsTooFar();
+    if (op.inputs.size() != body.inputs.size())
+      refuse("it has {} inputs, and its decomposition {}", op.inputs.size(), body.inputs.size());
+    const Operation caller(outer, op, 0);
+    Values inner = values_of(body);
+    for (size_t at = 0; at < op.inputs.size(); ++at) inner.set(body.inputs[at], caller.input(at));
+    add_operators(body, inner, place, depth + 1);
+    std::vector<TensorId> results(body.outputs.size());
+    std::ranges::transform(body.outputs, results.begin(), [&](int64_t index) { return inner.get(index); });
+    return results;
+  }
+
+  void define_outputs(const ModelOperator& op, Values& values, const std::vector<TensorId>& results) {
+    if (results.size() != op.outputs.size())
+      refuse("it has {} outputs, and gives {}", op.outputs.size(), results.size());
+    for (size_t at = 0; at < results.size(); ++at) {
+      const ModelTensor& stated = values.stated(op.outputs[at]);
+      if (values.has(op.outputs[at])) refuse("its output '{}' already has a value", stated.name);
+      check_declared_shape(stated, builder_.shape(results[at]));
+      // Moved weights keep their scale for each channel.
+      const bool is_weights = stated.scales.size() > 1 && builder_.tensor(results[at]).encodings.size() > 1;
+      values.set(op.outputs[at],
+                 is_weights ? results[at] : stored_as(builder_, results[at], format_of(stated)));
+    }
+  }
+
+  // A shape without axes may also be one that the converter did not know.
+  void check_declared_shape(const ModelTensor& stated, const Shape& found) const {
+    const auto fits = [](int64_t declared, int64_t size) { return declared < 0 || declared == size; };
+    if (trusts_shapes_ && !stated.shape.empty() && !std::ranges::equal(stated.dynamic_shape(), found, fits)) {
+      refuse("its output '{}' is declared as {}, but comes out as {}", stated.name, to_string(stated.shape),
+             to_string(found));
+    }
+  }
+
+  void stand_in_for_outputs(const ModelOperator& op, Values& values) {
+    for (const int64_t index : op.outputs) {
+      const ModelTensor& stated = values.stated(index);
+      values.set_unknown(index);
+      if (!trusts_shapes_ || stated.shape.empty() || values.has(index)) continue;
+      try {
+        values.set(index, builder_.placeholder(stated.shape, format_of(stated)));
+      } catch (const InputError&) {
+        continue;  // It stays unknown.
+      }
+    }
+  }
+
+  const Model& model_;
+  std::string path_;
+  const ImportOptions& options_;
+  GraphBuilder builder_;
+  ImportedGraph imported_;
+  std::vector<TensorId> input_ids_;
+  std::vector<graph::Tensor> inputs_;
+  bool trusts_shapes_ = true;  // Declared shapes hold only for the declared inputs.
+  int64_t called_items_ = 0;
+};
+
+}  // namespace
+
+ImportedGraph translate(const Model& model, const std::string& path, const ImportOptions& options) {
+  try {
+    return Translator(model, path, options).run();
+  } catch (const UnfoldsTooFar&) {
+    refuse("{}: its composite operators unfold too far", path);
+  }
+}
+
+}  // namespace hexlane::tflite
