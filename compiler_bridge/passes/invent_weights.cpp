@@ -1,13 +1,12 @@
-// Each tensor is stood for by a small sample of its values, which is pushed through the graph. A
-// convolution's weights follow from its sample's energy; other constants are tried at several levels.
+// A sample of each tensor's values is pushed through the graph. The weights of a sum follow from the energy
+// of its other operand; the constants of other nodes are tried at several levels.
 
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <numeric>
 
-#include "compiler_bridge/graph/real_functions.h"
 #include "compiler_bridge/passes/passes.h"
+#include "compiler_bridge/passes/samples.h"
 #include "isa/support/error.h"
 #include "isa/support/random.h"
 
@@ -15,242 +14,275 @@ namespace hexlane::passes {
 namespace {
 
 using namespace graph;
-using Sample = std::vector<double>;
-using Palette = std::array<int64_t, 256>;
 
-constexpr size_t kSampleSize = 512;
-constexpr double kWantedDeviation = 26;  // In steps: five deviations each way fit 8 bits.
-constexpr int kLevels = 32;
+// The share of a channel's variance that its positions have in common, which no average takes away.
+constexpr double kSharedVariance = 0.5;
+constexpr int64_t kMostDraws = 64;
+constexpr double kOffsetShare = 1.0 / 8;
 
-double mean_of(const Sample& sample, int power) {
-  double sum = 0;
-  for (const double value : sample) sum += power == 1 ? value : value * value;
-  return sum / static_cast<double>(sample.size());
-}
-
-double deviation_of(const Sample& sample) {
-  return std::sqrt(std::max(0.0, mean_of(sample, 2) - std::pow(mean_of(sample, 1), 2)));
-}
-
-// Stored values around `centre`, in opposite pairs so that their mean is exact.
-Palette bell_palette(const Tensor& tensor, int64_t centre, double deviation) {
-  Random random(0);
-  Palette palette{};
-  for (size_t at = 0; at < palette.size(); at += 2) {
-    const int64_t offset = std::llround(std::min(std::abs(random.bell()) * deviation, 1e9));
-    palette[at] = std::clamp(centre + offset, info(tensor.type).min, info(tensor.type).max);
-    palette[at + 1] = std::clamp(centre - offset, info(tensor.type).min, info(tensor.type).max);
-  }
-  return palette;
-}
-
-// Rounding changes the spread of small values, so the right width is searched for.
-Palette palette_with_deviation(const Tensor& tensor, double deviation) {
-  const int64_t zero = tensor.encoding().zero_point;
-  const double room =
-      static_cast<double>(std::min(zero - info(tensor.type).min, info(tensor.type).max - zero));
-  double low = 0;
-  double high = std::max(1.0, std::min(2 * deviation + 1, room / 2));
-  for (int step = 0; step < 12; ++step) {
-    const Palette palette = bell_palette(tensor, zero, (low + high) / 2);
-    (deviation_of(Sample(palette.begin(), palette.end())) < deviation ? low : high) = (low + high) / 2;
-  }
-  return bell_palette(tensor, zero, high);
-}
-
-// How far a sample is from filling the tensor's range well; lower is better.
-double misfit(const Tensor& tensor, const Sample& sample) {
-  Sample stored;
-  double at_rails = 0;
-  for (const double value : sample) {
-    const int64_t code = tensor.quantise(value);
-    // An encoding that starts at zero stands for a ReLU, so resting there is natural.
-    const bool saturated = code == info(tensor.type).min || code == info(tensor.type).max;
-    if (saturated && code != tensor.encoding().zero_point) at_rails += 1.0 / kSampleSize;
-    stored.push_back(static_cast<double>(code));
-  }
-  const double off_centre =
-      std::abs(mean_of(stored, 1) - static_cast<double>(tensor.encoding().zero_point)) / 256;
-  return std::abs(std::log((deviation_of(stored) + 0.1) / kWantedDeviation)) + 10 * at_rails + off_centre;
-}
+bool is_blank(const Tensor& tensor) { return tensor.is_constant && !tensor.data; }
 
 class Inventor {
  public:
   Inventor(Graph& graph, uint64_t seed) : graph_(graph), random_(seed), samples_(graph.tensors.size()) {}
 
   void run() {
-    for (const TensorId input : graph_.inputs) {
-      const Tensor& tensor = graph_.tensors[input];
-      if (tensor.encodings.empty()) continue;
-      samples_[input] = draw(
-          [&] { return tensor.dequantise(random_.between(info(tensor.type).min, info(tensor.type).max)); });
-    }
+    for (const TensorId input : graph_.inputs) samples_[input] = sample_input(graph_.tensors[input].format());
+    invent_indices();
     for (const Node& node : graph_.nodes) {
       for (const TensorId input : node.inputs) {
         if (samples_[input].empty() && graph_.tensors[input].data) samples_[input] = sample_constant(input);
       }
-      const Tensor& output = graph_.tensors[node.output()];
       Sample result = std::visit([&](const auto& op) { return propagate(op, node); }, node.op);
-      for (double& value : result) value = output.dequantise(output.quantise(value));
       // Two operands of a later node must not look correlated.
       for (size_t at = 1; at < kSampleSize; ++at) std::swap(result[at], result[random_.word() % (at + 1)]);
-      samples_[node.output()] = std::move(result);
+      samples_[node.output()] = rounded_to(format_of(node), std::move(result));
     }
   }
 
  private:
-  using Formula = std::function<double(size_t)>;
-
-  static Sample compute(const Formula& formula) {
+  static Sample compute(const std::function<double(size_t)>& value_at) {
     Sample sample(kSampleSize);
-    for (size_t at = 0; at < kSampleSize; ++at) sample[at] = formula(at);
+    for (size_t at = 0; at < kSampleSize; ++at) sample[at] = value_at(at);
     return sample;
   }
 
-  static Sample draw(const std::function<double()>& next) {
-    return compute([&](size_t) { return next(); });
+  double pick(const Sample& values) { return values[random_.word() % values.size()]; }
+  Format format_of(const Node& node) const { return graph_.tensors[node.output()].format(); }
+  const Tensor& tensor(const Node& node, size_t input) const { return graph_.tensors[node.inputs[input]]; }
+  bool lacks(const Node& node, size_t input) const {
+    return input < node.inputs.size() && is_blank(tensor(node, input));
+  }
+
+  // As the random inputs of a run are drawn.
+  Sample sample_input(const Format& format) {
+    return compute([&](size_t) {
+      if (format.is_float()) return 2 * random_.unit() - 1;
+      const int64_t stored = info(format.type).bits > 16
+                                 ? random_.between(0, INT8_MAX)
+                                 : random_.between(info(format.type).min, info(format.type).max);
+      return format.real(static_cast<double>(stored));
+    });
   }
 
   Sample sample_constant(TensorId id) {
     const Sample values = graph_.tensors[id].real_values();
-    return draw([&] { return values[random_.word() % values.size()]; });
+    return rounded_to(kWideFloat, compute([&](size_t) { return pick(values); }));
   }
 
-  static Encoding typical_encoding(const Tensor& tensor) {
-    // Unquantised constants are drawn as fixed-point numbers.
-    if (tensor.encodings.empty()) return {info(tensor.type).is_float ? 1.0 / 64 : 1, 0};
-    double scales = 0;
-    for (const Encoding& encoding : tensor.encodings) scales += encoding.scale;
-    return {scales / static_cast<double>(tensor.encodings.size()), tensor.encoding().zero_point};
+  void fill(TensorId id, const Sample& palette) {
+    Tensor& constant = graph_.tensors[id];
+    constant.data = draw_from(palette, constant, random_.word());
+    samples_[id] = constant.elements() == 1 ? sample_constant(id) : palette;
   }
 
-  // A description of the constant with one encoding and an integer type.
-  Tensor simplified(TensorId id) const {
-    const Tensor& tensor = graph_.tensors[id];
-    return {.type = info(tensor.type).is_float ? DataType::kI16 : tensor.type,
-            .encodings = {typical_encoding(tensor)}};
-  }
-
-  void use_palette(TensorId id, const Palette& palette) {
-    const Tensor model = simplified(id);
-    samples_[id] = compute([&](size_t at) { return model.dequantise(palette[at % palette.size()]); });
-  }
-
-  void fill(TensorId id, const Palette& palette) {
-    Tensor& tensor = graph_.tensors[id];
-    use_palette(id, palette);
-    if (info(tensor.type).bits == 8) {
-      Seeded seeded{random_.word()};
-      std::ranges::transform(palette, seeded.palette.begin(),
-                             [](int64_t value) { return static_cast<uint8_t>(value); });
-      tensor.data = Blob(seeded, tensor.bytes());
-      return;
+  // Indices that several nodes share have to suit the shortest axis.
+  void invent_indices() {
+    std::vector<std::pair<int64_t, TensorId>> uses;
+    for (const Node& node : graph_.nodes) {
+      if (const auto* gather = std::get_if<Gather>(&node.op))
+        uses.emplace_back(std::min<int64_t>(tensor(node, 0).shape[gather->axis], INT32_MAX), node.inputs[1]);
     }
-    Bytes bytes(tensor.bytes());
-    for (int64_t at = 0; at < tensor.elements(); ++at) {
-      const size_t pick = random_.word() % palette.size();
-      if (info(tensor.type).is_float) {
-        store_float(tensor.type, bytes.data(), at, static_cast<float>(samples_[id][pick]));
+    std::ranges::sort(uses);
+    for (const auto& [extent, id] : uses) {
+      if (is_blank(graph_.tensors[id])) fill(id, counting_palette(0, extent));
+    }
+  }
+
+  // An input's sample. If it is a constant without values, it gets ones that suit its own format.
+  const Sample& data(const Node& node, size_t input = 0) {
+    if (lacks(node, input)) {
+      const Format format = typical_format(tensor(node, input));
+      if (format.is_plain()) {
+        fill(node.inputs[input], counting_palette(0, std::min<int64_t>(info(format.type).max, INT8_MAX) + 1));
       } else {
-        store_integer(tensor.type, bytes.data(), at, palette[pick]);
+        const int64_t middle = (info(format.type).min + info(format.type).max + 1) / 2;
+        const bool is_narrow = !format.is_float() && info(format.type).bits <= 16;
+        fill(node.inputs[input],
+             bell_palette(format, is_narrow ? format.real(static_cast<double>(middle)) : 0,
+                          wanted_deviation(format)));
       }
     }
-    tensor.data = Blob(std::move(bytes));
+    return samples_[node.inputs[input]];
+  }
+
+  double operand(const Node& node, size_t input, size_t at, double absent) const {
+    return input < node.inputs.size() ? samples_[node.inputs[input]][at] : absent;
   }
 
   // A bias: near zero, and small beside the result.
   void invent_offset(const Node& node, size_t input) {
-    if (input >= node.inputs.size() || graph_.tensors[node.inputs[input]].data) return;
-    const Tensor model = simplified(node.inputs[input]);
-    const double steps =
-        kWantedDeviation / 8 * graph_.tensors[node.output()].encoding().scale / model.encoding().scale;
-    fill(node.inputs[input], palette_with_deviation(model, steps));
+    if (!lacks(node, input)) return;
+    fill(node.inputs[input], centred_palette(typical_format(tensor(node, input)),
+                                             kOffsetShare * wanted_deviation(format_of(node))));
   }
 
-  void invent_by_trial(const Node& node, size_t input, const Formula& formula) {
-    if (input >= node.inputs.size()) return;
+  void invent_by_trial(const Node& node, size_t input, const std::function<Sample()>& outcome) {
+    if (!lacks(node, input)) return;
     const TensorId id = node.inputs[input];
-    if (!graph_.tensors[id].is_constant || graph_.tensors[id].data) return;
-    const Tensor model = simplified(id);
-    const int64_t zero = model.encoding().zero_point;
-    std::pair best(HUGE_VAL, Palette{});
-    for (const int64_t end : {info(model.type).max, info(model.type).min}) {
-      for (int level = 0; level < kLevels && end != zero; ++level) {
-        const auto reach = static_cast<double>(end - zero);
-        const double distance = std::copysign(std::pow(std::abs(reach), (level + 1.0) / kLevels), reach);
-        const double spread = graph_.tensors[id].elements() > 1 ? std::abs(distance) / 8 : 0;
-        const Palette palette = bell_palette(model, zero + std::llround(distance), spread);
-        use_palette(id, palette);
-        const double score = misfit(graph_.tensors[node.output()], compute(formula));
-        if (score < best.first) best = {score, palette};
-      }
-    }
-    fill(id, best.second);
-  }
-
-  double operand(const Node& node, size_t input, size_t at, double absent = 0) const {
-    return input < node.inputs.size() && !samples_[node.inputs[input]].empty()
-               ? samples_[node.inputs[input]][at]
-               : absent;
-  }
-
-  // Of the first input, which is invented first if it is itself a constant.
-  const Sample& first_input(const Node& node) {
-    invent_by_trial(node, 0, [&](size_t at) { return operand(node, 0, at); });
-    return samples_[node.inputs[0]];
+    const auto palettes =
+        level_palettes(typical_format(tensor(node, input)), tensor(node, input).elements() > 1);
+    std::vector<double> misfits(palettes.size());
+    std::ranges::transform(palettes, misfits.begin(), [&](const Sample& palette) {
+      samples_[id] = palette;
+      return misfit(format_of(node), outcome());
+    });
+    fill(id, palettes[std::ranges::min_element(misfits) - misfits.begin()]);
   }
 
   Sample scale_and_shift(const Node& node, const Sample& x) {
     invent_offset(node, 2);
-    const Formula formula = [&](size_t at) { return x[at] * operand(node, 1, at, 1) + operand(node, 2, at); };
-    invent_by_trial(node, 1, formula);
-    return compute(formula);
+    const auto outcome = [&] {
+      return compute([&](size_t at) { return x[at] * operand(node, 1, at, 1) + operand(node, 2, at, 0); });
+    };
+    invent_by_trial(node, 1, outcome);
+    return outcome();
   }
 
-  Sample propagate(const Convolution&, const Node& node) {
-    const Tensor& weights = graph_.tensors[node.inputs[1]];
-    const int64_t products = weights.elements() / weights.shape.back();
-    const double gain =
-        std::sqrt(static_cast<double>(products) * std::max(mean_of(first_input(node), 2), 1e-30));
-    if (!weights.data) {
-      const Tensor& output = graph_.tensors[node.output()];
+  Sample sum_products(const Node& node, int64_t products, const OutputStage& stage) {
+    const size_t weights = lacks(node, 0) && !lacks(node, 1) ? 0 : 1;
+    const Sample& x = data(node, 1 - weights);
+    const auto count = static_cast<double>(products);
+    const double gain = std::sqrt(count * std::max(mean_square_of(x), 1e-30));
+    const Format format = format_of(node);
+    if (lacks(node, weights)) {
       // Behind a ReLU only half of the bell is kept, so it can be twice as wide.
-      const double widening = output.encoding().zero_point == info(output.type).min ? 2 : 1;
-      const Tensor model = simplified(node.inputs[1]);
-      fill(node.inputs[1],
-           palette_with_deviation(
-               model, widening * kWantedDeviation * output.encoding().scale / gain / model.encoding().scale));
+      const double widening = format.is_quantised() && format.zero_point() == info(format.type).min ? 2 : 1;
+      fill(node.inputs[weights], centred_palette(typical_format(tensor(node, weights)),
+                                                 widening * wanted_deviation(format) / gain));
     }
     invent_offset(node, 2);
-    const double deviation = gain * std::sqrt(mean_of(samples_[node.inputs[1]], 2));
-    return compute([&](size_t at) { return random_.bell() * deviation + operand(node, 2, at); });
+    const Sample& other = samples_[node.inputs[weights]];
+    // Rows of activations resemble each other, so a mean in x, as after a softmax, adds them up coherently.
+    const double coherent = tensor(node, weights).is_constant ? 0 : count * mean_of(x) * deviation_of(other);
+    const double deviation =
+        std::sqrt(gain * gain * mean_square_of(other) + kSharedVariance * coherent * coherent);
+    return compute([&](size_t at) {
+      return std::clamp(random_.bell() * deviation + operand(node, 2, at, 0), format.real(stage.lowest),
+                        format.real(stage.highest));
+    });
   }
 
-  Sample propagate(const Norm&, const Node& node) {
-    const Sample& x = first_input(node);
-    const double mean = mean_of(x, 1);
-    const double deviation = std::max(deviation_of(x), 1e-30);
-    return scale_and_shift(node, compute([&](size_t at) { return (x[at] - mean) / deviation; }));
+  Sample propagate(const Convolution& op, const Node& node) {
+    return sum_products(node, tensor(node, 1).elements() / tensor(node, 1).shape.back(), op.stage);
   }
 
-  Sample propagate(const ScaleShift&, const Node& node) { return scale_and_shift(node, first_input(node)); }
+  Sample propagate(const MatMul& op, const Node& node) {
+    return sum_products(node, tensor(node, 0).shape.back(), op.stage);
+  }
+
+  Sample propagate(const Norm& op, const Node& node) {
+    const Sample& x = data(node);
+    const double mean = op.centres ? mean_of(x) : 0;
+    const double size = std::sqrt(std::max(mean_square_of(x) - mean * mean, 1e-30) + op.epsilon);
+    return scale_and_shift(node, compute([&](size_t at) { return (x[at] - mean) / size; }));
+  }
+
+  Sample propagate(const ScaleShift&, const Node& node) { return scale_and_shift(node, data(node)); }
+
+  Sample propagate(const Softmax& op, const Node& node) {
+    const Sample& x = data(node);
+    const double top = std::ranges::max(x);
+    const Sample powers = compute([&](size_t at) { return std::exp(op.beta * (x[at] - top)); });
+    const double others = mean_of(powers) * static_cast<double>(tensor(node, 0).shape[op.axis] - 1);
+    return compute([&](size_t at) {
+      const double share = powers[at] / (powers[at] + others);
+      return op.takes_log ? std::log(share) : share;
+    });
+  }
+
+  Sample extremes(const Sample& x, int64_t count, bool finds_least) {
+    return compute([&](size_t at) {
+      double best = x[at];
+      for (int64_t draw = 1; draw < std::min(count, kMostDraws); ++draw)
+        best = finds_least ? std::min(best, pick(x)) : std::max(best, pick(x));
+      return best;
+    });
+  }
+
+  static Sample averages(const Sample& x, int64_t count, double factor = 1) {
+    const double mean = mean_of(x);
+    const double kept = std::sqrt(kSharedVariance + (1 - kSharedVariance) / static_cast<double>(count));
+    return compute([&](size_t at) { return factor * (mean + kept * (x[at] - mean)); });
+  }
+
+  Sample propagate(const Pool& op, const Node& node) {
+    const int64_t count = op.window[0] * op.window[1];
+    return op.kind == Pool::Kind::kMax ? extremes(data(node), count, false) : averages(data(node), count);
+  }
+
+  Sample propagate(const Reduce& op, const Node& node) {
+    using enum Reduce::Kind;
+    const Sample& x = data(node);
+    const int64_t count = tensor(node, 0).elements() / graph_.tensors[node.output()].elements();
+    if (op.kind == kProduct) return x;
+    if (op.kind == kMax || op.kind == kMin) return extremes(x, count, op.kind == kMin);
+    return averages(x, count, op.kind == kSum ? static_cast<double>(count) : 1);
+  }
+
+  Sample propagate(const ArgMax& op, const Node& node) {
+    data(node);
+    return counting_palette(0, tensor(node, 0).shape[op.axis]);
+  }
+
+  Sample element_wise(const Node& node) const {
+    std::vector<Sample> inputs(node.inputs.size());
+    std::ranges::transform(node.inputs, inputs.begin(), [&](TensorId id) { return samples_[id]; });
+    return apply_to_samples(graph_, node, inputs);
+  }
+
+  // What a constant operand has to be for the operation to make sense, if that is known without trial.
+  std::optional<Sample> natural_palette(const Binary& op, const Node& node, size_t input) {
+    using enum Binary::Kind;
+    const Format format = typical_format(tensor(node, input));
+    const bool is_offset = op.kind == kAdd || op.kind == kSubtract;
+    const bool is_scalar = tensor(node, input).elements() == 1;
+    const Sample& other = data(node, 1 - input);
+    if (op.gives_bool()) return bell_palette(format, mean_of(other), is_scalar ? 0 : deviation_of(other));
+    if (op.kind == kPower) return bell_palette(format, 2, 0);
+    if (op.kind == kModulo && input == 0 && format.is_plain()) return counting_palette(0, INT8_MAX);
+    if (format.is_plain())
+      return rounded_to(format, counting_palette(is_offset || op.is_bitwise() ? 0 : 1, 2));
+    if (!is_offset || !format_of(node).is_float()) return std::nullopt;
+    // One number is positive, since it may be the epsilon under a root.
+    return is_scalar ? bell_palette(format, kOffsetShare, 0) : centred_palette(format, kOffsetShare);
+  }
 
   Sample propagate(const Binary& op, const Node& node) {
-    const Formula formula = [&](size_t at) {
-      return evaluate(op.kind, operand(node, 0, at, 1), operand(node, 1, at, 1));
-    };
-    for (const size_t side : {0, 1}) invent_by_trial(node, side, formula);
-    return compute(formula);
+    const size_t input = lacks(node, 1) ? 1 : 0;
+    if (!lacks(node, input)) return element_wise(node);
+    // Inventing the other operand settles both if they are one tensor.
+    const auto palette = natural_palette(op, node, input);
+    if (palette && lacks(node, input)) fill(node.inputs[input], *palette);
+    invent_by_trial(node, input, [&] { return element_wise(node); });
+    return element_wise(node);
   }
 
-  Sample propagate(const Unary& op, const Node& node) {
-    const Sample& x = first_input(node);
-    return compute([&](size_t at) { return evaluate(op.kind, x[at]); });
+  Sample propagate(const Select&, const Node& node) {
+    data(node, 0);
+    if (lacks(node, 1) && lacks(node, 2)) data(node, 2);
+    for (const size_t input : {1, 2}) invent_by_trial(node, input, [&] { return element_wise(node); });
+    return element_wise(node);
   }
 
+  Sample propagate(const Concat&, const Node& node) {
+    Sample result(kSampleSize);
+    const int64_t total = graph_.tensors[node.output()].elements();
+    int64_t joined = 0;
+    for (size_t input = 0; input < node.inputs.size(); ++input) {
+      const int64_t first = joined * std::ssize(result) / total;
+      const Sample& part = data(node, input);
+      std::copy(part.begin() + first, part.end(), result.begin() + first);
+      joined += tensor(node, input).elements();
+    }
+    return result;
+  }
+
+  // The rest keep the spread of their first input, or are functions of it alone.
   template <typename Other>
   Sample propagate(const Other&, const Node& node) {
-    return first_input(node);
+    const Sample& x = data(node);
+    return is_any_of<Unary, Lookup>(node.op) ? element_wise(node) : x;
   }
 
   Graph& graph_;
@@ -261,9 +293,7 @@ class Inventor {
 }  // namespace
 
 void invent_weights(Graph& graph, uint64_t seed) {
-  if (std::ranges::none_of(graph.tensors,
-                           [](const Tensor& tensor) { return tensor.is_constant && !tensor.data; }))
-    return;
+  if (std::ranges::none_of(graph.tensors, is_blank)) return;
   Inventor(graph, seed).run();
   graph.assumptions.push_back(fmt::format(
       "The weights are invented from seed {}: the cycles hold, but the outputs mean nothing.", seed));
