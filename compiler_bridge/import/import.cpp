@@ -42,7 +42,8 @@ ImportedGraph from_qnn(qnn::Model stated, const std::string& model, const Weight
     qnn::read_weights(stated, weights.value_or(beside));
   }
   qnn::Translation translation = qnn::translate(stated);
-  if (translation.graph.outputs.empty()) refuse("{}: the graph has no output", model);
+  if (translation.graph.outputs.empty() && translation.problems.empty())
+    refuse("{}: the graph has no output", model);
   ImportedGraph imported{std::move(translation.graph), std::move(translation.problems)};
   for (const qnn::ModelNode& node : stated.nodes) imported.source_types.push_back(node.type);
   return imported;

@@ -143,14 +143,14 @@ def test_all_unsupported_nodes_are_listed_at_once(tmp_path, refused):
     x = net.node("ElementWiseNeuron", [x], Tensor("b", X.shape), "NATIVE", operation=99)
     x = net.node("Relu", [x], Tensor("c", X.shape), "NATIVE", slope=1.0)
     x = net.node("Relu", [x], Tensor("d", (1, 2, 3, 9)), "NATIVE")
-    net.node("Relu", [x], Tensor("e", x.shape, dtype="float32"))
+    net.node("Relu", [x], Tensor("e", x.shape, 0.0))
     lines = refused(net.write(tmp_path)).splitlines()
     causes = [
         "type 'Frobnicate'",
         "operation 99",
         "parameter 'slope'",
         "comes out as [1, 2, 3, 8]",
-        "unquantised f32",
+        "its encoding is neither",
     ]
     assert "5 nodes cannot run" in lines[0]
     for line, cause in zip(lines[1:], causes, strict=True):

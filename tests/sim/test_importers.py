@@ -1,14 +1,15 @@
-"""QNN's JSON form, and SCALE-Sim layer lists."""
+"""QNN's file forms, and SCALE-Sim layer lists."""
 
 import csv
-import json
 import math
+import re
+import subprocess
 
 import numpy as np
 import pytest
 
-from harness import hexlane, refusal, report, run_with
-from qnn_writer import Net, Tensor
+from harness import PROGRAM, hexlane, refusal, report, run_with
+from qnn_writer import CPP_FORMS, JSON_FORMS, Net, Tensor
 
 HEADER = "Layer name, IFMAP Height, IFMAP Width, Filter Height, Filter Width, Channels, Num Filter, Strides,"
 LIST = f"{HEADER}\nstem,12,10,3,3,3,8,2,\nDP1,6,5,3,3,8,2,1,\nwide,9,40,1,40,1,7,1,\n"
@@ -91,68 +92,115 @@ def test_public_layer_lists(public_qnn):
         assert report(path, "--check")["macs"] == expected, path
 
 
-def json_tensor(tensor, role):
-    pairs = [{"scale": float(np.float32(scale)), "offset": -tensor.zero} for scale in np.ravel(tensor.scale)]
-    per_axis = {"encoding": 1, "axis_scale_offset": {"axis": len(tensor.shape) - 1, "scale_offsets": pairs}}
-    encoding = per_axis if len(pairs) > 1 else {"encoding": 0, "scale_offset": pairs[0]}
-    code = {"uint8": 1032, "int8": 776}[tensor.dtype]
-    return {"type": role, "data_type": code, "dims": tensor.shape, "quant_params": encoding}
+def test_a_quoted_name_may_hold_a_separator(tmp_path):
+    macs = layer_macs(
+        tmp_path, LIST.replace("stem", '"stem, 3x3; first"').replace("wide,9,40", '"wide","9","40"')
+    )[0]
+    assert macs == {name.replace("stem", "stem, 3x3; first"): count for name, count in MACS.items()}
+
+
+STORED = {
+    "x": np.random.default_rng(2).integers(0, 256, (1, 5, 5, 4), np.uint8),
+    "gain": np.array([0.5, -1.5], np.float32),
+}
 
 
 @pytest.fixture
-def both_forms(tmp_path):
-    """One graph as net.cpp and as a dictionary for net_net.json, which share net.bin."""
-    net = Net()
-    values = np.random.default_rng(1).integers(-127, 128, (3, 3, 4, 2), np.int8)
-    x, w = (
-        net.add(Tensor("x", (1, 5, 5, 4))),
-        net.add(Tensor("w", values.shape, [0.001, 0.002], 0, "int8", values)),
+def net():
+    """Has each kind of tensor, encoding and parameter, and each node type that JSON renames."""
+    net, random = Net(), np.random.default_rng(1)
+    x, gain = net.add(Tensor("x", (1, 5, 5, 4))), net.add(Tensor("gain", (2,), 0.1, 3, "float32"))
+    w = net.add(
+        Tensor(
+            "w", (3, 3, 4, 2), [0.001, 0.002], 0, "int8", random.integers(-127, 128, (3, 3, 4, 2), np.int8)
+        )
     )
-    geometry = {"stride": [1, 2], "pad_amount": [1, 0, 0, 2]}
-    c = net.node("Conv2d", [x, w], Tensor("c", (1, 4, 3, 2)), "NATIVE", **geometry)
-    y = net.node("Tanh", [c], Tensor("y", c.shape, 0.01))
+    narrow = net.add(
+        Tensor("narrow", (3, 2), [0.1, 0.2, 0.3], 8, "uint8", random.integers(0, 16, (3, 2), np.uint8), 0, 4)
+    )
+    flags = net.add(Tensor("flags", (2,), None, 0, "bool", np.array([True, False])))
 
-    def node(kind, inputs, output, scalars, tensors):
-        names = {"input_names": inputs, "output_names": [output]}
-        return {
-            "package": "qti.aisw",
-            "type": kind,
-            "scalar_params": scalars,
-            "tensor_params": tensors,
-            **names,
-        }
+    def step(kind, inputs, name, shape=(1, 4, 3, 2), role="NATIVE", **parameters):
+        return net.node(kind, inputs, Tensor(name, shape, 0.0003, 30000, "uint16"), role, **parameters)
 
-    arrays = {"stride": {"s": {"data": [1, 2]}}, "pad_amount": {"p": {"data": [[1, 0], [0, 2]]}}}
-    nodes = {
-        "z_first": node("Conv2d", ["x", "w"], "c", {"packageName": {"1544": "qti.aisw"}}, arrays),
-        "a_second": node("Neuron", ["c"], "y", {"neuron_type": {"1544": "Tanh"}}, {}),
-    }
-    tensors = {tensor.name: json_tensor(tensor, role) for tensor, role in ((x, 0), (w, 4), (c, 3), (y, 1))}
-    return net.write(tmp_path), {"graph": {"tensors": tensors, "nodes": nodes}}
+    c = step("Conv2d", [x, w], "c", stride=[1, 2], pad_amount=[[1, 0], [0, 2]])
+    a = step(
+        "ElementWiseBinary", [step("Tanh", [c], "t"), step("Quantize", [gain], "q", (2,))], "a", operation=13
+    )
+    s = step("ElementWiseSelect", [flags, a, step("ElementWiseUnary", [c], "u", operation=0)], "s")
+    window = {"filter_size": [2, 1], "stride": [2, 1], "pad_amount": [[0, 0], [0, 0]]}
+    p = step("PoolMax2d", [step("ElementWiseAdd", [s, a], "d")], "p", (1, 2, 3, 2), "APP_READ", **window)
+    m = step("ReduceMean", [step("Elu", [p], "e", p.shape, alpha=0.5)], "m", (1, 3, 2), axes=[1])
+    step("FullyConnected", [m, narrow], "y", (3, 3), "APP_READ")
+    return net
 
 
-def test_json_gives_what_the_cpp_gives(both_forms, tmp_path):
-    cpp, graph = both_forms
-    (tmp_path / "net_net.json").write_text(json.dumps(graph))
-    outputs, figures = run_with(tmp_path, tmp_path / "net_net.json", {}, "--check")
-    np.testing.assert_equal(outputs, run_with(tmp_path, cpp, {})[0])
+def outputs_of(net, folder, form="inline"):
+    outputs, figures = run_with(folder, net.write(folder, form), STORED, "--check")
     assert not any("invented" in assumption for assumption in figures["assumptions"])
+    assert set(outputs) == {"p", "y"}
+    assert all(len(np.unique(array)) > 6 for array in outputs.values())
+    return outputs
+
+
+@pytest.mark.parametrize("form", CPP_FORMS[1:] + JSON_FORMS)
+def test_every_form_gives_the_same_outputs(net, tmp_path, form):
+    if form == "public json":
+        net.tensors[3][0].bits = 0  # That generation has no bit widths.
+    np.testing.assert_equal(outputs_of(net, tmp_path, form), outputs_of(net, tmp_path))
+
+
+def test_nodes_may_come_in_any_order(net, tmp_path):
+    expected = outputs_of(net, tmp_path)
+    net.nodes.reverse()
+    np.testing.assert_equal(outputs_of(net, tmp_path, "numbered json"), expected)
+
+
+def test_four_bit_weights_may_be_packed(net, tmp_path):
+    expected, narrow = outputs_of(net, tmp_path), net.tensors[3][0]
+    narrow.values = narrow.values[:, 0] | narrow.values[:, 1] << 4
+    np.testing.assert_equal(outputs_of(net, tmp_path), expected)
 
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("}}}}", "", "parse error at line 1"),
+        ('"y"]}}}}', "", "parse error at line 1"),
         ('"dims"', '"dimz"', "tensor 'x': key 'dims' not found"),
         ("[1, 5, 5, 4]", "[1, 5.5, 5, 4]", "tensor 'x': 5.5 is not a whole number"),
-        ('["c"]', '["nowhere"]', "tensor 'nowhere' is not declared"),
-        ("1032", "1288", "its type 1288 is not supported"),
+        ('"input_names": ["c"]', '"input_names": ["nowhere"]', "tensor 'nowhere' is not declared"),
+        ('["x", "w"]', '["y", "w"]', "its input 'y' has not been computed"),
+        ('["x", "w"]', '["x"]', "input 1 of Conv2d is missing"),
+        ('["s", "a"]', '["s", "a", "a"]', "input 2 of ElementWiseAdd is not supported"),
+        ('"output_names": ["u"]', '"output_names": ["t"]', "its output 't' already has a value"),
+        ('"output_names": ["y"]', '"output_names": []', "nothing computes output 'y'"),
+        ("1032", "1544", "its type 1544 is not supported"),
+        ('"encoding": 1', '"encoding": 5', "tensor 'w': its encoding is neither"),
+        ('"306": 13', '"306": 99', "ElementWiseBinary with operation 99 is not supported"),
+        ('"562": 0.5', '"562": null', "parameter 'alpha' must be one number"),
+        ("[1, 3, 2]", "[1, 2, 3]", "is declared as [1, 2, 3], but comes out as [1, 3, 2]"),
         ('{"graph"', '{"a": ' + "[" * 100 + "]" * 100 + ', "graph"', "nested too deeply"),
     ],
 )
-def test_damaged_json(both_forms, tmp_path, old, new, cause):
-    (tmp_path / "net_net.json").write_text(json.dumps(both_forms[1]).replace(old, new))
-    assert cause in refusal("run", tmp_path / "net_net.json")
+def test_damaged_json(net, tmp_path, old, new, cause):
+    model = net.write(tmp_path, "numbered json")
+    assert old in model.read_text()
+    model.write_text(model.read_text().replace(old, new))
+    assert cause in refusal("run", model)
+
+
+@pytest.mark.parametrize("form", ["functions", "numbered json"])
+def test_a_changed_number_never_crashes(net, tmp_path, form):
+    model, random = net.write(tmp_path, form), np.random.default_rng(3)
+    text = model.read_text()
+    numbers = list(re.finditer(r"(?<![\w.])\d+(?![\w.])", text))
+    statuses = set()
+    for number in (numbers[at] for at in random.choice(len(numbers), 60, replace=False)):
+        model.write_text(
+            text[: number.start()] + random.choice(["0", "-1", "7", "4294967295"]) + text[number.end() :]
+        )
+        statuses.add(subprocess.run([PROGRAM, "inspect", model], capture_output=True, timeout=60).returncode)
+    assert statuses == {0, 2}
 
 
 def test_the_vocoder_is_the_same_graph_in_both_forms(public_qnn):

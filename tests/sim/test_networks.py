@@ -122,3 +122,24 @@ def test_mobilenet(public_qnn, config, tmp_path):
     )
     assert figures["macs"] == 300_774_272
     assert len(np.unique(*outputs.values())) >= 50
+
+
+@pytest.mark.parametrize("config", ["base", "tiny"])
+def test_text_encoder(public_qnn, config, tmp_path):
+    outputs, figures = run_with(
+        tmp_path, public_qnn / "text_encoder_htp_net.json", {}, "--check", "--config", config
+    )
+    assert figures["check"]["passed"]
+    assert len(np.unique(outputs["text_emb"])) >= 100
+    assert np.isin(outputs["text_emb"], [0, 255]).mean() < 0.05
+
+
+def test_duration_predictor(public_qnn, tmp_path):
+    """It has 16-bit activations and gives one number, which has to follow its inputs."""
+    model, durations = public_qnn / "duration_predictor_htp_net.json", set()
+    for seed in range(3):
+        ids = np.random.default_rng(seed).integers(0, 163, (1, 128), np.int32)
+        outputs, figures = run_with(tmp_path, model, {"text_ids": ids}, "--check")
+        assert figures["check"]["passed"]
+        durations.add(outputs["duration"].item())
+    assert len(durations - {0, 65535}) == 3

@@ -27,8 +27,23 @@ std::string trimmed(std::string_view raw) {
   return first == std::string::npos ? "" : cell.substr(first, cell.find_last_not_of(" \t\r\"") + 1 - first);
 }
 
+// The length of a first cell in quotes, which may hold a separator; 0 if it has none.
+size_t quoted_length(std::string_view line) {
+  size_t at = line.find_first_not_of(' ');
+  if (at == std::string_view::npos || line[at] != '"') return 0;
+  while (at < line.size() && line[at] == '"') {
+    at = line.find('"', at + 1);
+    if (at++ == std::string_view::npos) return 0;
+  }
+  return at;
+}
+
 // Without the comment, and without empty cells at the end.
-Cells cells_of(std::string_view line) {
+Cells cells_of(std::string_view whole_line) {
+  const size_t quoted = quoted_length(whole_line);
+  // Some tools put a whole row in quotes.
+  const bool has_quoted_name = quoted > 0 && !trimmed(whole_line.substr(quoted)).empty();
+  const std::string_view line = whole_line.substr(has_quoted_name ? quoted : 0);
   const char separator =
       std::ranges::max(std::string_view(",;"), {}, [&](char one) { return std::ranges::count(line, one); });
   const bool has_tabs_only = std::ranges::count(line, separator) < 2 && std::ranges::count(line, '\t') >= 2;
@@ -40,6 +55,7 @@ Cells cells_of(std::string_view line) {
     cells.push_back(trimmed(raw.substr(0, comment)));
     if (comment != std::string_view::npos) break;
   }
+  if (has_quoted_name) cells[0] = trimmed(whole_line.substr(0, quoted)) + cells[0];
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
   return cells;
 }

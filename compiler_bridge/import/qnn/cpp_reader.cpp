@@ -21,7 +21,8 @@ constexpr int kMaxCallDepth = 16;
 const std::map<std::string_view, Role> kRoles{{"QNN_TENSOR_TYPE_APP_WRITE", Role::kInput},
                                               {"QNN_TENSOR_TYPE_APP_READ", Role::kOutput},
                                               {"QNN_TENSOR_TYPE_NATIVE", Role::kIntermediate},
-                                              {"QNN_TENSOR_TYPE_STATIC", Role::kConstant}};
+                                              {"QNN_TENSOR_TYPE_STATIC", Role::kConstant},
+                                              {"QNN_TENSOR_TYPE_NULL", Role::kAbsent}};
 
 // The parts of a group between its commas.
 std::vector<Tokens> items_of(const Syntax& group) {
@@ -153,6 +154,19 @@ class Reader {
     return {number(field(pair, "scale")), -integer(field(pair, "offset"))};
   }
 
+  // The offsets may be left out if they are all zero.
+  std::vector<Encoding> read_scales_and_offsets(const Syntax& parameters) const {
+    const Tokens count = field(parameters, "numElements");
+    std::vector<Encoding> encodings;
+    for (const Tokens scale : counted_array(field(parameters, "scales"), count))
+      encodings.push_back({number(scale)});
+    const Tokens offsets = find_field(parameters, "offsets");
+    if (offsets.empty() || array(offsets).empty()) return encodings;
+    auto encoding = encodings.begin();
+    for (const Tokens offset : counted_array(offsets, count)) (encoding++)->zero_point = -integer(offset);
+    return encodings;
+  }
+
   void read_encodings(const Syntax& parameters, ModelTensor& result) const {
     if (mentions(parameters, "QNN_QUANTIZATION_ENCODING_SCALE_OFFSET")) {
       result.tensor.encodings = {read_encoding(parameters)};
@@ -162,27 +176,34 @@ class Reader {
            counted_array(field(parameters, "scaleOffset"), field(parameters, "numScaleOffsets"))) {
         result.tensor.encodings.push_back(read_encoding(pair.back()));
       }
-    } else {
-      result.unsupported = kUnknownEncoding;
+    } else if (mentions(parameters, "QNN_QUANTIZATION_ENCODING_BW_SCALE_OFFSET")) {
+      result.tensor.encodings = {read_encoding(parameters)};
+      result.set_bit_width(integer(field(parameters, "bitwidth")));
+    } else if (mentions(parameters, "QNN_QUANTIZATION_ENCODING_BW_AXIS_SCALE_OFFSET")) {
+      result.tensor.encoded_axis = integer(field(parameters, "axis"));
+      result.tensor.encodings = read_scales_and_offsets(parameters);
+      result.set_bit_width(integer(field(parameters, "bitwidth")));
     }
+    if (result.tensor.encodings.empty()) result.unsupported = kUnknownEncoding;
   }
 
   ModelTensor read_tensor(const Syntax& group) const {
     ModelTensor result{.place = group.place(file_)};
     graph::Tensor& tensor = result.tensor;
     tensor.name = field(group, "name")[0].text;
+    const Syntax& role = field(group, "type")[0];
+    if (!kRoles.contains(role.text)) reject(role, fmt::format("tensor type {} is not supported", role.text));
+    result.role = kRoles.at(role.text);
+    if (result.role == Role::kAbsent) return result;
     for (const Tokens extent : counted_array(field(group, "dimensions"), field(group, "rank"))) {
       tensor.shape.push_back(integer(extent));
     }
     at_place(fmt::format("{}: tensor '{}'", result.place, tensor.name), [&] { check_shape(tensor.shape); });
-    const Syntax& role = field(group, "type")[0];
-    if (!kRoles.contains(role.text)) reject(role, fmt::format("tensor type {} is not supported", role.text));
-    result.role = kRoles.at(role.text);
     const std::string_view type = field(group, "dataType")[0].text;
-    if (const auto* known = std::ranges::find(kTypes, type, &Type::name); known == kTypes.end()) {
+    if (const auto* known = find_type(&Type::name, type); known == nullptr) {
       result.unsupported = fmt::format("its type {} is not supported", type);
     } else {
-      tensor.type = known->type;
+      result.set_type(*known);
       if (known->is_quantised) read_encodings(field(group, "quantizeParams").back(), result);
     }
     tensor.is_constant = result.role == Role::kConstant;
@@ -196,7 +217,8 @@ class Reader {
   }
 
   Parameter read_parameter(const Syntax& group) const {
-    Parameter parameter{.is_float = mentions(group, "QNN_DATATYPE_FLOAT_32")};
+    Parameter parameter{.is_float =
+                            mentions(group, "QNN_DATATYPE_FLOAT_32") || mentions(group, "floatValue")};
     if (const Tokens scalar = find_field(group, "scalarParam"); !scalar.empty()) {
       const Syntax* value = &scalar.back();
       while (!value->children.empty()) value = &value->children.back();

@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "compiler_bridge/import/qnn/qnn_model.h"
@@ -31,18 +31,35 @@ Encoding read_encoding(const Json& pair) {
   return {pair.at("scale").get<float>(), -integer(pair.at("offset"))};
 }
 
+// Either a list of pairs, or a list of scales beside one of offsets, which is empty if they are all zero.
+void read_axis_encodings(const Json& per_axis, graph::Tensor& tensor) {
+  tensor.encoded_axis = integer(per_axis.at("axis"));
+  if (!per_axis.contains("scales")) {
+    for (const Json& pair : per_axis.at("scale_offsets")) tensor.encodings.push_back(read_encoding(pair));
+    return;
+  }
+  const Json offsets = per_axis.value("offsets", Json());
+  for (const Json& scale : per_axis["scales"]) {
+    const int64_t offset = offsets.empty() ? 0 : integer(offsets.at(tensor.encodings.size()));
+    tensor.encodings.push_back({scale.get<float>(), -offset});
+  }
+}
+
 void read_encodings(const Json& parameters, ModelTensor& result) {
   const int64_t form = integer(parameters.at("encoding"));
   if (form == kPerTensor) {
     result.tensor.encodings = {read_encoding(parameters.at("scale_offset"))};
   } else if (form == kPerAxis) {
-    const Json& per_axis = parameters.at("axis_scale_offset");
-    result.tensor.encoded_axis = integer(per_axis.at("axis"));
-    for (const Json& pair : per_axis.at("scale_offsets"))
-      result.tensor.encodings.push_back(read_encoding(pair));
-  } else {
-    result.unsupported = kUnknownEncoding;
+    read_axis_encodings(parameters.at("axis_scale_offset"), result.tensor);
+  } else if (const auto narrow = parameters.find("bw_scale_offset"); narrow != parameters.end()) {
+    result.tensor.encodings = {read_encoding(*narrow)};
+    result.set_bit_width(integer(narrow->at("bitwidth")));
+  } else if (const auto per_axis = parameters.find("bw_axis_scale_offset"); per_axis != parameters.end()) {
+    read_axis_encodings(*per_axis, result.tensor);
+    const Json& holder = per_axis->contains("bitwidth") ? *per_axis : per_axis->at("scale_offsets").at(0);
+    result.set_bit_width(integer(holder.at("bitwidth")));
   }
+  if (result.tensor.encodings.empty()) result.unsupported = kUnknownEncoding;
 }
 
 ModelTensor read_tensor(const std::string& name, const Json& json, const std::string& file) {
@@ -57,27 +74,30 @@ ModelTensor read_tensor(const std::string& name, const Json& json, const std::st
   for (const Json& extent : json.at("dims")) result.tensor.shape.push_back(integer(extent));
   check_shape(result.tensor.shape);
   const int64_t code = integer(json.at("data_type"));
-  const auto* known = std::ranges::find(kTypes, code, &Type::code);
-  if (known == kTypes.end()) {
+  const auto* known = find_type(&Type::code, code);
+  if (known == nullptr) {
     result.unsupported = fmt::format("its type {} is not supported", code);
     return result;
   }
-  result.tensor.type = known->type;
+  result.set_type(*known);
   if (known->is_quantised) read_encodings(json.at("quant_params"), result);
   return result;
 }
 
+// What is not a number is kept as a NaN, which is refused if a rule asks for it.
 void append_numbers(const Json& json, std::vector<double>& values) {
   if (json.is_boolean()) values.push_back(json.get<bool>() ? 1 : 0);
   if (json.is_number()) values.push_back(json.get<double>());
-  if (!json.is_array()) return;
+  if (json.is_primitive() && !json.is_boolean() && !json.is_number()) values.push_back(NAN);
+  if (json.is_primitive()) return;
   for (const Json& element : json) append_numbers(element, values);
 }
 
 ModelNode read_node(const std::string& name, const Json& json, const std::string& file) {
   // Later converters write their internal names for some types.
   static const std::map<std::string, std::string> public_names{{"Eltwise_Binary", "ElementWiseBinary"},
-                                                               {"Eltwise_Unary", "ElementWiseUnary"}};
+                                                               {"Eltwise_Unary", "ElementWiseUnary"},
+                                                               {"Neuron", "ElementWiseNeuron"}};
   ModelNode node{
       name, json.at("package"), json.at("type"), {}, json.at("input_names"), json.at("output_names"), file};
   if (public_names.contains(node.type)) node.type = public_names.at(node.type);
@@ -86,14 +106,14 @@ ModelNode read_node(const std::string& name, const Json& json, const std::string
     if (key == "packageName") continue;
     if (!typed.is_object() || typed.size() != 1)
       refuse("parameter '{}' must be one type code and its value", key);
-    if (key == "eltwise_type" || key == "neuron_type" || key == "pool_type" || key == "reduce_type") {
+    if (key.ends_with("_type") && typed.front().is_string()) {
       node.type = typed.front();
       is_named =
           !node.type.ends_with("Binary") && !node.type.ends_with("Unary") && !node.type.ends_with("Neuron");
       continue;
     }
-    const auto* type = std::ranges::find(kTypes, parse_integer(typed.begin().key()).value_or(0), &Type::code);
-    node.parameters[key].is_float = type != kTypes.end() && info(type->type).is_float;
+    const auto* type = find_type(&Type::code, parse_integer(typed.begin().key()).value_or(0));
+    node.parameters[key].is_float = type != nullptr && info(type->type).is_float;
     append_numbers(typed.front(), node.parameters[key].values);
   }
   // The number then only repeats the name.

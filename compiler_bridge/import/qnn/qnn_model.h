@@ -1,10 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <vector>
 
-#include "compiler_bridge/graph/graph.h"
+#include "compiler_bridge/import/import.h"
 
 namespace hexlane::qnn {
 
@@ -14,32 +15,54 @@ struct Type {
   int64_t code;
   DataType type;
   bool is_quantised;
+  bool has_four_bits = false;
 };
-inline constexpr std::array<Type, 12> kTypes{{{"QNN_DATATYPE_UFIXED_POINT_8", 0x408, DataType::kU8, true},
-                                              {"QNN_DATATYPE_SFIXED_POINT_8", 0x308, DataType::kI8, true},
-                                              {"QNN_DATATYPE_UFIXED_POINT_16", 0x416, DataType::kU16, true},
-                                              {"QNN_DATATYPE_SFIXED_POINT_16", 0x316, DataType::kI16, true},
-                                              {"QNN_DATATYPE_SFIXED_POINT_32", 0x332, DataType::kI32, true},
-                                              {"QNN_DATATYPE_UINT_8", 0x108, DataType::kU8, false},
-                                              {"QNN_DATATYPE_INT_8", 0x008, DataType::kI8, false},
-                                              {"QNN_DATATYPE_INT_32", 0x032, DataType::kI32, false},
-                                              {"QNN_DATATYPE_UINT_32", 0x132, DataType::kU32, false},
-                                              {"QNN_DATATYPE_INT_64", 0x064, DataType::kI64, false},
-                                              {"QNN_DATATYPE_FLOAT_16", 0x216, DataType::kF16, false},
-                                              {"QNN_DATATYPE_FLOAT_32", 0x232, DataType::kF32, false}}};
+inline constexpr Type kTypes[] = {{"QNN_DATATYPE_UFIXED_POINT_4", 0x404, DataType::kU8, true, true},
+                                  {"QNN_DATATYPE_SFIXED_POINT_4", 0x304, DataType::kI8, true, true},
+                                  {"QNN_DATATYPE_UFIXED_POINT_8", 0x408, DataType::kU8, true},
+                                  {"QNN_DATATYPE_SFIXED_POINT_8", 0x308, DataType::kI8, true},
+                                  {"QNN_DATATYPE_UFIXED_POINT_16", 0x416, DataType::kU16, true},
+                                  {"QNN_DATATYPE_SFIXED_POINT_16", 0x316, DataType::kI16, true},
+                                  {"QNN_DATATYPE_SFIXED_POINT_32", 0x332, DataType::kI32, true},
+                                  {"QNN_DATATYPE_UINT_8", 0x108, DataType::kU8, false},
+                                  {"QNN_DATATYPE_INT_8", 0x008, DataType::kI8, false},
+                                  {"QNN_DATATYPE_UINT_16", 0x116, DataType::kU16, false},
+                                  {"QNN_DATATYPE_INT_16", 0x016, DataType::kI16, false},
+                                  {"QNN_DATATYPE_INT_32", 0x032, DataType::kI32, false},
+                                  {"QNN_DATATYPE_UINT_32", 0x132, DataType::kU32, false},
+                                  {"QNN_DATATYPE_INT_64", 0x064, DataType::kI64, false},
+                                  {"QNN_DATATYPE_BOOL_8", 0x508, DataType::kBool, false},
+                                  {"QNN_DATATYPE_FLOAT_16", 0x216, DataType::kF16, false},
+                                  {"QNN_DATATYPE_FLOAT_32", 0x232, DataType::kF32, false}};
+
+// Null if there is none.
+template <typename Key>
+const Type* find_type(Key Type::* field, Key key) {
+  const Type* found = std::ranges::find(kTypes, key, field);
+  return found == std::end(kTypes) ? nullptr : found;
+}
 
 inline constexpr const char* kUnknownEncoding =
     "its encoding is neither a scale and offset, nor one of those per axis";
 
 // A QNN graph as its file states it, before any meaning is given to the node types.
 struct ModelTensor {
-  enum class Role : uint8_t { kInput, kOutput, kIntermediate, kConstant };
+  enum class Role : uint8_t { kInput, kOutput, kIntermediate, kConstant, kAbsent };
 
   graph::Tensor tensor;
   Role role = Role::kIntermediate;
   std::string weights_entry;  // Its name in the .bin, without ".raw".
   std::string unsupported;    // Why no node can use it, if that is so.
   std::string place;
+  bool has_four_bits = false;  // Its values are still one to a byte.
+
+  void set_type(const Type& type) {
+    tensor.type = type.type;
+    has_four_bits = type.has_four_bits;
+  }
+
+  // Other widths run at that of the tensor's type.
+  void set_bit_width(int64_t bits) { has_four_bits |= bits == 4 && info(tensor.type).bits == 8; }
 };
 
 struct Parameter {
@@ -77,5 +100,7 @@ struct Translation {
   std::vector<std::string> problems;  // Every node that cannot run, with its reason.
 };
 Translation translate(const Model& model);
+
+std::vector<SourceOperator> operators();
 
 }  // namespace hexlane::qnn

@@ -33,6 +33,14 @@ std::map<std::string, Blob> read_tar(const Bytes& file) {
   return entries;
 }
 
+// The even one of two values is in the low half of their byte.
+Blob one_to_a_byte(const Blob& packed, int64_t elements) {
+  Bytes bytes(elements);
+  for (int64_t at = 0; at < elements; ++at)
+    bytes[at] = load_integer(DataType::kI4, packed.bytes().data(), at);
+  return Blob(std::move(bytes));
+}
+
 }  // namespace
 
 void read_weights(Model& model, const std::string& path) {
@@ -45,12 +53,14 @@ void read_weights(Model& model, const std::string& path) {
       const auto entry = entries.find(stated.weights_entry + ".raw");
       if (entry == entries.end())
         refuse("'{}.raw' is missing, which {} needs", stated.weights_entry, stated.place);
-      if (entry->second.size() != tensor.bytes()) {
+      const bool is_packed =
+          stated.has_four_bits && entry->second.size() == byte_size(DataType::kI4, tensor.elements());
+      if (entry->second.size() != tensor.bytes() && !is_packed) {
         refuse("'{}' has {} bytes, but tensor '{}' ({}{}, at {}) needs {}", entry->first,
                entry->second.size(), tensor.name, info(tensor.type).name, to_string(tensor.shape),
                stated.place, tensor.bytes());
       }
-      tensor.data = entry->second;
+      tensor.data = is_packed ? one_to_a_byte(entry->second, tensor.elements()) : entry->second;
     }
   });
 }

@@ -1,0 +1,172 @@
+// Node types that move or resample elements. QNN lets each of them change the encoding as well.
+
+#include <algorithm>
+#include <numeric>
+
+#include "compiler_bridge/import/qnn/node_view.h"
+
+namespace hexlane::qnn {
+namespace {
+
+using namespace graph;
+
+void reshape(NodeView& node) { node.give(node.builder.reshape(node.input(), node.declared_shape())); }
+
+// The declared shape, if it differs from that of x only by axes of one.
+TensorId with_declared_ones(NodeView& node, TensorId x) {
+  Shape from = node.builder.shape(x);
+  Shape to = node.declared_shape();
+  std::erase(from, 1);
+  std::erase(to, 1);
+  return from == to ? node.builder.reshape(x, node.declared_shape()) : x;
+}
+
+void change_rank(NodeView& node) {
+  node.ignore({"axis", "axes"});
+  node.give(with_declared_ones(node, node.input()));
+}
+
+void transpose(NodeView& node) {
+  node.give(node.builder.transpose(node.input(), node.integers("perm", node.input_rank())));
+}
+
+void pad(NodeView& node) {
+  using enum Pad::Mode;
+  const std::string parameter = "pad_constant_value";
+  Pad op{.mode =
+             node.choice<Pad::Mode>("scheme", {{0, kConstant}, {1, kSymmetric}, {2, kReflect}, {3, kEdge}})};
+  std::tie(op.before, op.after) = node.padding(node.input_rank());
+  // An integer is a value that the converter has already quantised like the input.
+  const bool is_stored = node.has(parameter) && !node.is_float(parameter);
+  const TensorId x = is_stored ? node.input() : node.builder.convert(node.input(), node.format());
+  op.value = is_stored ? node.real(parameter) : node.format().nearest(node.real(parameter, 0));
+  node.give(node.builder.apply(op, {x}));
+}
+
+void slice(NodeView& node) {
+  const Shape ranges = node.integers("ranges", 3 * node.input_rank());
+  StridedSlice op{.begin_mask = node.integer("begin_mask", 0),
+                  .end_mask = node.integer("end_mask", 0),
+                  .shrink_mask = node.integer("shrink_axes", 0)};
+  for (size_t at = 0; at < ranges.size(); at += 3) {
+    op.begin.push_back(ranges[at]);
+    op.end.push_back(ranges[at + 1]);
+    op.step.push_back(ranges[at + 2]);
+    // Going backwards, an end of -1 lies before the first element, not at the last.
+    if (op.step.back() < 0 && op.end.back() == -1) op.end_mask |= int64_t{1} << (at / 3);
+  }
+  const TensorId result = strided_slice(node.builder, node.input(), op);
+  node.give(node.flag("new_axes_mask") ? with_declared_ones(node, result) : result);
+}
+
+void split_at_indices(NodeView& node) {
+  const int64_t axis = node.axis();
+  Shape sizes = node.integers("split_index");
+  sizes.push_back(node.input_shape()[axis]);
+  std::adjacent_difference(sizes.begin(), sizes.end(), sizes.begin());
+  for (const TensorId piece : split(node.builder, node.input(), axis, sizes)) node.give(piece);
+}
+
+void unpack_along_axis(NodeView& node) {
+  for (const TensorId piece : unpack(node.builder, node.input(), node.axis())) node.give(piece);
+}
+
+template <auto join>
+void join_inputs(NodeView& node) {
+  node.give(join(node.builder, node.inputs_from(0), node.integer("axis"), node.format()));
+}
+
+template <auto move>
+void move_blocks(NodeView& node) {
+  const Shape block = node.integers("block_size", 2);
+  if (block[0] != block[1]) refuse("its block {} must be square", to_string(block));
+  node.give(
+      move(node.builder, node.input(), block[0], node.choice<bool>("mode", {{0, false}, {1, true}}, 0)));
+}
+
+void shuffle_channels(NodeView& node) {
+  const int64_t axis = node.axis(-1);
+  const int64_t groups = node.integer("num_groups");
+  const Shape view = around_axes(node.input_shape(), axis, axis + 1);
+  if (groups < 1 || view[1] % groups != 0) refuse("{} channels do not make {} groups", view[1], groups);
+  GraphBuilder& builder = node.builder;
+  const TensorId grouped = builder.reshape(node.input(), {view[0], groups, view[1] / groups, view[2]});
+  node.give(builder.reshape(builder.transpose(grouped, {0, 2, 1, 3}), node.input_shape()));
+}
+
+void resize_to_declared(NodeView& node, Resize op) {
+  op.shape = node.declared_shape();
+  const Shape from = node.input_shape();
+  if (from.size() < 3 || op.shape.size() != from.size() || op.shape[0] != from[0] ||
+      op.shape.back() != from.back())
+    refuse("only spatial axes can be resized, not {} to {}", to_string(from), to_string(op.shape));
+  node.give(resize(node.builder, node.input(), op, node.format()));
+}
+
+void resize_by_modes(NodeView& node) {
+  using enum Resize::Mode;
+  using enum Resize::Coordinates;
+  using enum Resize::Nearest;
+  resize_to_declared(
+      node,
+      {.mode = node.choice<Resize::Mode>("interpolation_mode", {{0, kNearest}, {1, kLinear}, {2, kCubic}}),
+       .coordinates = node.choice<Resize::Coordinates>(
+           "transformation_mode",
+           {{0, kHalfPixel}, {1, kPytorchHalfPixel}, {2, kAlignCorners}, {3, kAsymmetric}}),
+       .nearest = node.choice<Resize::Nearest>(
+           "nearest_mode", {{0, kRoundPreferFloor}, {1, kRoundPreferCeil}, {2, kFloor}, {3, kCeil}}, 0),
+       .cubic_coefficient = node.real("cubic_coeff", Resize{}.cubic_coefficient),
+       .excludes_outside = node.flag("exclude_outside")});
+}
+
+// The two older types have TensorFlow's flags.
+template <Resize::Mode mode>
+void resize_by_flags(NodeView& node) {
+  using enum Resize::Coordinates;
+  if (node.flag("antialias")) refuse("antialiasing is not supported");
+  Resize op{.mode = mode, .coordinates = kAsymmetric, .nearest = Resize::Nearest::kFloor};
+  if (node.flag("half_pixel_centers"))
+    op.coordinates = mode == Resize::Mode::kNearest ? kTfHalfPixelForNearest : kHalfPixel;
+  if (node.flag("align_corners")) {
+    if (op.coordinates != kAsymmetric) refuse("align_corners and half_pixel_centers cannot both be set");
+    op.coordinates = kAlignCorners;
+    op.nearest = Resize::Nearest::kRoundPreferCeil;
+  }
+  resize_to_declared(node, op);
+}
+
+}  // namespace
+
+Rules move_rules() {
+  return {
+      {"ChannelShuffle", shuffle_channels},
+      {"Concat", join_inputs<concat>},
+      {"DepthToSpace", move_blocks<depth_to_space>, "Square blocks."},
+      {"ExpandDims", change_rank},
+      {"Gather",
+       [](NodeView& node) { node.give(gather(node.builder, node.input(), node.input(1), node.axis(0))); }},
+      {"GatherElements",
+       [](NodeView& node) {
+         node.give(gather_elements(node.builder, node.input(), node.input(1), node.axis(0)));
+       }},
+      {"GatherNd",
+       [](NodeView& node) {
+         node.give(gather_nd(node.builder, node.input(), node.input(1), node.integer("batch_dims", 0)));
+       }},
+      {"Pack", join_inputs<pack>},
+      {"Pad", pad},
+      {"Reshape", reshape},
+      {"Resize", resize_by_modes},
+      {"ResizeBilinear", resize_by_flags<Resize::Mode::kLinear>, "No antialiasing."},
+      {"ResizeNearestNeighbor", resize_by_flags<Resize::Mode::kNearest>},
+      {"SpaceToDepth", move_blocks<space_to_depth>, "Square blocks."},
+      {"Split", split_at_indices},
+      {"Squeeze", change_rank},
+      {"StridedSlice", slice},
+      {"Tile",
+       [](NodeView& node) { node.give(tile(node.builder, node.input(), node.integers("multiples"))); }},
+      {"Transpose", transpose},
+      {"UnPack", unpack_along_axis}};
+}
+
+}  // namespace hexlane::qnn
