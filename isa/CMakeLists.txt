@@ -27,6 +27,7 @@ add_library(hexlane_isa STATIC
   program/program.cpp
   program/program_file.cpp
   semantics/matrix.cpp
+  semantics/matrix_output.cpp
   semantics/matrix_product.cpp
   semantics/matrix_registers.cpp
   semantics/transfer.cpp

@@ -172,18 +172,32 @@ void MatrixUnit::plan_chunk(const Product& product) {
        --rows, address += registers_.b_pitch) {
     read(address, b_bytes);
   }
+  for (const Region& plane : registers_.plane_rows(product.first, product.first + depth)) {
+    for (int64_t block = 0; block < plane.count; ++block)
+      read(plane.address + block * plane.stride, plane.bytes);
+  }
   run_.counters(layer_).tcm.of(Unit::kMatrix).read_bytes += bytes_read;
+}
+
+// A step sums products that share their scale and zero point, so it ends where a block does.
+int64_t MatrixUnit::array_steps(int64_t first, int64_t end) const {
+  const int64_t block = registers_.products_in_block();
+  int64_t steps = 0;
+  for (int64_t next = 0; first < end; first = next) {
+    next = std::min(end, round_up(first + 1, block));
+    steps += ceil_div(next - first, machine_.matrix.k);
+  }
+  return steps;
 }
 
 void MatrixUnit::finish_chunk(Product& product) {
   const int64_t depth = chunk_depth(product);
-  int64_t passes = info(registers_.a()).bits == 16 ? machine_.matrix.passes_16bit : 1;
-  if (registers_.is_float()) passes = machine_.matrix.passes_fp16;
+  const int64_t steps = array_steps(product.first, product.first + depth);
   to_array_.push_back({.kind = Work::Kind::kChunk,
                        .layer = layer_,
                        .ready_at = reads_.cycle - 1 + machine_.tcm.latency,
                        .fetch_began = now_,
-                       .array_cycles = tiles() * ceil_div(depth, machine_.matrix.k) * passes,
+                       .array_cycles = tiles() * steps * registers_.passes(machine_),
                        .opens_accumulators = std::exchange(product.opens_accumulators, false),
                        .delays = std::exchange(delays_, {})});
   run_.counters(layer_).tcm.of(Unit::kMatrix).conflict_cycles += reads_.lost_cycles;
@@ -195,7 +209,7 @@ void MatrixUnit::finish_chunk(Product& product) {
 void MatrixUnit::store(int64_t out, std::optional<int64_t> column_table) {
   if (!held_) fault("the accumulators are empty: a store needs an mx.mac before it");
   if (held_ != shape()) fault("rows, columns or the type changed while the accumulators held a sum");
-  registers_.check_output(held_->floats);
+  registers_.check_output(held_->floats, !column_table);
   held_.reset();
   Work work{
       .kind = Work::Kind::kStore, .layer = layer_, .ready_at = now_ + 1, .writes = {.from_matrix = true}};

@@ -75,6 +75,7 @@ class MatrixUnit : public QueuedUnit {
   void store(int64_t out, std::optional<int64_t> column_table);
   void touch(const std::vector<Region>& regions, bool writes);
   int64_t chunk_depth(const Product& product) const;
+  int64_t array_steps(int64_t first, int64_t end) const;
   int64_t tiles() const;
   Held shape() const { return {registers_.all_rows(), registers_.columns, registers_.is_float()}; }
 

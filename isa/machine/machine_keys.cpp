@@ -73,7 +73,7 @@ constexpr MachineKey kKeys[] = {
    [](const Machine& machine) { return ceil_div(machine.matrix.m * machine.matrix.n, 4); }},
   {INTEGER_KEY(matrix.output_latency), 0, 256, kPlain, "Pipeline depth of the output stage."},
   {INTEGER_KEY(matrix.queue_depth), 1, 4096, kPlain, "Commands that can wait for the matrix unit."},
-  {INTEGER_KEY(matrix.passes_16bit), 1, 64, kPlain, "Cycles for one array step with 16-bit integer activations."},
+  {INTEGER_KEY(matrix.passes_16bit), 1, 64, kPlain, "Cycles for one array step with one 16-bit integer operand; two take its square."},
   {INTEGER_KEY(matrix.passes_fp16), 1, 64, kPlain, "Cycles for one array step in fp16."},
 
   {INTEGER_KEY(sync.token_latency), 1, 1024, kPlain, "Cycles from a signal until a wait sees it."},

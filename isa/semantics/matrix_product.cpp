@@ -1,151 +1,94 @@
-// Most of a simulation's time is spent here. Operands are recentred to 16 bits, which keeps every
-// product exact, and laid out for pairwise multiply-adds.
+// Most of a simulation's time is spent here. Integers go through pairwise multiply-adds of 16 bits. Every
+// float product is exact in fp32, so a host's fused multiply-add gives the same bits as its two steps.
 
 #include "isa/semantics/matrix_product.h"
 
-#include <hwy/aligned_allocator.h>
+#include <algorithm>
+#include <optional>
 
-#include <utility>
-
-#include "isa/support/integers.h"
+#include "isa/semantics/matrix.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "isa/semantics/matrix_product.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "isa/semantics/matrix_packing-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace hexlane::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using Halves = hn::CappedTag<int16_t, 16>;
-using Words = hn::Repartition<int32_t, Halves>;
-
-constexpr int64_t kHalves = hn::MaxLanes(Halves());
-constexpr int64_t kWords = kHalves / 2;
-constexpr int64_t kPanelColumns = 2 * kWords;
-constexpr int64_t kBlockRows = 4;
-constexpr int64_t kBlockDepth = 512;  // Keeps a panel in the first-level cache, and sums within 32 bits.
-constexpr int64_t kRowPitch = kBlockDepth + 32;  // Not a power of two, to spread rows over cache sets.
-
-// Flipping the top bit turns a signed byte into an unsigned one, 128 higher.
-struct Recentring {
-  Recentring(DataType type, int64_t zero_point)
-      : flip(type == DataType::kI8 ? 0x80 : 0), zero(static_cast<int16_t>(zero_point + flip)) {}
-
-  int16_t one(uint8_t byte) const { return static_cast<int16_t>((byte ^ flip) - zero); }
-
-  template <typename Tag>
-  HWY_INLINE hn::Vec<Tag> many(Tag tag, const uint8_t* from) const {
-    const hn::Rebind<uint8_t, Tag> bytes;
-    return hn::Sub(hn::PromoteTo(tag, hn::Xor(hn::LoadU(bytes, from), hn::Set(bytes, flip))),
-                   hn::Set(tag, zero));
-  }
-
-  uint8_t flip;
-  int16_t zero;
-};
-
-// Consecutive products of one tap, and where they sit in the packed operands.
-struct Slice {
-  int64_t tap;
-  int64_t first;
-  int64_t count;
-  int64_t packed_at;
-};
-
-void pack_row(const Recentring& recentre, const uint8_t* from, int64_t count, int16_t* to) {
-  int64_t at = 0;
-  for (; at + kHalves <= count; at += kHalves)
-    hn::StoreU(recentre.many(Halves(), from + at), Halves(), to + at);
-  for (; at < count; ++at) to[at] = recentre.one(from[at]);
-  if (count % 2 != 0) to[count] = 0;
-}
-
-void pack_a(const MatrixRegisters& registers, const uint8_t* tcm, int64_t base, const Slice& slice,
-            int16_t* a) {
-  const Recentring recentre(registers.a(), registers.a_zero);
-  int64_t next_row = 0;
-  const auto clear_up_to = [&](int64_t row) {
-    for (; next_row < row; ++next_row) {
-      std::fill_n(a + next_row * kRowPitch + slice.packed_at, round_up(slice.count, 2), 0);
-    }
-  };
-  registers.for_each_a_row(base, slice.tap, [&](int64_t row, int64_t address) HWY_ATTR {
-    clear_up_to(row);
-    pack_row(recentre, tcm + address + slice.first, slice.count,
-             a + next_row++ * kRowPitch + slice.packed_at);
-  });
-  clear_up_to(registers.all_rows());
-}
-
-// Each panel is [depth / 2][kPanelColumns][2]. Whatever lies past the last column or the last
-// product is left as it is: it is never stored, or is multiplied by a zero of A.
-void pack_b(const MatrixRegisters& registers, const uint8_t* tap_base, const Slice& slice, int16_t* b) {
-  const Recentring recentre(registers.b(), registers.b_zero);
-  const bool transposed = registers.b_transposed != 0;
-  const int64_t depth_step = transposed ? 1 : registers.b_pitch;
-  const int64_t column_step = transposed ? registers.b_pitch : 1;
-  const int64_t columns = registers.columns;
-  const int64_t simd_columns = transposed ? 0 : columns / kPanelColumns * kPanelColumns;
-  const auto low_half = hn::Set(Words(), 0xffff);
-  for (int64_t k = 0; k < slice.count; k += 2) {
-    const uint8_t* even = tap_base + (slice.first + k) * depth_step;
-    const uint8_t* odd = k + 1 < slice.count ? even + depth_step : even;
-    int16_t* row = b + (slice.packed_at + k) * kPanelColumns;
-    for (int64_t panel = 0; panel < simd_columns; panel += kPanelColumns) {
-      for (int64_t at = 0; at < kPanelColumns; at += kWords) {
-        const auto pairs = hn::Or(hn::And(recentre.many(Words(), even + panel + at), low_half),
-                                  hn::ShiftLeft<16>(recentre.many(Words(), odd + panel + at)));
-        hn::Store(hn::BitCast(Halves(), pairs), Halves(), row + panel * kRowPitch + 2 * at);
-      }
-    }
-    for (int64_t column = simd_columns; column < columns; ++column) {
-      int16_t* pair = row + column / kPanelColumns * kPanelColumns * kRowPitch + column % kPanelColumns * 2;
-      pair[0] = recentre.one(even[column * column_step]);
-      pair[1] = recentre.one(odd[column * column_step]);
-    }
-  }
-}
-
 // One row of a block, across a panel.
-class RowSums {
+class IntegerRowSums {
  public:
-  explicit HWY_INLINE RowSums(hn::Vec<Words> zero)
-      : left_(zero), left_rest_(zero), right_(zero), right_rest_(zero) {}
+  using Element = int16_t;
+  using Sum = int32_t;
 
-  HWY_INLINE void add(const int16_t* a, hn::Vec<Halves> left, hn::Vec<Halves> right) {
-    const auto pair =
-        hn::BitCast(Halves(), hn::Set(Words(), load_as<int32_t>(reinterpret_cast<const uint8_t*>(a))));
-    left_ = hn::ReorderWidenMulAccumulate(Words(), pair, left, left_, left_rest_);
-    right_ = hn::ReorderWidenMulAccumulate(Words(), pair, right, right_, right_rest_);
+  // Starts from zero: the caller adds the block to its wider sums.
+  explicit HWY_INLINE IntegerRowSums(const Sum*)
+      : left_(all(0)), left_rest_(all(0)), right_(all(0)), right_rest_(all(0)) {}
+
+  HWY_INLINE void add(Vec<Element> pair, Vec<Element> left, Vec<Element> right) {
+    left_ = hn::ReorderWidenMulAccumulate(Tag<Sum>(), pair, left, left_, left_rest_);
+    right_ = hn::ReorderWidenMulAccumulate(Tag<Sum>(), pair, right, right_, right_rest_);
   }
 
-  HWY_INLINE void store(int32_t* to) const {
-    hn::Store(hn::RearrangeToOddPlusEven(left_, left_rest_), Words(), to);
-    hn::Store(hn::RearrangeToOddPlusEven(right_, right_rest_), Words(), to + kWords);
+  HWY_INLINE void store(Sum* to) const {
+    hn::Store(hn::RearrangeToOddPlusEven(left_, left_rest_), Tag<Sum>(), to);
+    hn::Store(hn::RearrangeToOddPlusEven(right_, right_rest_), Tag<Sum>(), to + kWords);
   }
 
  private:
-  hn::Vec<Words> left_;
-  hn::Vec<Words> left_rest_;
-  hn::Vec<Words> right_;
-  hn::Vec<Words> right_rest_;
+  Vec<Sum> left_;
+  Vec<Sum> left_rest_;
+  Vec<Sum> right_;
+  Vec<Sum> right_rest_;
 };
 
-HWY_NOINLINE void multiply_block(const int16_t* a, const int16_t* panel, int64_t depth, int32_t* block) {
-  RowSums row0(hn::Zero(Words()));
-  RowSums row1(hn::Zero(Words()));
-  RowSums row2(hn::Zero(Words()));
-  RowSums row3(hn::Zero(Words()));
-  for (const int16_t* end = a + depth; a != end; a += 2, panel += 2 * kPanelColumns) {
-    const auto left = hn::Load(Halves(), panel);
-    const auto right = hn::Load(Halves(), panel + kHalves);
-    row0.add(a, left, right);
-    row1.add(a + kRowPitch, left, right);
-    row2.add(a + 2 * kRowPitch, left, right);
-    row3.add(a + 3 * kRowPitch, left, right);
+class FloatRowSums {
+ public:
+  using Element = float;
+  using Sum = float;
+
+  explicit HWY_INLINE FloatRowSums(const Sum* from)
+      : left_(hn::Load(Tag<Sum>(), from)), right_(hn::Load(Tag<Sum>(), from + kWords)) {}
+
+  HWY_INLINE void add(Vec<Element> a, Vec<Element> left, Vec<Element> right) {
+    left_ = hn::MulAdd(a, left, left_);
+    right_ = hn::MulAdd(a, right, right_);
+  }
+
+  HWY_INLINE void store(Sum* to) const {
+    hn::Store(left_, Tag<Sum>(), to);
+    hn::Store(right_, Tag<Sum>(), to + kWords);
+  }
+
+ private:
+  Vec<Sum> left_;
+  Vec<Sum> right_;
+};
+
+// kBlockRows rows from `row`, by the panel at `column`.
+template <typename RowSums, typename T = typename RowSums::Element>
+HWY_NOINLINE void multiply_block(const PackedOperands<T>& packed, int64_t row, int64_t column,
+                                 typename RowSums::Sum* block) {
+  constexpr int64_t kPerWord = PackedOperands<T>::kPerWord;
+  RowSums row0(block);
+  RowSums row1(block + kPanelColumns);
+  RowSums row2(block + 2 * kPanelColumns);
+  RowSums row3(block + 3 * kPanelColumns);
+  const auto* a = reinterpret_cast<const uint8_t*>(packed.a_row(row));
+  const T* panel = packed.panel(column);
+  const auto spread = [&](int64_t at)
+                          HWY_ATTR { return as<T>(all(load_as<int32_t>(a + at * kRowWords * 4))); };
+  for (const uint8_t* end = a + packed.words() * 4; a != end; a += 4, panel += kPerWord * kPanelColumns) {
+    const auto left = hn::Load(Tag<T>(), panel);
+    const auto right = hn::Load(Tag<T>(), panel + kPerWord * kWords);
+    row0.add(spread(0), left, right);
+    row1.add(spread(1), left, right);
+    row2.add(spread(2), left, right);
+    row3.add(spread(3), left, right);
   }
   row0.store(block);
   row1.store(block + kPanelColumns);
@@ -153,65 +96,173 @@ HWY_NOINLINE void multiply_block(const int16_t* a, const int16_t* panel, int64_t
   row3.store(block + 3 * kPanelColumns);
 }
 
-HWY_INLINE void add_to_sums(const int32_t* from, int64_t count, int64_t* sums) {
-  const hn::Repartition<int64_t, Words> wide;
-  const hn::Rebind<int32_t, decltype(wide)> narrow;
-  int64_t at = 0;
-  for (; at + kWords / 2 <= count; at += kWords / 2) {
-    hn::StoreU(hn::Add(hn::LoadU(wide, sums + at), hn::PromoteTo(wide, hn::Load(narrow, from + at))), wide,
-               sums + at);
+// Packs the operands, taps first and then depth. Calls `multiply` whenever `capacity` words are ready, and at
+// the end of each sum: that of a block if there are scales, which then go to `begin_block`, or else the
+// whole.
+template <typename T, typename Begin, typename Multiply>
+HWY_INLINE void for_each_batch(const MatrixRegisters& registers, PackedOperands<T>& packed, int64_t capacity,
+                               Begin begin_block, Multiply multiply) {
+  const auto flush = [&](bool ends_block) HWY_ATTR {
+    multiply(ends_block);
+    packed.clear();
+  };
+  const bool is_scaled = registers.scales != kNoPlane;
+  for (int64_t tap = 0; tap < registers.taps(); ++tap) {
+    for (int64_t block = 0, first = 0; first < registers.depth; ++block) {
+      if (is_scaled) begin_block(registers.scales + block * registers.scales_pitch);
+      for (const int64_t end = std::min(registers.depth, first + registers.products_in_block());
+           first < end;) {
+        if (packed.words() == capacity) flush(false);
+        const int64_t count =
+            std::min(end - first, (capacity - packed.words()) * PackedOperands<T>::kPerWord);
+        packed.append({tap, first, count});
+        first += count;
+      }
+      if (is_scaled) flush(true);
+    }
   }
-  for (; at < count; ++at) sums[at] += from[at];
+  if (!is_scaled) flush(false);
 }
 
-void multiply_packed(const int16_t* a, const int16_t* b, int64_t rows, int64_t columns, int64_t depth,
-                     int64_t* sums) {
+// sums += from * factors, for one row of a panel. Only the low 32 bits of a factor are used.
+HWY_INLINE void add_to_sums(const int32_t* from, const int64_t* factors, int64_t count, int64_t* sums) {
+  const Tag<int64_t> wide;
+  const hn::Rebind<int32_t, Tag<int64_t>> narrow;
+  int64_t at = 0;
+  for (; at + kWords / 2 <= count; at += kWords / 2) {
+    const auto terms = hn::MulEven(as<int32_t>(hn::PromoteTo(wide, hn::Load(narrow, from + at))),
+                                   as<int32_t>(hn::LoadU(wide, factors + at)));
+    hn::StoreU(hn::Add(hn::LoadU(wide, sums + at), terms), wide, sums + at);
+  }
+  for (; at < count; ++at) sums[at] = wrap48(sums[at]) + from[at] * factors[at];
+}
+
+void add_integer_products(const MatrixRegisters& registers, const PackedOperands<int16_t>& packed,
+                          const int64_t* factors, int64_t* sums) {
+  const int64_t rows = registers.all_rows();
+  const int64_t columns = registers.columns;
   HWY_ALIGN int32_t block[kBlockRows * kPanelColumns];
   for (int64_t column = 0; column < columns; column += kPanelColumns) {
-    for (int64_t row = 0; row < rows; row += kBlockRows) {
-      multiply_block(a + row * kRowPitch, b + column * kRowPitch, depth, block);
-      for (int64_t at = 0; at < HWY_MIN(kBlockRows, rows - row); ++at) {
-        add_to_sums(block + at * kPanelColumns, HWY_MIN(kPanelColumns, columns - column),
+    const int64_t count = std::min(kPanelColumns, columns - column);
+    for (int64_t row = 0; row < packed.rows(); row += kBlockRows) {
+      multiply_block<IntegerRowSums>(packed, row, column, block);
+      for (int64_t at = 0; at < std::min(kBlockRows, rows - row); ++at)
+        add_to_sums(block + at * kPanelColumns, factors + column, count,
                     sums + (row + at) * columns + column);
+    }
+    if (packed.rows() == rows) continue;
+    int32_t* of_zero_point = block + rows % kBlockRows * kPanelColumns;
+    std::transform(of_zero_point, of_zero_point + count, of_zero_point, std::negate());
+    for (int64_t row = 0; row < rows; ++row)
+      add_to_sums(of_zero_point, factors + column, count, sums + row * columns + column);
+  }
+}
+
+// Adds `weight` times the product of A and one field of B.
+void multiply_field(const MatrixRegisters& registers, const uint8_t* tcm, int64_t a, int64_t b, Field field,
+                    int64_t weight, int64_t* sums) {
+  PackedOperands<int16_t> packed(registers, tcm, a, b, field);
+  std::vector<int64_t> factors(registers.columns, weight);
+  // 256 products of 2^15 by 255 are the most that 32 bits hold.
+  const int64_t capacity = info(registers.a()).bits == 16 ? kPackedWords / 2 : kPackedWords;
+  const auto read_scales = [&](int64_t address) {
+    const bool is_signed = registers.scale() == DataType::kI16;
+    for (int64_t column = 0; column < registers.columns; ++column) {
+      const auto bits = load_as<uint16_t>(tcm + address + 2 * column);
+      factors[column] = weight * (is_signed ? static_cast<int16_t>(bits) : bits);
+    }
+  };
+  for_each_batch(registers, packed, capacity, read_scales,
+                 [&](bool) HWY_ATTR { add_integer_products(registers, packed, factors.data(), sums); });
+}
+
+// Float sums, as the blocks that multiply_block() works on: [panels][rows][kPanelColumns].
+class FloatPanels {
+ public:
+  explicit FloatPanels(const MatrixRegisters& registers)
+      : rows_(registers.all_rows()),
+        columns_(registers.columns),
+        height_(round_up(rows_, kBlockRows)),
+        values_(hwy::AllocateAligned<float>(height_ * round_up(columns_, kPanelColumns))) {
+    std::fill_n(values_.get(), height_ * round_up(columns_, kPanelColumns), 0);
+  }
+
+  // Calls `visit(the part of a row in a panel, its offset in a row-major array, its length)`.
+  template <typename Visit>
+  HWY_INLINE void for_each_run(Visit visit) {
+    for (int64_t column = 0; column < columns_; column += kPanelColumns) {
+      for (int64_t row = 0; row < rows_; ++row)
+        visit(at(row, column), row * columns_ + column, std::min(kPanelColumns, columns_ - column));
+    }
+  }
+
+  void add_products(const PackedOperands<float>& packed) {
+    for (int64_t column = 0; column < columns_; column += kPanelColumns) {
+      for (int64_t row = 0; row < rows_; row += kBlockRows)
+        multiply_block<FloatRowSums>(packed, row, column, at(row, column));
+    }
+  }
+
+  // Adds `block` times the scales, rounding the product and the sum, and clears it.
+  void take_scaled(FloatPanels& block, const float* scales) {
+    const Tag<float> tag;
+    for (int64_t column = 0; column < columns_; column += kWords) {
+      const auto scale = hn::LoadU(tag, scales + column);
+      float* from = block.at(0, column);
+      float* to = at(0, column);
+      for (int64_t place = 0; place < rows_ * kPanelColumns; place += kPanelColumns) {
+        hn::Store(hn::Add(hn::Load(tag, to + place), hn::Mul(hn::Load(tag, from + place), scale)), tag,
+                  to + place);
+        hn::Store(hn::Zero(tag), tag, from + place);
       }
     }
   }
-}
 
-int16_t* workspace(int64_t elements) {
-  thread_local hwy::AlignedFreeUniquePtr<int16_t[]> memory;
-  thread_local int64_t capacity = 0;
-  if (elements > capacity) {
-    memory = hwy::AllocateAligned<int16_t>(elements);
-    std::fill_n(memory.get(), elements, 0);
-    capacity = elements;
+ private:
+  float* at(int64_t row, int64_t column) {
+    const int64_t within = column % kPanelColumns;
+    return values_.get() + (column - within) * height_ + row * kPanelColumns + within;
   }
-  return memory.get();
-}
+
+  int64_t rows_;
+  int64_t columns_;
+  int64_t height_;
+  hwy::AlignedFreeUniquePtr<float[]> values_;
+};
 
 }  // namespace
 
-void multiply_bytes(const MatrixRegisters& registers, const uint8_t* tcm, int64_t a, int64_t b,
-                    int64_t* sums) {
-  const int64_t a_elements = round_up(registers.all_rows(), kBlockRows) * kRowPitch;
-  int16_t* packed_a = workspace(a_elements + round_up(registers.columns, kPanelColumns) * kRowPitch);
-  int16_t* packed_b = packed_a + a_elements;
-  int64_t packed = 0;
-  const auto flush = [&] {
-    multiply_packed(packed_a, packed_b, registers.all_rows(), registers.columns, std::exchange(packed, 0),
-                    sums);
-  };
-  for (int64_t tap = 0; tap < registers.taps(); ++tap) {
-    for (int64_t first = 0; first < registers.depth;) {
-      if (packed == kBlockDepth) flush();
-      const Slice slice{tap, first, std::min(registers.depth - first, kBlockDepth - packed), packed};
-      pack_a(registers, tcm, a, slice, packed_a);
-      pack_b(registers, tcm + b + tap * registers.b_tap_pitch, slice, packed_b);
-      first += slice.count;
-      packed += round_up(slice.count, 2);
+void multiply_integers(const MatrixRegisters& registers, const uint8_t* tcm, int64_t a, int64_t b,
+                       int64_t* sums) {
+  if (info(registers.b()).bits < 16)
+    return multiply_field(registers, tcm, a, b, whole_field(registers.b()), 1, sums);
+  multiply_field(registers, tcm, a, b, Field::kLowByte, 1, sums);
+  multiply_field(registers, tcm, a, b, registers.b() == DataType::kU16 ? Field::kHighU8 : Field::kHighI8, 256,
+                 sums);
+}
+
+void multiply_floats(const MatrixRegisters& registers, const uint8_t* tcm, int64_t a, int64_t b,
+                     float* sums) {
+  PackedOperands<float> packed(registers, tcm, a, b, whole_field(registers.b()));
+  FloatPanels total(registers);
+  total.for_each_run(
+      [&](float* run, int64_t offset, int64_t count) { std::copy_n(sums + offset, count, run); });
+  std::optional<FloatPanels> block;
+  if (registers.scales != kNoPlane) block.emplace(registers);
+  std::vector<float> scales(round_up(registers.columns, kWords));
+  const auto read_scales = [&](int64_t address) HWY_ATTR {
+    if (registers.scale() == DataType::kF32) {
+      std::memcpy(scales.data(), tcm + address, registers.columns * sizeof(float));
+    } else {
+      unpack_field<Field::kF16>(tcm + address, 0, registers.columns, 0.0F, scales.data());
     }
-  }
-  flush();
+  };
+  for_each_batch(registers, packed, kPackedWords, read_scales, [&](bool ends_block) HWY_ATTR {
+    (block ? *block : total).add_products(packed);
+    if (block && ends_block) total.take_scaled(*block, scales.data());
+  });
+  total.for_each_run(
+      [&](const float* run, int64_t offset, int64_t count) { std::copy_n(run, count, sums + offset); });
 }
 
 }  // namespace hexlane::HWY_NAMESPACE
@@ -220,11 +271,17 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace hexlane {
 
-HWY_EXPORT(multiply_bytes);
+HWY_EXPORT(multiply_integers);
+HWY_EXPORT(multiply_floats);
 
-void multiply_bytes(const MatrixRegisters& registers, const uint8_t* tcm, int64_t a, int64_t b,
-                    int64_t* sums) {
-  HWY_DYNAMIC_DISPATCH(multiply_bytes)(registers, tcm, a, b, sums);
+void multiply_integers(const MatrixRegisters& registers, const uint8_t* tcm, int64_t a, int64_t b,
+                       int64_t* sums) {
+  HWY_DYNAMIC_DISPATCH(multiply_integers)(registers, tcm, a, b, sums);
+}
+
+void multiply_floats(const MatrixRegisters& registers, const uint8_t* tcm, int64_t a, int64_t b,
+                     float* sums) {
+  HWY_DYNAMIC_DISPATCH(multiply_floats)(registers, tcm, a, b, sums);
 }
 
 }  // namespace hexlane

@@ -32,18 +32,24 @@ constexpr MatrixRegisterInfo kRegisters[] = {
   {REGISTER(origin_y), INT32_MIN, INT32_MAX, "The same along y."},
   {REGISTER(a_width), 0, INT32_MAX, "Positions below 0 or from here on are padding: not read, and worth zero."},
   {REGISTER(a_height), 0, INT32_MAX, "The same along y."},
-  {REGISTER(b_type), 0, kLastType, "u8, i8 or i4; f16 when A is."},
-  {REGISTER(b_zero), INT8_MIN, UINT8_MAX, "Subtracted from B; within its type."},
+  {REGISTER(b_type), 0, kLastType, "u8, i8, i4, u16, i16 or f16; not a 16-bit integer against f16."},
+  {REGISTER(b_zero), INT16_MIN, UINT16_MAX, "Subtracted from B; within its type."},
   {REGISTER(b_pitch), 0, kMaxPitch, "Bytes between rows of B in memory."},
   {REGISTER(b_tap_pitch), 0, kMaxPitch, "Bytes between the B of one tap and the next."},
   {REGISTER(b_transposed), 0, 1, "0: B is stored as depth x columns. 1: as columns x depth."},
-  {REGISTER(out_type), 0, kLastType, "Any integer type but i4; f16 or f32 when A is f16."},
+  {REGISTER(out_type), 0, kLastType, "f16, f32, or any integer type but i4 and bool."},
   {REGISTER(out_pitch), 0, kMaxPitch, "Bytes between rows of the result along x."},
   {REGISTER(out_pitch_y), 0, kMaxPitch, "The same along y."},
   {REGISTER(out_zero), INT32_MIN, INT32_MAX, "Added after rescaling."},
-  {REGISTER(out_min), INT32_MIN, INT32_MAX, "Lower clamp, beside that of the type. For floats, the bits of an f32."},
+  {REGISTER(out_min), INT32_MIN, INT32_MAX, "Lower clamp, beside that of the type. For floats, the bits of an f32. None at reset."},
   {REGISTER(out_max), INT32_MIN, INT32_MAX, "Upper clamp, likewise."},
   {REGISTER(rounding), 0, 2, "0: single. 1: TOSA's double. 2: TFLite's two steps."},
+  {REGISTER(block_depth), 0, kMaxMatrixCount, "Products along the depth that share a row of the planes; 0 for all."},
+  {REGISTER(scales), kNoPlane, kMaxPitch, "Address of the plane of scales, or -1 for none."},
+  {REGISTER(scales_type), 0, kLastType, "u16 or i16 for integer sums; f16 or f32 for float sums."},
+  {REGISTER(scales_pitch), 0, kMaxPitch, "Bytes between the scales of one block and the next."},
+  {REGISTER(zeros), kNoPlane, kMaxPitch, "Address of the plane of zero points that replace `b_zero`, or -1 for none."},
+  {REGISTER(zeros_pitch), 0, kMaxPitch, "Bytes between the zero points of one block and the next."},
 };
 // clang-format on
 
@@ -71,6 +77,14 @@ std::pair<int64_t, int64_t> inside(int64_t start, int64_t stride, int64_t count,
 
 std::span<const MatrixRegisterInfo> matrix_register_table() { return kRegisters; }
 
+int64_t MatrixRegisters::passes(const Machine& machine) const {
+  if (is_float()) return machine.matrix.passes_fp16;
+  const auto passes_for = [&](DataType type) {
+    return info(type).bits == 16 ? machine.matrix.passes_16bit : 1;
+  };
+  return passes_for(a()) * passes_for(b());
+}
+
 std::vector<Region> MatrixRegisters::a_regions(int64_t base) const {
   std::vector<Region> regions;
   for (int64_t tap = 0; tap < taps(); ++tap) {
@@ -84,27 +98,57 @@ std::vector<Region> MatrixRegisters::a_regions(int64_t base) const {
   return regions;
 }
 
+std::vector<Region> MatrixRegisters::plane_rows(int64_t first, int64_t end) const {
+  std::vector<Region> rows_read;
+  const auto add = [&](int64_t address, DataType type, int64_t pitch) {
+    const int64_t block = first / products_in_block();
+    rows_read.push_back({address + block * pitch, byte_size(type, columns), pitch,
+                         ceil_div(end, products_in_block()) - block});
+  };
+  if (scales != kNoPlane) add(scales, scale(), scales_pitch);
+  if (zeros != kNoPlane) add(zeros, zero_point_type(b()), zeros_pitch);
+  return rows_read;
+}
+
 std::vector<Region> MatrixRegisters::b_regions(int64_t base) const {
   const auto [along, across] = b_transposed != 0 ? std::pair(depth, columns) : std::pair(columns, depth);
-  return regions_covered(base, byte_size(b(), along), {{across, b_pitch}, {taps(), b_tap_pitch}});
+  std::vector<Region> regions =
+      regions_covered(base, byte_size(b(), along), {{across, b_pitch}, {taps(), b_tap_pitch}});
+  for (const Region& plane : plane_rows(0, depth)) {
+    const auto more = regions_covered(plane.address, plane.bytes, {{plane.count, plane.stride}});
+    regions.insert(regions.end(), more.begin(), more.end());
+  }
+  return regions;
 }
 
 std::vector<Region> MatrixRegisters::out_regions(int64_t base) const {
   return regions_covered(base, byte_size(out(), columns), {{rows, out_pitch}, {rows_y, out_pitch_y}});
 }
 
-void MatrixRegisters::check_operands() const {
+bool can_multiply(DataType a, DataType b) {
   using enum DataType;
-  const bool integers = is_one_of(a(), {kU8, kI8, kU16, kI16}) && is_one_of(b(), {kU8, kI8, kI4});
-  if (!integers && (a() != kF16 || b() != kF16)) {
-    fault("the matrix unit cannot multiply {} by {}", info(a()).name, info(b()).name);
-  }
-  check_zero_point("a_zero", a_zero, a());
-  check_zero_point("b_zero", b_zero, b());
+  if (a == kF16) return is_one_of(b, {kU8, kI8, kI4, kF16});
+  if (b == kF16) return is_one_of(a, {kU8, kI8});
+  return is_one_of(a, {kU8, kI8, kU16, kI16}) && is_one_of(b, {kU8, kI8, kI4, kU16, kI16});
 }
 
-void MatrixRegisters::check_output(bool holds_floats) const {
-  if (out() == DataType::kI4 || info(out()).is_float != holds_floats) {
+void MatrixRegisters::check_operands() const {
+  using enum DataType;
+  if (!can_multiply(a(), b()))
+    fault("the matrix unit cannot multiply {} by {}", info(a()).name, info(b()).name);
+  check_zero_point("a_zero", a_zero, a());
+  check_zero_point("b_zero", b_zero, b());
+  if (zeros != kNoPlane && b() == kF16) fault("f16 has no zero points, so zeros must be -1, not {}", zeros);
+  if (scales != kNoPlane &&
+      !(is_float() ? is_one_of(scale(), {kF16, kF32}) : is_one_of(scale(), {kU16, kI16}))) {
+    fault("{} sums cannot have scales of {}", is_float() ? "float" : "integer", info(scale()).name);
+  }
+}
+
+void MatrixRegisters::check_output(bool holds_floats, bool is_raw) const {
+  using enum DataType;
+  const bool is_number = is_one_of(out(), {kU8, kI8, kU16, kI16, kU32, kI32, kI64, kF16, kF32});
+  if (!is_number || (is_raw && info(out()).is_float != holds_floats)) {
     fault("{} accumulators cannot be stored as {}", holds_floats ? "float" : "integer", info(out()).name);
   }
 }

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "isa/machine/machine.h"
 #include "isa/number_formats.h"
 #include "isa/support/region.h"
 
@@ -13,6 +14,7 @@ namespace hexlane {
 inline constexpr int64_t kMaxMatrixCount = (1 << 24) - 1;
 inline constexpr int64_t kMaxMatrixTaps = 256;
 inline constexpr int64_t kColumnRecordBytes = 16;
+inline constexpr int64_t kNoPlane = -1;
 
 // The state that mx.set changes, as it is at reset. matrix_registers.cpp says what each one means.
 struct MatrixRegisters {
@@ -46,13 +48,24 @@ struct MatrixRegisters {
   int64_t out_min = INT32_MIN;
   int64_t out_max = INT32_MAX;
   int64_t rounding = 0;
+  int64_t block_depth = 0;
+  int64_t scales = kNoPlane;
+  int64_t scales_type = 0;
+  int64_t scales_pitch = 0;
+  int64_t zeros = kNoPlane;
+  int64_t zeros_pitch = 0;
 
   DataType a() const { return static_cast<DataType>(a_type); }
   DataType b() const { return static_cast<DataType>(b_type); }
   DataType out() const { return static_cast<DataType>(out_type); }
-  bool is_float() const { return a() == DataType::kF16; }
+  DataType scale() const { return static_cast<DataType>(scales_type); }
+  bool is_float() const { return a() == DataType::kF16 || b() == DataType::kF16; }
   int64_t all_rows() const { return rows * rows_y; }
   int64_t taps() const { return taps_x * taps_y; }
+  int64_t products_in_block() const { return block_depth == 0 ? depth : block_depth; }
+
+  // Cycles for one step of the array.
+  int64_t passes(const Machine& machine) const;
 
   // Calls `visit(row, address)` for each row of A that `tap` reads; rows in the padding are skipped.
   template <typename Visit>
@@ -71,15 +84,25 @@ struct MatrixRegisters {
     return base + row / rows * out_pitch_y + row % rows * out_pitch;
   }
 
+  // The rows of the scales and of the zero points, where there are any, for the blocks that the products
+  // from `first` up to `end` fall in.
+  std::vector<Region> plane_rows(int64_t first, int64_t end) const;
+
   // Exactly the bytes that mx.mac reads and that a store writes.
   std::vector<Region> a_regions(int64_t base) const;
-  std::vector<Region> b_regions(int64_t base) const;
+  std::vector<Region> b_regions(int64_t base) const;  // With the planes.
   std::vector<Region> out_regions(int64_t base) const;
 
   // Throw a Fault if the registers do not make sense together.
   void check_operands() const;
-  void check_output(bool holds_floats) const;
+  void check_output(bool holds_floats, bool is_raw) const;
 };
+
+// Whether the array takes these as A and B. It takes those whose every product is exact.
+bool can_multiply(DataType a, DataType b);
+
+// What a plane of zero points holds for this type of B.
+inline DataType zero_point_type(DataType b) { return b == DataType::kI4 ? DataType::kI8 : b; }
 
 struct MatrixRegisterInfo {
   std::string_view name;

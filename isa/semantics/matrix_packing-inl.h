@@ -1,0 +1,298 @@
+// Lays the matrix unit's operands out for the host: less their zero points, as i16 or as floats, in 32-bit
+// words that hold two neighbours along the depth, or one. Highway compiles this once for each instruction
+// set.
+
+#if defined(HEXLANE_MATRIX_PACKING_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef HEXLANE_MATRIX_PACKING_INL
+#undef HEXLANE_MATRIX_PACKING_INL
+#else
+#define HEXLANE_MATRIX_PACKING_INL
+#endif
+
+#include <hwy/aligned_allocator.h>
+#include <hwy/highway.h>
+
+#include "isa/semantics/matrix_registers.h"
+#include "isa/semantics/vector_lanes-inl.h"
+#include "isa/support/integers.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace hexlane::HWY_NAMESPACE {
+
+inline constexpr int64_t kWords = hn::MaxLanes(Tag<int32_t>());
+inline constexpr int64_t kPanelColumns = 2 * kWords;
+inline constexpr int64_t kBlockRows = 4;
+inline constexpr int64_t kPackedWords = 256;  // Along the depth. Keeps a panel in the first-level cache.
+inline constexpr int64_t kRowWords =
+    kPackedWords + 16;  // Not a power of two, to spread rows over cache sets.
+
+// What is taken from an array. A 16-bit integer is made signed, or is taken a byte at a time.
+enum class Field : uint8_t { kU8, kI8, kI4, kF16, kI16, kU16LessHalf, kLowByte, kHighU8, kHighI8 };
+
+inline Field whole_field(DataType type) {
+  switch (type) {
+    case DataType::kU8: return Field::kU8;
+    case DataType::kI8: return Field::kI8;
+    case DataType::kI4: return Field::kI4;
+    case DataType::kU16: return Field::kU16LessHalf;
+    case DataType::kI16: return Field::kI16;
+    default: return Field::kF16;
+  }
+}
+
+// That field of a stored value.
+HWY_INLINE int16_t field_of(Field field, int64_t value) {
+  switch (field) {
+    case Field::kU16LessHalf: return static_cast<int16_t>(value ^ 0x8000);
+    case Field::kLowByte:
+    case Field::kU8: return static_cast<uint8_t>(value);
+    case Field::kHighU8: return static_cast<uint8_t>(value >> 8);
+    case Field::kHighI8: return static_cast<int8_t>(value >> 8);
+    case Field::kI8: return static_cast<int8_t>(value);
+    case Field::kI4: return static_cast<int16_t>(((value & 15) ^ 8) - 8);
+    default: return static_cast<int16_t>(value);
+  }
+}
+
+template <Field kField, typename T>
+HWY_INLINE T load_one(const uint8_t* array, int64_t index) {
+  if constexpr (kField == Field::kF16)
+    return static_cast<T>(half_to_float(load_as<uint16_t>(array + 2 * index)));
+  if constexpr (kField == Field::kI4) return field_of(kField, array[index / 2] >> (index % 2 * 4));
+  if constexpr (kField == Field::kU8 || kField == Field::kI8) return field_of(kField, array[index]);
+  return field_of(kField, load_as<uint16_t>(array + 2 * index));
+}
+
+// Lanes of T from as many `Narrow` elements at any address.
+template <typename T, typename Narrow>
+HWY_INLINE Vec<T> load_widened(const uint8_t* from) {
+  const hn::Rebind<Narrow, Tag<T>> narrow;
+  return hn::PromoteTo(Tag<T>(),
+                       hn::BitCast(narrow, hn::LoadU(hn::Repartition<uint8_t, decltype(narrow)>(), from)));
+}
+
+template <Field kField>
+HWY_INLINE Vec<int16_t> load_halves(const uint8_t* array, int64_t index) {
+  if constexpr (kField == Field::kU8) return load_widened<int16_t, uint8_t>(array + index);
+  if constexpr (kField == Field::kI8) return load_widened<int16_t, int8_t>(array + index);
+  if constexpr (kField == Field::kI4) {
+    const auto bytes = load_widened<int32_t, uint8_t>(array + index / 2);
+    return hn::ShiftRight<12>(
+        as<int16_t>(hn::Or(hn::ShiftLeft<12>(hn::And(bytes, all(15))), hn::ShiftLeft<24>(bytes))));
+  }
+  const auto halves = load<int16_t>(array + 2 * index);
+  if constexpr (kField == Field::kU16LessHalf) return hn::Xor(halves, all<int16_t>(INT16_MIN));
+  if constexpr (kField == Field::kLowByte) return hn::And(halves, all<int16_t>(0xff));
+  if constexpr (kField == Field::kHighU8) return as<int16_t>(hn::ShiftRight<8>(as<uint16_t>(halves)));
+  if constexpr (kField == Field::kHighI8) return hn::ShiftRight<8>(halves);
+  return halves;
+}
+
+HWY_INLINE Vec<float> load_fp16(const uint8_t* from) {
+#if HWY_TARGET == HWY_AVX2  // Exact here, and one instruction.
+  return load_widened<float, hwy::float16_t>(from);
+#else
+  return widen_half(load_widened<uint32_t, uint16_t>(from));
+#endif
+}
+
+template <Field kField, typename T>
+HWY_INLINE void unpack_field(const uint8_t* array, int64_t first, int64_t count, T zero, T* to) {
+  constexpr int64_t kStep = 2 * kWords;
+  int64_t at = 0;
+  if (kField == Field::kI4 && first % 2 != 0)
+    to[at++] = static_cast<T>(load_one<kField, T>(array, first) - zero);
+  for (; at + kStep <= count; at += kStep) {
+    if constexpr (std::is_same_v<T, int16_t>) {
+      hn::StoreU(hn::Sub(load_halves<kField>(array, first + at), all(zero)), Tag<T>(), to + at);
+    } else if constexpr (kField == Field::kF16) {
+      for (const int64_t part : {at, at + kWords})
+        hn::StoreU(load_fp16(array + 2 * (first + part)), Tag<T>(), to + part);
+    } else {
+      const auto halves = load_halves<kField>(array, first + at);
+      const auto put = [&](auto half, T* place) HWY_ATTR {
+        hn::StoreU(hn::Sub(hn::ConvertTo(Tag<T>(), hn::PromoteTo(Tag<int32_t>(), half)), all(zero)), Tag<T>(),
+                   place);
+      };
+      put(hn::LowerHalf(halves), to + at);
+      put(hn::UpperHalf(hn::Half<Tag<int16_t>>(), halves), to + at + kWords);
+    }
+  }
+  for (; at < count; ++at) to[at] = static_cast<T>(load_one<kField, T>(array, first + at) - zero);
+}
+
+// to[i] = a field of array[first + i], less `zero`. Reads nothing but those elements.
+template <typename T>
+using Unpack = void (*)(const uint8_t* array, int64_t first, int64_t count, T zero, T* to);
+
+template <typename T>
+Unpack<T> unpacker(Field field) {
+  using enum Field;
+  if (field == kU8) return unpack_field<kU8, T>;
+  if (field == kI8) return unpack_field<kI8, T>;
+  if (field == kI4) return unpack_field<kI4, T>;
+  if constexpr (std::is_same_v<T, float>) {
+    return unpack_field<kF16, T>;
+  } else {
+    if (field == kI16) return unpack_field<kI16, T>;
+    if (field == kU16LessHalf) return unpack_field<kU16LessHalf, T>;
+    if (field == kLowByte) return unpack_field<kLowByte, T>;
+    return field == kHighU8 ? unpack_field<kHighU8, T> : unpack_field<kHighI8, T>;
+  }
+}
+
+// Consecutive products of one tap and one block.
+struct Slice {
+  int64_t tap;
+  int64_t first;
+  int64_t count;
+};
+
+// A is [rows][kRowWords]. B is panels of [kRowWords][kPanelColumns]. Whatever lies past the last row or
+// column is left as it is, and is never stored; an odd last product is paired with a zero of A.
+template <typename T>
+class PackedOperands {
+ public:
+  static constexpr int64_t kPerWord = sizeof(int32_t) / sizeof(T);
+
+  // A 16-bit A less its zero point would need 17 bits. So it keeps the zero point, and gets one more row
+  // that holds nothing else, whose products are to be subtracted from those of every row.
+  PackedOperands(const MatrixRegisters& registers, const uint8_t* tcm, int64_t a, int64_t b, Field b_field)
+      : registers_(registers),
+        tcm_(tcm),
+        a_(a),
+        b_(b),
+        unpack_a_(unpacker<T>(whole_field(registers.a()))),
+        unpack_b_(unpacker<T>(b_field)),
+        a_zero_(field_of(whole_field(registers.a()), registers.a_zero)),
+        padding_(info(registers.a()).bits == 16 ? a_zero_ : 0),
+        rows_(registers.all_rows() + (padding_ != 0 ? 1 : 0)),
+        width_(round_up(registers.columns, kPanelColumns)) {
+    const int64_t a_elements = round_up(rows_, kBlockRows) * kRowPitch;
+    packed_a_ = workspace(a_elements + (width_ + kPanelColumns) * kRowPitch + 3 * width_);
+    packed_b_ = packed_a_ + a_elements;
+    transposed_ = packed_b_ + width_ * kRowPitch;
+    b_rows_ = transposed_ + kPanelColumns * kRowPitch;
+    b_zeros_ = b_rows_ + 2 * width_;
+    std::fill_n(b_zeros_, width_, field_of(b_field, registers.b_zero));
+  }
+
+  int64_t rows() const { return rows_; }
+  int64_t words() const { return words_; }
+  const T* a_row(int64_t row) const { return packed_a_ + row * kRowPitch; }
+  const T* panel(int64_t column) const { return packed_b_ + column * kRowPitch; }
+  void clear() { words_ = 0; }
+
+  void append(const Slice& slice) {
+    pack_a(slice);
+    if (registers_.zeros != kNoPlane) {
+      const int64_t block = slice.first / registers_.products_in_block();
+      (registers_.b() == DataType::kI4 ? unpacker<T>(Field::kI8) : unpack_b_)(
+          tcm_ + registers_.zeros + block * registers_.zeros_pitch, 0, registers_.columns, 0, b_zeros_);
+    }
+    const uint8_t* b = tcm_ + b_ + slice.tap * registers_.b_tap_pitch;
+    if (registers_.b_transposed != 0) {
+      pack_b_columns(b, slice);
+    } else {
+      pack_b_rows(b, slice);
+    }
+    words_ += ceil_div(slice.count, kPerWord);
+  }
+
+ private:
+  static constexpr int64_t kRowPitch = kRowWords * kPerWord;
+
+  static T* workspace(int64_t elements) {
+    thread_local hwy::AlignedFreeUniquePtr<T[]> memory;
+    thread_local int64_t capacity = 0;
+    if (elements > capacity) {
+      memory = hwy::AllocateAligned<T>(elements);
+      std::fill_n(memory.get(), elements, 0);
+      capacity = elements;
+    }
+    return memory.get();
+  }
+
+  void pack_a(const Slice& slice) {
+    T* to = packed_a_ + words_ * kPerWord;
+    int64_t next_row = 0;
+    const auto pad_up_to = [&](int64_t row) {
+      for (; next_row < row; ++next_row) std::fill_n(to + next_row * kRowPitch, slice.count, padding_);
+    };
+    registers_.for_each_a_row(a_, slice.tap, [&](int64_t row, int64_t address) {
+      pad_up_to(row);
+      unpack_a_(tcm_ + address, slice.first, slice.count, static_cast<T>(a_zero_ - padding_),
+                to + next_row++ * kRowPitch);
+    });
+    pad_up_to(rows_);
+    for (int64_t row = 0; slice.count % kPerWord != 0 && row < rows_; ++row)
+      to[row * kRowPitch + slice.count] = 0;
+  }
+
+  // Where the words of these columns go, for one step along the depth.
+  uint8_t* b_words(int64_t word, int64_t column) const {
+    const int64_t within = column % kPanelColumns;
+    return reinterpret_cast<uint8_t*>(packed_b_ + (column - within) * kRowPitch +
+                                      (word * kPanelColumns + within) * kPerWord);
+  }
+
+  void pack_b_rows(const uint8_t* b, const Slice& slice) {
+    const int64_t width = width_;
+    T* const rows = b_rows_;
+    const T* const zeros = b_zeros_;
+    for (int64_t k = 0; k < slice.count; k += kPerWord) {
+      for (int64_t row = 0; row < std::min(kPerWord, slice.count - k); ++row)
+        unpack_b_(b + (slice.first + k + row) * registers_.b_pitch, 0, registers_.columns, 0,
+                  rows + row * width);
+      uint8_t* to = b_words(words_ + k / kPerWord, 0);
+      for (int64_t column = 0; column < width; column += kPanelColumns, to += kPanelColumns * kRowWords * 4) {
+        const auto centred = [&](int64_t row, int64_t part) HWY_ATTR {
+          return hn::Sub(hn::Load(Tag<T>(), rows + row * width + column + part),
+                         hn::Load(Tag<T>(), zeros + column + part));
+        };
+        if constexpr (kPerWord == 2) {
+          hn::StoreInterleaved2(centred(0, 0), centred(1, 0), Tag<T>(), reinterpret_cast<T*>(to));
+        } else {
+          store(to, centred(0, 0));
+          store(to + kWords * 4, centred(0, kWords));
+        }
+      }
+    }
+  }
+
+  void pack_b_columns(const uint8_t* b, const Slice& slice) {
+    const auto places = hn::Mul(hn::Iota(Tag<int32_t>(), 0), all<int32_t>(kRowWords));
+    for (int64_t column = 0; column < registers_.columns; column += kWords) {
+      for (int64_t at = column; at < std::min(column + kWords, registers_.columns); ++at) {
+        unpack_b_(b + at * registers_.b_pitch, slice.first, slice.count, b_zeros_[at],
+                  transposed_ + (at - column) * kRowPitch);
+      }
+      for (int64_t word = 0; word < ceil_div(slice.count, kPerWord); ++word) {
+        store(b_words(words_ + word, column),
+              hn::GatherIndex(Tag<int32_t>(), reinterpret_cast<const int32_t*>(transposed_) + word, places));
+      }
+    }
+  }
+
+  const MatrixRegisters& registers_;
+  const uint8_t* tcm_;
+  int64_t a_;
+  int64_t b_;
+  Unpack<T> unpack_a_;
+  Unpack<T> unpack_b_;
+  T a_zero_;
+  T padding_;
+  int64_t rows_;
+  int64_t width_;
+  int64_t words_ = 0;
+  T* packed_a_ = nullptr;
+  T* packed_b_ = nullptr;
+  T* transposed_ = nullptr;  // These two are on their way into the panels.
+  T* b_rows_ = nullptr;
+  T* b_zeros_ = nullptr;
+};
+
+}  // namespace hexlane::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
