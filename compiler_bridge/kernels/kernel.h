@@ -137,6 +137,7 @@ inline double move_cycles(int64_t bytes, int64_t run_bytes, const Machine& machi
 }
 
 Kernel make_kernel(const KernelContext& context, const graph::Convolution& op);
+Kernel make_kernel(const KernelContext& context, const graph::MatMul& op);
 
 Kernel make_kernel(const KernelContext& context, const graph::Pool& op);
 Kernel make_kernel(const KernelContext& context, const graph::Norm& op);

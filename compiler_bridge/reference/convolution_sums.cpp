@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
-// Plain loops, which the compiler vectorises for the host that it finds itself on.
+#include "compiler_bridge/reference/evaluation.h"
+#include "isa/support/integers.h"
+
+// The compiler's own vectors, for the host that it finds itself on.
 #if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__)
 #define HEXLANE_FOR_EACH_HOST __attribute__((target_clones("avx2", "default")))
 #else
@@ -12,78 +15,149 @@
 namespace hexlane::reference {
 namespace {
 
-constexpr int64_t kPositionsAtOnce = 4;
-constexpr int64_t kProductsIn32Bits = 1 << 15;
+constexpr int64_t kRows = 4;
+constexpr int64_t kColumns = 8;
+constexpr int64_t kPatchElements = 1 << 18;  // Gathered at once.
 
-// Adds to sums[p * sums_pitch] the dot product of the filter and patch p.
-HEXLANE_FOR_EACH_HOST void dot_products(const int16_t* filter, const int16_t* patches, int64_t length,
-                                        int64_t* sums, int64_t sums_pitch) {
-  for (int64_t start = 0; start < length; start += kProductsIn32Bits) {
-    const int64_t end = std::min(length, start + kProductsIn32Bits);
-    int32_t first = 0;
-    int32_t second = 0;
-    int32_t third = 0;
-    int32_t fourth = 0;
-    for (int64_t at = start; at < end; ++at) {
-      first += filter[at] * patches[at];
-      second += filter[at] * patches[length + at];
-      third += filter[at] * patches[2 * length + at];
-      fourth += filter[at] * patches[3 * length + at];
+using Tile = std::array<std::array<double, kColumns>, kRows>;
+
+struct Matrix {
+  const double* values;
+  int64_t row_step;
+  int64_t column_step = 1;
+};
+
+// kRows rows, times a panel that is [depth][kColumns].
+HEXLANE_FOR_EACH_HOST Tile multiply_tile(const std::array<const double*, kRows>& rows, const double* panel,
+                                         int64_t depth) {
+  using Four = double __attribute__((vector_size(4 * sizeof(double))));
+  Four sums[kRows][2] = {};
+  for (int64_t k = 0; k < depth; ++k, panel += kColumns) {
+    Four left;
+    Four right;
+    std::memcpy(&left, panel, sizeof left);
+    std::memcpy(&right, panel + 4, sizeof right);
+    for (int64_t row = 0; row < kRows; ++row) {
+      sums[row][0] += rows[row][k] * left;
+      sums[row][1] += rows[row][k] * right;
     }
-    sums[0] += first;
-    sums[sums_pitch] += second;
-    sums[2 * sums_pitch] += third;
-    sums[3 * sums_pitch] += fourth;
+  }
+  Tile tile;
+  std::memcpy(&tile, sums, sizeof tile);
+  return tile;
+}
+
+// `a` is dense, [rows][depth]. The rows of the result are `pitch` apart.
+void multiply(const double* a, Matrix b, int64_t rows, int64_t depth, int64_t columns, double* result,
+              int64_t pitch) {
+  std::vector<double> panel(depth * kColumns);
+  for (int64_t column = 0; column < columns; column += kColumns) {
+    const int64_t width = std::min(kColumns, columns - column);
+    for (int64_t k = 0; k < depth; ++k) {
+      for (int64_t at = 0; at < width; ++at)
+        panel[k * kColumns + at] = b.values[k * b.row_step + (column + at) * b.column_step];
+    }
+    for (int64_t row = 0; row < rows; row += kRows) {
+      std::array<const double*, kRows> starts{};
+      for (int64_t at = 0; at < kRows; ++at) starts[at] = a + std::min(row + at, rows - 1) * depth;
+      const Tile tile = multiply_tile(starts, panel.data(), depth);
+      for (int64_t at = 0; at < std::min(kRows, rows - row); ++at)
+        std::copy_n(tile[at].begin(), width, result + (row + at) * pitch + column);
+    }
   }
 }
 
-// The inputs under the filter at one output position, for one group.
-void gather_patch(const graph::Convolution& op, const Shape& x_shape, std::span<const int16_t> x,
-                  const Shape& filter, const Shape& position, int64_t group, int16_t* patch) {
-  const int64_t channels = filter[2];
-  for (int64_t ky = 0; ky < filter[0]; ++ky) {
-    for (int64_t kx = 0; kx < filter[1]; ++kx, patch += channels) {
-      const int64_t row = position[1] * op.stride[0] + ky * op.dilation[0] - op.pad_before[0];
-      const int64_t column = position[2] * op.stride[1] + kx * op.dilation[1] - op.pad_before[1];
-      if (row < 0 || row >= x_shape[1] || column < 0 || column >= x_shape[2]) {
-        std::fill_n(patch, channels, 0);
-      } else {
-        const int64_t pixel = (position[0] * x_shape[1] + row) * x_shape[2] + column;
-        std::copy_n(&x[pixel * x_shape[3] + group * channels], channels, patch);
+class Convolver {
+ public:
+  Convolver(const graph::Convolution& op, Array x, Array weights, const Shape& result)
+      : op_(op), x_(x), weights_(weights), result_(result), sums_(element_count(result)) {}
+
+  std::vector<double> run() {
+    if (op_.groups > 1 && outputs() / op_.groups < kColumns) {
+      sum_narrow_groups();
+    } else {
+      for (int64_t group = 0; group < op_.groups; ++group) sum_group(group);
+    }
+    return std::move(sums_);
+  }
+
+ private:
+  int64_t taps() const { return weights_.shape[0] * weights_.shape[1]; }
+  int64_t depth() const { return weights_.shape[2]; }
+  int64_t outputs() const { return weights_.shape[3]; }
+  int64_t positions() const { return std::ssize(sums_) / outputs(); }
+
+  // The channels of x under one tap at one position of the result; zeros in the padding.
+  const double* pixel(int64_t position, int64_t tap) const {
+    const int64_t row = position / result_[2] % result_[1] * op_.stride[0] +
+                        tap / weights_.shape[1] * op_.dilation[0] - op_.pad_before[0];
+    const int64_t column =
+        position % result_[2] * op_.stride[1] + tap % weights_.shape[1] * op_.dilation[1] - op_.pad_before[1];
+    if (row < 0 || row >= x_.shape[1] || column < 0 || column >= x_.shape[2]) return padding_.data();
+    const int64_t image = position / (result_[1] * result_[2]);
+    return &x_.values[((image * x_.shape[1] + row) * x_.shape[2] + column) * x_.shape[3]];
+  }
+
+  void sum_group(int64_t group) {
+    const int64_t length = taps() * depth();
+    const int64_t columns = outputs() / op_.groups;
+    const int64_t at_once = std::min(positions(), round_up(ceil_div(kPatchElements, length), kRows));
+    std::vector<double> patches(at_once * length);
+    for (int64_t first = 0; first < positions(); first += at_once) {
+      const int64_t count = std::min(at_once, positions() - first);
+      for (int64_t at = 0; at < count * taps(); ++at)
+        std::copy_n(pixel(first + at / taps(), at % taps()) + group * depth(), depth(),
+                    &patches[at * depth()]);
+      multiply(patches.data(), {&weights_.values[group * columns], outputs()}, count, length, columns,
+               &sums_[first * outputs() + group * columns], outputs());
+    }
+  }
+
+  void sum_narrow_groups() {
+    const int64_t columns = outputs();
+    std::vector<int64_t> first_channel(columns);
+    for (int64_t output = 0; output < columns; ++output)
+      first_channel[output] = output / (columns / op_.groups) * depth();
+    for (int64_t position = 0; position < positions(); ++position) {
+      double* sums = &sums_[position * columns];
+      const double* weights = weights_.values.data();
+      for (int64_t tap = 0; tap < taps(); ++tap) {
+        const double* channels = pixel(position, tap);
+        for (int64_t k = 0; k < depth(); ++k, weights += columns) {
+          for (int64_t output = 0; output < columns; ++output)
+            sums[output] += channels[first_channel[output] + k] * weights[output];
+        }
       }
     }
   }
-}
+
+  const graph::Convolution& op_;
+  Array x_;
+  Array weights_;
+  const Shape& result_;
+  std::vector<double> sums_;
+  std::vector<double> padding_ = std::vector<double>(x_.shape[3]);
+};
 
 }  // namespace
 
-void convolution_sums(const graph::Convolution& op, const Shape& x_shape, std::span<const int16_t> x,
-                      const Shape& weights_shape, std::span<const int16_t> weights, const Shape& output_shape,
-                      const std::function<void(std::span<const int64_t>)>& take) {
-  const int64_t outputs = weights_shape[3];
-  const int64_t length = std::ssize(weights) / outputs;
-  std::vector<int16_t> filters(weights.size());
-  for (int64_t at = 0; at < std::ssize(weights); ++at)
-    filters[at % outputs * length + at / outputs] = weights[at];
+std::vector<double> sums_of(const graph::Convolution& op, Array x, Array weights, const Shape& result) {
+  return Convolver(op, x, weights, result).run();
+}
 
-  const Shape positions(output_shape.begin(), output_shape.end() - 1);
-  std::vector<int16_t> patches(kPositionsAtOnce * length);
-  Shape position(positions.size());
-  for (bool more = true; more;) {
-    std::vector<Shape> batch;
-    for (; more && batch.size() < kPositionsAtOnce; more = next_index(position, positions))
-      batch.push_back(position);
-    std::vector<int64_t> sums(kPositionsAtOnce * outputs);
-    for (int64_t group = 0, output = 0; group < op.groups; ++group) {
-      for (size_t at = 0; at < batch.size(); ++at) {
-        gather_patch(op, x_shape, x, weights_shape, batch[at], group, &patches[at * length]);
-      }
-      for (const int64_t end = output + outputs / op.groups; output < end; ++output) {
-        dot_products(&filters[output * length], patches.data(), length, &sums[output], outputs);
-      }
-    }
-    for (size_t at = 0; at < batch.size(); ++at) take(std::span(sums).subspan(at * outputs, outputs));
+std::vector<double> sums_of(const graph::MatMul& op, Array a, Array b, const Shape& result) {
+  const int64_t rows = result.end()[-2];
+  const int64_t columns = result.back();
+  const int64_t depth = a.shape.back();
+  std::vector<double> sums(element_count(result));
+  for (int64_t first = 0; first < std::ssize(sums); first += rows * columns) {
+    const Shape corner = index_of(first, result);
+    const double* right = &b.values[broadcast_offset(b.shape, corner)];
+    multiply(&a.values[broadcast_offset(a.shape, corner)],
+             op.transposes_b ? Matrix{right, 1, depth} : Matrix{right, columns}, rows, depth, columns,
+             &sums[first], columns);
   }
+  return sums;
 }
 
 }  // namespace hexlane::reference

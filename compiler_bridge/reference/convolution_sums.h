@@ -1,16 +1,19 @@
 #pragma once
 
-#include <functional>
 #include <span>
+#include <vector>
 
-#include "compiler_bridge/graph/graph.h"
+#include "compiler_bridge/graph/operators.h"
 
+// Sums of products, in the order of the result's elements. They are exact for whole numbers, up to 2^53.
 namespace hexlane::reference {
 
-// Calls `take` with the exact sums of each output position in turn. `x` and `weights` have had their
-// zero points taken off.
-void convolution_sums(const graph::Convolution& op, const Shape& x_shape, std::span<const int16_t> x,
-                      const Shape& weights_shape, std::span<const int16_t> weights, const Shape& output_shape,
-                      const std::function<void(std::span<const int64_t>)>& take);
+struct Array {
+  const Shape& shape;
+  std::span<const double> values;
+};
+
+std::vector<double> sums_of(const graph::Convolution& op, Array x, Array weights, const Shape& result);
+std::vector<double> sums_of(const graph::MatMul& op, Array a, Array b, const Shape& result);
 
 }  // namespace hexlane::reference

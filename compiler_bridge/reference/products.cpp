@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "compiler_bridge/reference/convolution_sums.h"
@@ -8,118 +9,110 @@ namespace {
 
 using namespace graph;
 
-// Turns sums into results.
-class Finisher {
- public:
-  Finisher(const OutputStage& stage, Evaluation& node)
-      : stage_(stage), node_(node), is_exact_(stage.rescale || node.output().format().is_plain()) {
-    node.clamp_to(stage.lowest, stage.highest);
-    bias_.resize(node.output().shape.back());
-    if (node.input_count() > 2) bias_ = is_exact_ ? node.stored(2) : node.reals(2);
-  }
+constexpr double kFloatRounding = 0x1p-24;
+constexpr double kBlockScaleError = 0x1p-15;
+constexpr double kMaxSum = 0x1p46;
+constexpr double kMaxSumOfBlocks = 0x1p37;
 
-  // The real values of an operand, or for an exact sum its stored ones less their zero points.
-  std::vector<double> operand(size_t input) const {
-    if (!is_exact_) return node_.reals(input);
-    std::vector<double> values = node_.stored(input);
-    const Tensor& tensor = node_.tensor(input);
-    for (int64_t at = 0; at < std::ssize(values); ++at)
-      values[at] -= static_cast<double>(tensor.encoding(at % tensor.shape.back()).zero_point);
-    return values;
+std::vector<double> less_zero_points(Evaluation& node, size_t input) {
+  std::vector<double> values = node.stored(input);
+  const Tensor& tensor = node.tensor(input);
+  const int64_t columns = tensor.shape.back();
+  for (int64_t row = 0; row < std::ssize(values); row += columns) {
+    for (int64_t column = 0; column < columns; ++column)
+      values[row + column] -= static_cast<double>(tensor.encoding(column).zero_point);
   }
+  return values;
+}
 
-  void append(double sum, double magnitude, int64_t column) const {
-    sum += bias_[column];
-    if (!is_exact_) {
-      node_.append_real(sum, magnitude + std::abs(bias_[column]));
-    } else if (stage_.rescale) {
-      node_.append_stored(static_cast<double>(rescaled(static_cast<int64_t>(sum), *stage_.rescale, column) +
-                                              node_.output().encoding().zero_point));
-    } else {
-      node_.append_stored(sum);
+// A bound on a sum of `length` products of integers, from their widths alone.
+double greatest_sum(const Evaluation& node, int64_t length) {
+  return std::ldexp(static_cast<double>(length),
+                    info(node.tensor(0).type).bits + info(node.tensor(1).type).bits);
+}
+
+// What the sum of the products' sizes is multiplied by, to give the magnitude. In fp32, each product and
+// each addition may round by kFloatRounding of that sum.
+double growth_of_error(const Evaluation& node, int64_t length) {
+  const bool may_be_float = node.tensor(0).format().is_float() || node.tensor(1).format().is_float() ||
+                            greatest_sum(node, length) > (node.tensor(1).blocks ? kMaxSumOfBlocks : kMaxSum);
+  return 1 + (may_be_float ? static_cast<double>(length) * kFloatRounding / kArithmeticError : 0);
+}
+
+// Against integers, the factors of an output's blocks are whole multiples of one unit. It is set by the
+// greatest of them, and is coarser where the sum would not otherwise fit the accumulators.
+void allow_for_block_scales(const Evaluation& node, int64_t length, std::vector<double>& sizes) {
+  Tensor bare = node.tensor(1);
+  if (!bare.blocks || !bare.blocks->factors || node.tensor(0).format().is_float()) return;
+  const Blob factors = *bare.blocks->factors;
+  bare.blocks->factors.reset();
+  std::vector<double> greatest(bare.shape.back());
+  size_t at = 0;
+  for (const double factor :
+       decode(DataType::kF32, factors.bytes(), factors.size() / byte_size(DataType::kF32))) {
+    double& most = greatest[at++ % greatest.size()];
+    most = std::max(most, std::abs(factor));
+  }
+  const double share =
+      std::max(kBlockScaleError, std::min(greatest_sum(node, length), kMaxSumOfBlocks) / kMaxSum);
+  at = 0;
+  for (const double weight : bare.real_values()) {
+    sizes[at] += std::abs(weight) * greatest[at % greatest.size()] * share / kArithmeticError;
+    ++at;
+  }
+}
+
+void append_exact(const OutputStage& stage, std::span<const double> sums, Evaluation& node) {
+  const int64_t columns = node.output().shape.back();
+  const std::vector<double> bias = node.input_count() > 2 ? node.stored(2) : std::vector<double>(columns);
+  const int64_t zero_point = node.output().encoding().zero_point;
+  for (int64_t row = 0; row < std::ssize(sums); row += columns) {
+    for (int64_t column = 0; column < columns; ++column) {
+      const double sum = sums[row + column] + bias[column];
+      node.append_stored(
+          stage.rescale
+              ? static_cast<double>(rescaled(static_cast<int64_t>(sum), *stage.rescale, column) + zero_point)
+              : sum);
     }
   }
+}
 
- private:
-  const OutputStage& stage_;
-  Evaluation& node_;
-  bool is_exact_;
-  std::vector<double> bias_;
-};
+template <typename Product>
+void evaluate_product(const Product& op, int64_t length, Evaluation& node) {
+  const auto multiply = [&](const std::vector<double>& x, const std::vector<double>& weights) {
+    return sums_of(op, {node.tensor(0).shape, x}, {node.tensor(1).shape, weights}, node.output().shape);
+  };
+  node.clamp_to(op.stage.lowest, op.stage.highest);
+  if (op.stage.rescale || node.output().format().is_plain())
+    return append_exact(op.stage, multiply(less_zero_points(node, 0), less_zero_points(node, 1)), node);
+
+  std::vector<double> x = node.reals(0);
+  std::vector<double> weights = node.reals(1);
+  const std::vector<double> sums = multiply(x, weights);
+  const double growth = growth_of_error(node, length);
+  std::vector<double> sizes;
+  if (!node.gives_nearest() && !node.is_all_bytes()) {
+    for (double& value : x) value = std::abs(value);
+    for (double& value : weights) value = std::abs(value) * growth;
+    allow_for_block_scales(node, length, weights);
+    sizes = multiply(x, weights);
+  }
+  const size_t columns = node.output().shape.back();
+  const std::vector<double> bias = node.input_count() > 2 ? node.reals(2) : std::vector<double>(columns);
+  for (size_t row = 0; row < sums.size(); row += columns) {
+    for (size_t column = 0; column < columns; ++column) {
+      node.append_real(sums[row + column] + bias[column],
+                       sizes.empty() ? 0 : sizes[row + column] + std::abs(bias[column]) * growth);
+    }
+  }
+}
 
 }  // namespace
 
 void evaluate(const Convolution& op, Evaluation& node) {
-  const Finisher finisher(op.stage, node);
-  const Tensor& weights = node.tensor(1);
-  const Shape& shape = node.tensor(0).shape;
-  const auto is_bytes = [](const Tensor& tensor) {
-    return info(tensor.type).bits == 8 && tensor.encodings.size() == 1;
-  };
-  if (is_bytes(node.tensor(0)) && is_bytes(weights) && is_bytes(node.output()) && !weights.blocks &&
-      !op.stage.rescale) {
-    const auto centred = [&](size_t input) {
-      std::vector<int16_t> values(node.stored(input).begin(), node.stored(input).end());
-      for (int16_t& value : values)
-        value = static_cast<int16_t>(value - node.tensor(input).encoding().zero_point);
-      return values;
-    };
-    const double scale = node.tensor(0).encoding().scale * weights.encoding().scale;
-    convolution_sums(op, shape, centred(0), weights.shape, centred(1), node.output().shape,
-                     [&](std::span<const int64_t> sums) {
-                       for (int64_t at = 0; at < std::ssize(sums); ++at)
-                         finisher.append(static_cast<double>(sums[at]) * scale, 0, at);
-                     });
-    return;
-  }
-  const std::vector<double> x = finisher.operand(0);
-  const std::vector<double> w = finisher.operand(1);
-  const int64_t depth = weights.shape[2];
-  const int64_t outputs = weights.shape[3];
-  Shape index(shape.size());
-  for (bool more = true; more; more = next_index(index, node.output().shape)) {
-    double sum = 0;
-    double magnitude = 0;
-    for (int64_t tap = 0; tap < weights.shape[0] * weights.shape[1]; ++tap) {
-      const int64_t row =
-          index[1] * op.stride[0] + tap / weights.shape[1] * op.dilation[0] - op.pad_before[0];
-      const int64_t column =
-          index[2] * op.stride[1] + tap % weights.shape[1] * op.dilation[1] - op.pad_before[1];
-      if (row < 0 || row >= shape[1] || column < 0 || column >= shape[2]) continue;
-      const int64_t first = ((index[0] * shape[1] + row) * shape[2] + column) * shape[3] +
-                            index[3] / (outputs / op.groups) * depth;
-      for (int64_t k = 0; k < depth; ++k) {
-        const double product = x[first + k] * w[(tap * depth + k) * outputs + index[3]];
-        sum += product;
-        magnitude += std::abs(product);
-      }
-    }
-    finisher.append(sum, magnitude, index[3]);
-  }
+  evaluate_product(op, node.tensor(1).elements() / node.output().shape.back(), node);
 }
 
-void evaluate(const MatMul& op, Evaluation& node) {
-  const Finisher finisher(op.stage, node);
-  const std::vector<double> a = finisher.operand(0);
-  const std::vector<double> b = finisher.operand(1);
-  const Shape& shape = node.output().shape;
-  const int64_t depth = node.tensor(0).shape.back();
-  Shape index(shape.size());
-  for (bool more = true; more; more = next_index(index, shape)) {
-    Shape corner = index;
-    corner.back() = corner.end()[-2] = 0;
-    const double* row = &a[broadcast_offset(node.tensor(0).shape, corner) + index.end()[-2] * depth];
-    const double* column =
-        &b[broadcast_offset(node.tensor(1).shape, corner) + index.back() * (op.transposes_b ? depth : 1)];
-    double sum = 0;
-    double magnitude = 0;
-    for (int64_t k = 0; k < depth; ++k) {
-      const double product = row[k] * column[op.transposes_b ? k : k * shape.back()];
-      sum += product;
-      magnitude += std::abs(product);
-    }
-    finisher.append(sum, magnitude, index.back());
-  }
-}
+void evaluate(const MatMul& op, Evaluation& node) { evaluate_product(op, node.tensor(0).shape.back(), node); }
 
 }  // namespace hexlane::reference
