@@ -19,6 +19,19 @@ void check_blocks(const Tensor& tensor, const Blocks& blocks) {
   }
 }
 
+// "Binary.add"
+std::string full_name(const Operator& op) {
+  return std::visit(
+      [](const auto& known) {
+        if constexpr (requires { known.kKindNames; }) {
+          return fmt::format("{}.{}", known.kName, known.kKindNames.at(static_cast<size_t>(known.kind)));
+        } else {
+          return std::string(known.kName);
+        }
+      },
+      op);
+}
+
 void check_node(const Graph& graph, const Node& node, const std::vector<bool>& available) {
   for (const TensorId input : node.inputs) {
     check_tensor(graph.tensors[input]);
@@ -155,7 +168,7 @@ std::string to_text(const Graph& graph) {
   for (const Node& node : graph.nodes) {
     std::vector<std::string> inputs;
     for (const Tensor* input : graph.inputs_of(node)) inputs.push_back(input->name);
-    text += fmt::format("{}: {}({}) -> {}\n", node.name, name_of(node.op), join(inputs, ", "),
+    text += fmt::format("{}: {}({}) -> {}\n", node.name, full_name(node.op), join(inputs, ", "),
                         describe(graph.tensors[node.output()]));
   }
   return text;
