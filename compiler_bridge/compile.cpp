@@ -8,6 +8,19 @@
 #include "isa/support/error.h"
 
 namespace hexlane {
+namespace {
+
+bool computes_wide_integers(const graph::Graph& graph) {
+  return std::ranges::any_of(graph.nodes, [&](const graph::Node& node) {
+    const auto is_wide = [&](graph::TensorId id) { return graph.tensors[id].type == DataType::kI64; };
+    if (graph::only_moves(node.op) ||
+        graph::is_any_of<graph::Convolution, graph::MatMul, graph::ArgMax>(node.op))
+      return false;
+    return is_wide(node.output()) || std::ranges::any_of(node.inputs, is_wide);
+  });
+}
+
+}  // namespace
 
 Compilation compile(const graph::Graph& source, const Machine& machine) {
   graph::Graph graph = source;
@@ -49,6 +62,8 @@ Compilation compile(const graph::Graph& source, const Machine& machine) {
     if ((key.flags & MachineKey::kBindsPrograms) != 0) program.required.emplace(key.name, key.get(machine));
   }
   program.assumptions = graph.assumptions;
+  if (computes_wide_integers(graph))
+    program.assumptions.emplace_back("64-bit integers are computed in 32 bits.");
   if (machine.cores > 1) {
     program.assumptions.push_back(
         fmt::format("Only one of the {} cores is used: graphs are not yet split among them.", machine.cores));

@@ -209,7 +209,7 @@ Floats whole_quotient(graph::Binary::Kind kind, Floats a, Floats b) {
   const Floats dividend = kind == kRemainder ? abs(a) : times_sign_of(a, b);
   const Floats divisor = abs(b);
   const Floats nearest = round(divide(dividend, divisor, Accuracy::kPrecise));
-  const Floats rest = dividend - select(is_equal(nearest, 0), nearest, nearest * divisor);
+  const Floats rest = max(dividend - select(is_equal(nearest, 0), nearest, nearest * divisor), -divisor);
   if (kind == kFloorDivide) return nearest - select(is_below(rest, 0), a.like(1), 0);
   return times_sign_of(rest + select(is_below(rest, 0), divisor, 0), kind == kRemainder ? a : b);
 }
