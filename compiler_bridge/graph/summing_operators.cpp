@@ -104,7 +104,7 @@ Shape Pool::infer(Inputs inputs, const Tensor& output) const {
   if (window[0] * window[1] > most) refuse("its window is above the limit of {} elements", most);
   if (kind == Kind::kStoredAverage) {
     need_type(*inputs[0], is_narrow, "an integer of up to 16 bits");
-    need_type(output, !output.format().is_float(), "an integer");
+    need_type(output, output.type == inputs[0]->type, "of its input's type");
   }
   return result;
 }

@@ -59,8 +59,8 @@ class Reduction {
     const double share = 1 / static_cast<double>(divisor);
     if (is_exact_) {
       const bool selects = kind_ == kMax || kind_ == kMin;
-      node.append_stored(wrapped(
-          selects ? static_cast<int64_t>(real_) : static_cast<int64_t>(bits_) / divisor, node.output().type));
+      const int64_t total = divisor > 1 ? static_cast<int32_t>(bits_) / divisor : exact_sum();
+      node.append_stored(wrapped(selects ? static_cast<int64_t>(real_) : total, node.output().type));
     } else if (kind_ == kProduct) {
       // In another order, the partial products could leave the range of fp32.
       const bool may_overflow = logs_ > 126 && !node.gives_nearest();
