@@ -28,7 +28,7 @@ TensorId narrow_integers(GraphBuilder& builder, TensorId id) {
   Tensor weights = builder.tensor(id);
   std::vector<double> values = possible_values(weights.type, weights.contents());
   const auto differs = [&](const Encoding& code) { return code.zero_point != weights.encoding().zero_point; };
-  if (std::ranges::any_of(weights.encodings, differs) && std::ssize(values) != weights.elements()) return id;
+  if (std::ranges::any_of(weights.encodings, differs) && weights.contents().seeded()) return id;
   double least = 0;
   double most = 0;
   for (int64_t at = 0; at < std::ssize(values); ++at) {

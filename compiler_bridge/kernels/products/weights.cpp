@@ -12,6 +12,7 @@ using graph::Tensor;
 using graph::TensorId;
 
 constexpr double kLeastScaleLevels = 512;
+constexpr double kGreatestHalf = 65504;
 
 bool is_palette_of(DataType type, const Blob& array) {
   return array.seeded() && array.seeded()->element_bytes() * 8 == info(type).bits;
@@ -52,6 +53,36 @@ std::vector<double> choose_units(std::span<const double> factors, size_t columns
   }
   for (double& unit : units) unit = unit == 0 ? 1 : std::exp2(std::ceil(std::log2(unit / levels)));
   return units;
+}
+
+// Against floats, factors stay exact: as f16 if they can. Against integers they are rounded, to a unit for
+// each output, so a palette, which has one unit for all, serves only if that changes nothing.
+BlockScales convert_factors(const KernelContext& context, const Product& product, const Blob& factors) {
+  const Tensor x = context.input(0);
+  const Tensor weights = context.input(1);
+  std::vector<double> values = possible_values(DataType::kF32, factors);
+  if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
+    refuse("a block of weights '{}' has a scale that is not a finite number", weights.name);
+
+  graph::Format format{DataType::kF16};
+  double levels = kGreatestHalf;
+  if (x.type != DataType::kF16) {
+    format.type = std::ranges::min(values) < 0 ? DataType::kI16 : DataType::kU16;
+    levels = std::min(static_cast<double>(info(format.type).max),
+                      std::floor(kMaxSum / greatest_sum(x, weights, product.depth)));
+  }
+  const bool is_palette = is_palette_of(DataType::kF32, factors);
+  std::vector<double> units = choose_units(values, is_palette ? 1 : product.outputs, levels);
+  for (size_t at = 0; at < values.size(); ++at) {
+    const double exact = values[at] / units[at % units.size()];
+    values[at] = format.nearest(exact);
+    if (values[at] == exact) continue;
+    if (format.is_float())
+      return {add_array(context, "scales", DataType::kF32, factors), DataType::kF32, {1}};
+    if (is_palette) return convert_factors(context, product, Blob(factors.bytes()));
+  }
+  const Blob plane = with_values(factors, DataType::kF32, format.type, values);
+  return {add_array(context, "scales", format.type, plane), format.type, std::move(units)};
 }
 
 }  // namespace
@@ -120,33 +151,10 @@ std::optional<TensorId> make_zero_points(const KernelContext& context, DataType 
 }
 
 std::optional<BlockScales> make_block_scales(const KernelContext& context, const Product& product) {
-  const Tensor x = context.input(0);
-  const Tensor weights = context.input(1);
-  if (!weights.blocks) return std::nullopt;
-  const Blob factors = weights.blocks->factors.value_or(
-      all_ones(ceil_div(product.depth, weights.blocks->size) * product.outputs));
-  std::vector<double> values = possible_values(DataType::kF32, factors);
-  if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
-    refuse("a block of weights '{}' has a scale that is not a finite number", weights.name);
-
-  DataType type = DataType::kF16;
-  double levels = 65504;
-  if (x.type != DataType::kF16) {
-    type = std::ranges::min(values) < 0 ? DataType::kI16 : DataType::kU16;
-    levels = std::min(static_cast<double>(info(type).max),
-                      std::floor(kMaxSum / greatest_sum(x, weights, product.depth)));
-  }
-  const size_t columns = is_palette_of(DataType::kF32, factors) ? 1 : product.outputs;
-  std::vector<double> units = choose_units(values, columns, levels);
-  const graph::Format format{type};
-  for (size_t at = 0; at < values.size(); ++at) {
-    const double exact = values[at] / units[at % columns];
-    values[at] = format.nearest(exact);
-    if (format.is_float() && values[at] != exact)
-      return BlockScales{add_array(context, "scales", DataType::kF32, factors), DataType::kF32, {1}};
-  }
-  return BlockScales{add_array(context, "scales", type, with_values(factors, DataType::kF32, type, values)),
-                     type, std::move(units)};
+  const std::optional<graph::Blocks> blocks = context.input(1).blocks;
+  if (!blocks) return std::nullopt;
+  const int64_t count = ceil_div(product.depth, blocks->size) * product.outputs;
+  return convert_factors(context, product, blocks->factors.value_or(all_ones(count)));
 }
 
 }  // namespace hexlane::kernels
