@@ -44,7 +44,7 @@ class Case(Graph):
         if dtype.name not in QUANTISED:
             values = self.random.uniform(-span, span, shape)
             return np.asarray(
-                values > 0 if dtype == bool else values * (1 if dtype.kind == "f" else 50), dtype
+                values > 0 if dtype.kind == "b" else values * (1 if dtype.kind == "f" else 50), dtype
             )
         limits = np.iinfo(dtype)
         margin = (limits.max - limits.min) // 20

@@ -25,7 +25,7 @@ def options(table, **fields):
 
 
 class Graph:
-    """A subgraph. Tensors are indices; an encoding is a scale and a zero point, or arrays of them and an axis."""
+    """A subgraph. Tensors are indices. An encoding is (scale, zero point), or arrays of them and an axis."""
 
     def __init__(self, model=None):
         self.model = model or schema.ModelT(
