@@ -23,7 +23,7 @@ from tflite_cases import (
 )
 from tflite_writer import ABSENT, Graph, options, schema, type_code
 
-BROADCASTS = [((2, 9, 37), (2, 9, 37)), ((1, 5, 7, 20), (20,)), ((3, 1, 70), (1, 6, 1)), ((), (300,))]
+BROADCASTS = [((2, 300, 37), (2, 300, 37)), ((1, 5, 7, 20), (20,)), ((3, 1, 70), (1, 6, 1)), ((), (300,))]
 
 
 @pytest.fixture
@@ -319,7 +319,7 @@ def test_logic(case):
 
 @in_types(ALL)
 def test_rectifiers(case):
-    x = case.activation(4, 25, 10, span=7)
+    x = case.activation(4, 500, 10, span=7)  # Enough to show the last bits of a multiplier.
     for name in ["RELU", "RELU6"] + ["RELU_0_TO_1", "RELU_N1_TO_1", "HARD_SWISH"] * (case.dtype != np.int16):
         case.expect(name, [x], span=7)
     for alpha in [0.2, -0.5, 1.5]:
@@ -553,7 +553,7 @@ def test_a_composite_runs_as_its_decomposition(case):
 
 
 def expect_lstm(case, time_major, couples_gates=False, peepholes=False, cell_clip=0.0, cell_bits=11):
-    batch, steps, inputs, cells = 2, 6, 9, 20
+    batch, steps, inputs, cells = 30, 6, 9, 70
     x = case.activation(*((steps, batch) if time_major else (batch, steps)), inputs)
     state = case.encoding(1.2)
 
@@ -572,6 +572,8 @@ def expect_lstm(case, time_major, couples_gates=False, peepholes=False, cell_cli
         "UnidirectionalSequenceLSTM", fusedActivationFunction=TANH, cellClip=cell_clip, timeMajor=time_major
     )
     lstm = case.expect("UNIDIRECTIONAL_SEQUENCE_LSTM", operands + [ABSENT] * 4, settings, encoding=state)
+    case.output(operands[-1])
+    case.names.append("its last cell")
     if case.is_quantised:
         lstm.intermediates = [case.tensor(np.int8, state, [0]) for _ in range(5)]
 

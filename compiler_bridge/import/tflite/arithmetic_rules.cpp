@@ -82,7 +82,7 @@ TensorId add_or_subtract(const Operation& op, Binary::Kind kind) {
 }
 
 Multiplier product_multiplier(const Operands& in, const Format& result) {
-  return Multiplier::of(float_scale(in.first) * float_scale(in.second) / float_scale(result));
+  return Multiplier::of(in.first.scale() * in.second.scale() / result.scale());
 }
 
 TensorId multiply(const Operation& op) {
@@ -119,7 +119,7 @@ TensorId prelu(const Operation& op) {
   const Operands in(op);
   if (!is_scaled(in.first)) return on_stored(op, kPrelu);
   const TensorId x = in.math.scaled(in.a);
-  const TensorId above = in.math.scaled(x, Multiplier::of(float_scale(in.first) / float_scale(op.result())));
+  const TensorId above = in.math.scaled(x, Multiplier::of(in.first.scale() / op.result().scale()));
   const TensorId below =
       in.math.scaled(in.math.apply(kMultiply, x, in.math.scaled(in.b)), product_multiplier(in, op.result()));
   const TensorId is_below = in.math.apply(kLess, x, in.math.number(0));

@@ -16,9 +16,9 @@ TensorId on_reals(const Operation& op, const Unary& function) {
 }
 
 // The input's scale times `factor`, over the result's.
-Multiplier scale_ratio(const Operation& op, float factor = 1) {
-  if (!is_scaled(op.result())) refuse("its input is quantised, and its result is not");
-  return Multiplier::of(float_scale(op.builder.format(op.input(0))) * factor / float_scale(op.result()));
+Multiplier scale_ratio(const Operation& op, double factor = 1) {
+  if (!op.result().is_quantised()) refuse("its input is quantised, and its result is not");
+  return Multiplier::of(op.builder.format(op.input(0)).scale() * factor / op.result().scale());
 }
 
 TensorId rectify(const Operation& op, double lowest, double highest) {
@@ -63,7 +63,7 @@ TensorId quantise(const Operation& op) {
   if (!result.is_quantised() || input.is_plain()) refuse("its integer tensors must have a scale");
   if (input.is_float()) return op.builder.convert(x, result);
   if (input == result) return x;
-  return IntegerMath(op.builder).store(x, Multiplier::of(input.scale() / result.scale()), result);
+  return IntegerMath(op.builder).store(x, scale_ratio(op), result);
 }
 
 TensorId dequantise(const Operation& op) {

@@ -11,18 +11,14 @@ constexpr uint8_t kInt32Code = 2;
 struct Ending {
   Limits limits;
   Scaling scaling = Scaling::kTwoRoundings;
-  bool multiplies_scales_as_floats = false;
 };
 
 // For each scale of the weights, what takes a sum to the result's scale.
-std::vector<double> output_factors(const graph::Tensor& weights, const Format& x, const Format& result,
-                                   bool multiplies_as_floats) {
+std::vector<double> output_factors(const graph::Tensor& weights, const Format& x, const Format& result) {
   std::vector<double> factors;
   factors.reserve(weights.encodings.size());
-  for (const Encoding& encoding : weights.encodings) {
-    const double product = x.scale() * encoding.scale;
-    factors.push_back((multiplies_as_floats ? static_cast<float>(product) : product) / result.scale());
-  }
+  for (const Encoding& encoding : weights.encodings)
+    factors.push_back(x.scale() * encoding.scale / result.scale());
   return factors;
 }
 
@@ -48,9 +44,8 @@ graph::Product make_product(const Operation& op, TensorId x, TensorId weights, i
   if (stated.encodings.size() > 1 && stated.encoded_axis != output_axis)
     refuse("its weights have scales along axis {}, and its outputs are along {}", stated.encoded_axis,
            output_axis);
-  product.stage.rescale = rescale_by(
-      output_factors(stated, builder.format(x), product.result, ending.multiplies_scales_as_floats),
-      ending.scaling);
+  product.stage.rescale =
+      rescale_by(output_factors(stated, builder.format(x), product.result), ending.scaling);
   return product;
 }
 
@@ -62,8 +57,7 @@ Ending convolution_ending(const Operation& op, TensorId x, int activation_field,
       (sum_type_field && op.options().scalar<uint8_t>(*sum_type_field) == kInt32Code) ||
       (op.has_input(bias_input) && op.stated_input(bias_input).type_code == kInt32Code);
   return {op.activation(activation_field),
-          type == DataType::kI16 && !has_short_sums ? Scaling::kShortMantissa : Scaling::kTwoRoundings,
-          type == DataType::kU8};
+          type == DataType::kI16 && !has_short_sums ? Scaling::kShortMantissa : Scaling::kTwoRoundings};
 }
 
 // From weights [out, height, width, in].
@@ -177,7 +171,7 @@ TensorId batch_matmul(const Operation& op) {
   if (builder.tensor(a).rank() < 2 || rank < 2) refuse("its inputs must have at least 2 axes");
   const bool transposes_b = op.options().flag(kTransposesB);
   const bool is_wide = builder.format(a).type == DataType::kI16;
-  const Ending ending{{}, is_wide ? Scaling::kShortMantissa : Scaling::kTwoRoundings, true};
+  const Ending ending{{}, is_wide ? Scaling::kShortMantissa : Scaling::kTwoRoundings};
   // The kernel that gives raw sums ignores zero points.
   const graph::Product product =
       op.result().type == DataType::kI32
