@@ -24,16 +24,18 @@ class MoveLowerer {
   // The innermost axis that is padded goes first, and leaves longer runs for the others.
   std::optional<TensorId> lower(const Pad& op) {
     const Shape shape = builder_.shape(x_);
-    std::vector<int64_t> padded;
-    for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-      if (op.before[axis] + op.after[axis] > 0) padded.push_back(axis);
-    }
-    if (padded.size() < 2) return std::nullopt;
+    int64_t axis = std::ssize(shape) - 1;
+    while (axis > 0 && op.before[axis] + op.after[axis] == 0) --axis;
     Pad inner{Shape(shape.size()), Shape(shape.size()), op.mode, op.value};
     Pad outer = op;
-    std::swap(inner.before[padded.back()], outer.before[padded.back()]);
-    std::swap(inner.after[padded.back()], outer.after[padded.back()]);
-    return builder_.apply(outer, {builder_.apply(inner, {x_})});
+    std::swap(inner.before[axis], outer.before[axis]);
+    std::swap(inner.after[axis], outer.after[axis]);
+    const bool has_long_borders =
+        op.mode != Pad::Mode::kConstant && op.before[axis] + op.after[axis] >= kBlock * kFewRows;
+    const bool has_more = outer.before != Shape(shape.size()) || outer.after != Shape(shape.size());
+    if (!has_long_borders && !has_more) return std::nullopt;
+    const TensorId x = has_long_borders ? join_borders(op, axis) : builder_.apply(inner, {x_});
+    return has_more ? builder_.apply(outer, {x}) : x;
   }
 
   // Takes the elements in rising order, and then reverses one axis at a time.
@@ -92,6 +94,23 @@ class MoveLowerer {
                                        {view[0], blocks * kBlock, view[2]});
     if (rest > 0) result = builder_.apply(Concat{1}, {result, backwards(rows, 1, 0, rest)});
     return builder_.reshape(result, shape);
+  }
+
+  // The border that mirrors, or repeats, the start or the end of an axis.
+  TensorId border(Pad::Mode mode, int64_t axis, int64_t count, bool at_end) {
+    Shape shape = builder_.shape(x_);
+    const int64_t taken = mode == Pad::Mode::kEdge ? 1 : count;
+    const int64_t skipped = mode == Pad::Mode::kReflect ? 1 : 0;
+    const TensorId part = builder_.slice(x_, axis, at_end ? shape[axis] - skipped - taken : skipped, taken);
+    shape[axis] = count;
+    return mode == Pad::Mode::kEdge ? builder_.apply(Broadcast{shape}, {part}) : reverse(part, axis);
+  }
+
+  TensorId join_borders(const Pad& op, int64_t axis) {
+    std::vector<TensorId> parts{x_};
+    if (op.before[axis] > 0) parts.insert(parts.begin(), border(op.mode, axis, op.before[axis], false));
+    if (op.after[axis] > 0) parts.push_back(border(op.mode, axis, op.after[axis], true));
+    return builder_.apply(Concat{axis}, parts);
   }
 
   GraphBuilder& builder_;

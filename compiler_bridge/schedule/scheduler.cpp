@@ -144,7 +144,12 @@ class Scheduler {
         const Placed& part =
             placed.emplace_back(stage(operand, tile, rings[placed.size()], &operand != &result));
         if (part.box.is_empty() || (operand.only_at_end && !completes)) continue;
-        if (operand.stays_home && memory_.is_constant(operand.tensor)) continue;
+        if (operand.stays_home && is_in_dram(operand)) {
+          // Listing every row of a large table for each tile would be slow.
+          const Interval range = copy_between(part, part).source_extent();
+          task.reads.push_back({range.begin, range.size()});
+          continue;
+        }
         std::ranges::copy(copy_between(part, part).sources(),
                           std::back_inserter(&operand == &result ? task.writes : task.reads));
       }

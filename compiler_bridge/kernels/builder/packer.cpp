@@ -55,6 +55,7 @@ class DependenceGraph {
     switch (info(producer).op_class) {
       case OpClass::kScalarMultiply: return ceil_div(machine_.scalar.multiply_latency, interval_);
       case OpClass::kScalarLoad: return ceil_div(machine_.scalar.load_latency, interval_);
+      case OpClass::kVectorGather: return 1 + ceil_div(machine_.vector.gather_latency, interval_);
       default: break;
     }
     const int64_t extra =

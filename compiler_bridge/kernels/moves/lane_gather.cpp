@@ -12,8 +12,7 @@ enum : uint8_t { kTable, kIndices, kLaneMaps, kResult };
 enum : uint8_t { kOuter, kPick };
 
 constexpr int64_t kWordBytes = 4;
-constexpr int64_t kMostParts = 8;
-constexpr int64_t kGathersInFlight = 6;
+constexpr int64_t kGathersInFlight = 8;
 constexpr int64_t kPacketsBesideAGather = 6;
 
 class LaneGather final : public TiledKernel {
@@ -50,7 +49,8 @@ class LaneGather final : public TiledKernel {
   std::optional<double> cycles(const Shape& size) const override {
     const auto& vector = machine_.vector;
     const int64_t each =
-        (gathers_indices() ? 2 : 1) * vector.gather_cycles + kPacketsBesideAGather * vector.issue_interval;
+        (gathers_indices() ? 2 : 1) * (vector.gather_cycles + vector.gather_latency / kGathersInFlight) +
+        kPacketsBesideAGather * vector.issue_interval;
     return static_cast<double>(size[kOuter] *
                                (ceil_div(size[kPick] * parts_, lanes_) * each + 2 * vector.gather_latency));
   }
@@ -73,6 +73,11 @@ class LaneGather final : public TiledKernel {
     Scalar table_bytes;
     Scalar sign_bit;
     Scalar log_of_eight;
+  };
+
+  struct Fetch {
+    Vector words;
+    Vector shift;  // In bits, for parts narrower than a word.
   };
 
   int64_t table_bytes() const { return picks_.rows * picks_.row_bytes; }
@@ -101,8 +106,7 @@ class LaneGather final : public TiledKernel {
                           {valid, builder.vector(Op::kVsplatW, {all}), builder.splat(Op::kVsplatW, 0)});
   }
 
-  // Gives the parts packed at the start of a vector.
-  Vector fetch_parts(KernelBuilder& builder, const Constants& constants, Vector index, int64_t vector) const {
+  Fetch start_fetch(KernelBuilder& builder, const Constants& constants, Vector index, int64_t vector) const {
     if (picks_.index_type != DataType::kU32) {
       const Vector negative = builder.vector(Op::kVasrW, {index, constants.sign_bit});
       index = builder.vector(Op::kVaddW, {index, builder.vector(Op::kVand, {negative, constants.rows})});
@@ -112,15 +116,40 @@ class LaneGather final : public TiledKernel {
         picks_.row_bytes > 1 ? builder.vector(Op::kVmpyieW, {index, constants.row_bytes}) : index;
     if (parts_ > 1)
       offsets = builder.vector(Op::kVaddW, {offsets, builder.load(lane_map(builder, 2 * vector + 1))});
-    if (part_bytes_ == kWordBytes) return fetch_words(builder, constants, valid, offsets);
+    if (part_bytes_ == kWordBytes) return {fetch_words(builder, constants, valid, offsets)};
 
     // A word must lie within the table, so its last parts are shifted down from its last word.
     const Vector within = builder.vector(Op::kVminW, {offsets, constants.last_word});
     const Vector shift =
         builder.vector(Op::kVaslW, {builder.vector(Op::kVsubW, {offsets, within}), constants.log_of_eight});
-    const Vector words = builder.vector(Op::kVasrvW, {fetch_words(builder, constants, valid, within), shift});
+    return {fetch_words(builder, constants, valid, within), shift};
+  }
+
+  // Gives the parts packed at the start of a vector.
+  Vector finish_fetch(KernelBuilder& builder, const Fetch& fetch) const {
+    if (part_bytes_ == kWordBytes) return fetch.words;
+    const Vector words = builder.vector(Op::kVasrvW, {fetch.words, fetch.shift});
     const Vector halves = builder.vector(Op::kVpackeH, {words, words});
     return part_bytes_ == 2 ? halves : builder.vector(Op::kVpackeB, {halves, halves});
+  }
+
+  // Each stage is done for every vector before the next, so that gathers hide each other's latency.
+  void pick(KernelBuilder& builder, const Constants& constants, Address list, Address result,
+            int64_t count) const {
+    const int64_t vectors = ceil_div(count * parts_, lanes_);
+    std::vector<Vector> indices(vectors);
+    std::vector<Fetch> fetches(vectors);
+    for (int64_t at = 0; at < vectors; ++at) {
+      const int64_t first = at / parts_ * lanes_;
+      indices[at] =
+          load_indices(builder, list + first * index_bytes_, std::min(lanes_, count - first), at % parts_);
+    }
+    for (int64_t at = 0; at < vectors; ++at)
+      fetches[at] = start_fetch(builder, constants, indices[at], at % parts_);
+    for (int64_t at = 0; at < vectors; ++at) {
+      builder.store(result + at * lanes_ * part_bytes_, finish_fetch(builder, fetches[at]),
+                    std::min(lanes_, count * parts_ - at * lanes_) * part_bytes_);
+    }
   }
 
   void build(KernelBuilder& builder, int64_t count) const {
@@ -131,21 +160,13 @@ class LaneGather final : public TiledKernel {
                               builder.constant(table_bytes()),
                               builder.constant(31),
                               builder.constant(3)};
-    const auto pick = [&](Address list, Address result, int64_t indices) {
-      for (int64_t vector = 0; vector * lanes_ < indices * parts_; ++vector) {
-        const Vector parts =
-            fetch_parts(builder, constants, load_indices(builder, list, indices, vector), vector);
-        builder.store(result + vector * lanes_ * part_bytes_, parts,
-                      std::min(lanes_, indices * parts_ - vector * lanes_) * part_bytes_);
-      }
-    };
     const Address list = KernelBuilder::argument(kIndices, false);
     const Address result = KernelBuilder::argument(kResult, false);
-    builder.repeat(count / lanes_, ceil_div(kGathersInFlight, parts_),
-                   {{list, lanes_ * index_bytes_}, {result, lanes_ * picks_.row_bytes}},
-                   [&](std::span<const Address> at) { pick(at[0], at[1], lanes_); });
-    const int64_t done = count - count % lanes_;
-    pick(list + done * index_bytes_, result + done * picks_.row_bytes, count - done);
+    const int64_t batch = kGathersInFlight / parts_ * lanes_;
+    builder.repeat(count / batch, 1, {{list, batch * index_bytes_}, {result, batch * picks_.row_bytes}},
+                   [&](std::span<const Address> at) { pick(builder, constants, at[0], at[1], batch); });
+    const int64_t done = count - count % batch;
+    pick(builder, constants, list + done * index_bytes_, result + done * picks_.row_bytes, count - done);
   }
 
   const Machine& machine_;
@@ -160,7 +181,7 @@ class LaneGather final : public TiledKernel {
 
 std::optional<Offer> offer_lane_gather(const KernelContext& context, const Picks& picks) {
   const Machine& machine = context.machine;
-  if (picks.row_bytes / std::gcd(picks.row_bytes, kWordBytes) > kMostParts) return std::nullopt;
+  if (picks.row_bytes / std::gcd(picks.row_bytes, kWordBytes) > kGathersInFlight) return std::nullopt;
   const LaneGather trial(context, picks);
   if (least_bytes(trial, machine) > room_for_a_move(machine)) return std::nullopt;
   const double cycles =

@@ -148,11 +148,13 @@ Move Move::in_bytes() const {
 }
 
 int64_t Move::runs() const {
-  const MoveAxis& last = axes.back();
-  int64_t in_a_row = 0;
-  for (const Stretch& stretch : last.stretches)
-    in_a_row += last.from + 1 == axes.size() && is_contiguous(stretch) ? 1 : stretch.count;
-  return element_count(shape()) / last.extent() * in_a_row;
+  size_t axis = axes.size() - 1;
+  while (axis > 0 && axes[axis].from == axis && is_whole(*this, axes[axis])) --axis;
+  int64_t count = 0;
+  for (const Stretch& stretch : axes[axis].stretches)
+    count += axes[axis].from == axis && is_contiguous(stretch) ? 1 : stretch.count;
+  while (axis-- > 0) count *= axes[axis].extent();
+  return count;
 }
 
 int64_t Move::pieces() const {
