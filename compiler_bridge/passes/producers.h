@@ -1,0 +1,39 @@
+#pragma once
+
+#include <algorithm>
+
+#include "compiler_bridge/compose/graph_builder.h"
+
+namespace hexlane::passes {
+
+// Finds the node that writes a tensor, for passes that change nodes where they stand.
+class Producers {
+ public:
+  explicit Producers(graph::Graph& graph) : nodes_(graph.tensors.size()) {
+    for (graph::Node& node : graph.nodes) nodes_[node.output()] = &node;
+  }
+
+  graph::Node* of(graph::TensorId tensor) const {
+    return tensor < std::ssize(nodes_) ? nodes_[tensor] : nullptr;
+  }
+
+ private:
+  std::vector<graph::Node*> nodes_;
+};
+
+template <typename Op>
+bool is_of_kind(const graph::Node& node, typename Op::Kind kind) {
+  const auto* op = std::get_if<Op>(&node.op);
+  return op != nullptr && op->kind == kind;
+}
+
+// `node` now also does what `other` did.
+inline void take_sources(graph::Node& node, const graph::Node& other) {
+  for (const std::string& source : other.sources) {
+    if (std::ranges::count(node.sources, source) == 0) node.sources.push_back(source);
+  }
+}
+
+inline void drop_unused(graph::Graph& graph) { graph = graph::GraphBuilder(std::move(graph)).finish(); }
+
+}  // namespace hexlane::passes
