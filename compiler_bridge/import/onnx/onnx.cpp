@@ -1,13 +1,40 @@
 #include "compiler_bridge/import/onnx/onnx.h"
 
-#include "isa/support/error.h"
+#include "compiler_bridge/import/onnx/rule_table.h"
+#include "compiler_bridge/import/onnx/translator.h"
+#include "compiler_bridge/passes/absorb_conversions.h"
+#include "compiler_bridge/passes/tidy_exports.h"
 
 namespace hexlane::onnx_import {
 
-bool looks_like_model(const Bytes&) { return false; }
-ImportedGraph read_model(const std::string& path, const Bytes&, const ImportOptions&) {
-  refuse("{}: ONNX is not supported", path);
+// Protobuf has no signature, but writers put field 1, the IR version, first, and then another of
+// ModelProto's.
+bool looks_like_model(const Bytes& file) {
+  constexpr std::array<uint8_t, 7> kNextTags{0x12, 0x1a, 0x22, 0x28, 0x32, 0x3a, 0x42};
+  return file.size() > 2 && file[0] == 0x08 && file[1] < 0x40 && std::ranges::count(kNextTags, file[2]) > 0;
 }
-graph::Tensor read_tensor(const Bytes&) { refuse("ONNX is not supported"); }
+
+ImportedGraph read_model(const std::string& path, const Bytes& file, const ImportOptions& options) {
+  ImportedGraph imported = at_place(path, [&] { return translate(parse_model(file, path), path, options); });
+  if (imported.problems.empty()) {
+    passes::recognise_formulas(imported.graph);
+    passes::fold_into_weights(imported.graph);
+    passes::absorb_conversions(imported.graph);
+  }
+  return imported;
+}
+
+graph::Tensor read_tensor(const Bytes& file) {
+  const Literal literal = parse_literal(file);
+  check_shape(literal.shape);
+  return constant_tensor(literal, literal.element == kDouble ? DataType::kF32 : exact_type(literal.element));
+}
+
+std::vector<SourceOperator> operators() {
+  std::vector<SourceOperator> rows{{"If", "The condition is needed at import."}};
+  for (const auto& [type, rule] : rule_table()) rows.push_back({std::string(type), std::string(rule.limits)});
+  std::ranges::sort(rows, {}, &SourceOperator::name);
+  return rows;
+}
 
 }  // namespace hexlane::onnx_import

@@ -1,0 +1,61 @@
+#include "compiler_bridge/import/onnx/external_data.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
+#include "isa/support/error.h"
+#include "isa/support/text.h"
+
+namespace hexlane::onnx_import {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path file_in_folder(const std::string& model, const std::string& location) {
+  const fs::path relative(location);
+  if (location.empty() || location.find('\0') != std::string::npos) refuse("that is not a file's name");
+  if (relative.is_absolute() || std::ranges::count(relative, fs::path("..")) > 0)
+    refuse("it must be a relative path within the model's folder, without '..'");
+  std::error_code error;
+  const fs::path folder = fs::canonical(fs::absolute(model, error).parent_path(), error);
+  const fs::path file = error ? fs::path() : fs::canonical(folder / relative, error);
+  if (error) refuse("it cannot be opened: {}", error.message());
+  if (std::ranges::mismatch(folder, file).in1 != folder.end())
+    refuse("it is a link that leads out of the model's folder");
+  if (!fs::is_regular_file(file, error)) refuse("it is not a regular file");
+  return file;
+}
+
+int64_t count_of(const std::map<std::string, std::string>& entries, const std::string& key,
+                 int64_t otherwise) {
+  const auto entry = entries.find(key);
+  if (entry == entries.end()) return otherwise;
+  const std::optional<int64_t> count = parse_integer(entry->second);
+  if (!count || *count < 0) refuse("its {} '{}' is not a number of bytes", key, entry->second);
+  return *count;
+}
+
+}  // namespace
+
+Bytes read_external_data(const std::string& model, const std::map<std::string, std::string>& entries,
+                         int64_t size) {
+  const auto location = entries.find("location");
+  if (location == entries.end()) refuse("its external data has no location");
+  return at_place(fmt::format("external data '{}'", location->second.c_str()), [&] {
+    const fs::path path = file_in_folder(model, location->second);
+    const int64_t offset = count_of(entries, "offset", 0);
+    if (const int64_t length = count_of(entries, "length", size); length != size)
+      refuse("its length is {} bytes, but the tensor has {}", length, size);
+    std::ifstream file(path, std::ios::binary | std::ios::ate);
+    if (!file) refuse("it cannot be opened");
+    const int64_t file_size = file.tellg();
+    if (offset > file_size - size)
+      refuse("{} bytes from offset {} go past the end of its {} bytes", size, offset, file_size);
+    Bytes bytes(size);
+    if (!file.seekg(offset).read(reinterpret_cast<char*>(bytes.data()), size)) refuse("it cannot be read");
+    return bytes;
+  });
+}
+
+}  // namespace hexlane::onnx_import

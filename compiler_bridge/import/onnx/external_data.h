@@ -1,0 +1,15 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "isa/support/integers.h"
+
+namespace hexlane::onnx_import {
+
+// The `size` bytes of a tensor with these external_data entries. They must lie in a regular file that,
+// once links are followed, is in the folder of `model` or below it.
+Bytes read_external_data(const std::string& model, const std::map<std::string, std::string>& entries,
+                         int64_t size);
+
+}  // namespace hexlane::onnx_import

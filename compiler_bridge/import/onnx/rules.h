@@ -1,0 +1,56 @@
+#pragma once
+
+#include "compiler_bridge/compose/composites.h"
+#include "compiler_bridge/import/onnx/call.h"
+
+namespace hexlane::onnx_import {
+
+inline constexpr size_t kAnyNumber = SIZE_MAX;
+
+// How one operator becomes nodes of the graph.
+struct Rule {
+  std::string_view type;  // After its domain and a dot, unless that is ONNX's own.
+  std::function<void(Call&)> translate;
+  size_t most_inputs = 1;
+  std::string_view attributes;  // Separated by spaces. Any other is refused.
+  std::string_view limits;      // For the docs.
+};
+using Rules = std::vector<Rule>;
+
+Rules attention_rules();
+Rules constant_rules();
+Rules einsum_rules();
+Rules element_rules();
+Rules index_rules();
+Rules integer_product_rules();
+Rules norm_rules();
+Rules product_rules();
+Rules quantised_rules();
+Rules recurrent_rules();
+Rules reduction_rules();
+Rules resize_rules();
+Rules shape_rules();
+Rules window_rules();
+
+// What the float rules share with their quantised forms. Layouts are ONNX's, with the channels first.
+inline constexpr std::string_view kConvolutionAttributes =
+    "auto_pad dilations group kernel_shape pads strides";
+TensorId convolve(Call& call, graph::Product product);
+TensorId pool(Call& call, TensorId x, graph::Pool::Kind kind, const Format& result);
+TensorId pool_globally(Call& call, TensorId x, graph::Reduce::Kind kind, const Format& result);
+TensorId softmax(Call& call, TensorId x, int64_t opset, bool takes_log, const Format& result);
+
+// A value as weights whose outputs lie along `axis`: it keeps an encoding for each of them.
+TensorId weights_along(GraphBuilder& builder, const Value& weights, int64_t axis);
+
+// An optional input as a bias, which keeps its encodings.
+std::optional<TensorId> bias_of(Call& call, size_t input);
+
+// product.weights is not read: `weights` take its place, and keep their blocks if they have any.
+TensorId multiply_matrices(GraphBuilder& builder, graph::Product product, const Value& weights,
+                           bool transposes_x = false, bool transposes_weights = false);
+
+// The lengths of the parts, the last perhaps shorter, that cut `total` into runs of `length`.
+Shape equal_parts(int64_t total, int64_t length);
+
+}  // namespace hexlane::onnx_import

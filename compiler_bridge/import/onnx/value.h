@@ -1,0 +1,58 @@
+#pragma once
+
+#include <algorithm>
+
+#include "compiler_bridge/compose/graph_builder.h"
+#include "compiler_bridge/import/onnx/model.h"
+
+namespace hexlane::onnx_import {
+
+using graph::Format;
+using graph::GraphBuilder;
+using graph::Tensor;
+using graph::TensorId;
+
+// What a name in the file stands for.
+//
+// Its tensor may be quantised whatever its type. With a float type, that is the result of a
+// DequantizeLinear, left as it was stored. With an integer type, the encoding is only a leftover label.
+struct Value {
+  enum class Kind : uint8_t {
+    kTensor,
+    kEmpty,  // It has a size of zero, which no tensor of the graph may.
+    kSequence,
+    kUnusable,  // For the reason in `problem`.
+    kUnknown    // What should have made it was refused.
+  };
+
+  Kind kind = Kind::kUnknown;
+  DataType type = DataType::kF32;
+  Shape shape;
+  TensorId id = -1;
+  bool has_four_bits = false;    // Each element is held in a byte all the same.
+  bool is_transposed = false;    // For weights in blocks, whose tensor always has the blocks along axis 0.
+  bool follows_refusal = false;  // It is, or comes from, a placeholder.
+  std::vector<Value> items;
+  std::string problem;
+
+  static Value of(const GraphBuilder& builder, TensorId id);
+  static Value of(GraphBuilder& builder, const Literal& literal);
+  static Value empty(DataType type, Shape shape) { return {Kind::kEmpty, type, std::move(shape)}; }
+
+  int64_t rank() const { return std::ssize(shape); }
+  bool is_float() const { return info(type).is_float; }
+};
+
+// The tensor that holds a value, with one format: plain for an integer type, and perhaps quantised for a
+// float.
+TensorId operand(GraphBuilder& builder, const Value& value);
+
+// The same in the value's own type.
+TensorId unquantised(GraphBuilder& builder, const Value& value);
+
+Tensor constant_tensor(const Literal& literal, DataType type);
+DataType type_to_compute_in(GraphBuilder& builder, int64_t element);
+
+inline bool is_empty(const Shape& shape) { return std::ranges::count(shape, 0) > 0; }
+
+}  // namespace hexlane::onnx_import
