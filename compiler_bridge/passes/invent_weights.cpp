@@ -17,10 +17,17 @@ using namespace graph;
 
 // The share of a channel's variance that its positions have in common, which no average takes away.
 constexpr double kSharedVariance = 0.5;
+constexpr int64_t kFewChannels = 4;
 constexpr int64_t kMostDraws = 64;
 constexpr double kOffsetShare = 1.0 / 8;
 
 bool is_blank(const Tensor& tensor) { return tensor.is_constant && !tensor.data; }
+
+// The middle of the format's range; 0 for one that is too wide to have been fitted to its values.
+double middle_of(const Format& format) {
+  const DataTypeInfo& type = info(format.type);
+  return type.is_float || type.bits > 16 ? 0 : format.real(static_cast<double>(type.min + type.max + 1) / 2);
+}
 
 class Inventor {
  public:
@@ -96,11 +103,11 @@ class Inventor {
       if (format.is_plain()) {
         fill(node.inputs[input], counting_palette(0, std::min<int64_t>(info(format.type).max, INT8_MAX) + 1));
       } else {
-        const int64_t middle = (info(format.type).min + info(format.type).max + 1) / 2;
-        const bool is_narrow = !format.is_float() && info(format.type).bits <= 16;
-        fill(node.inputs[input],
-             bell_palette(format, is_narrow ? format.real(static_cast<double>(middle)) : 0,
-                          wanted_deviation(format)));
+        // The encoding of a single number was made to reach just that far.
+        const double middle = middle_of(format);
+        const bool is_at_end = tensor(node, input).elements() == 1 && middle != 0;
+        fill(node.inputs[input], is_at_end ? bell_palette(format, 2 * middle, 0)
+                                           : bell_palette(format, middle, wanted_deviation(format)));
       }
     }
     return samples_[node.inputs[input]];
@@ -139,17 +146,33 @@ class Inventor {
     return outcome();
   }
 
+  // A few channels might all fall below a range that starts at zero, so they are moved to its middle: by the
+  // bias as far as its encoding allows, and then by the weights, if the other operand has a mean.
+  Sample sum_above_zero(const Node& node, size_t weights, double count, double gain) {
+    const Sample& x = samples_[node.inputs[1 - weights]];
+    const double deviation = wanted_deviation(format_of(node));
+    const double middle = middle_of(format_of(node));
+    if (lacks(node, 2)) fill(node.inputs[2], bell_palette(typical_format(tensor(node, 2)), middle, 0));
+    const double bias = operand(node, 2, 0, 0);
+    const double pull = std::abs(mean_of(x)) > deviation_of(x) / 4 ? count * mean_of(x) : kInfinity;
+    fill(node.inputs[weights],
+         bell_palette(typical_format(tensor(node, weights)), (middle - bias) / pull, deviation / gain));
+    return bell_palette(format_of(node), pull == kInfinity ? bias : middle, deviation);
+  }
+
   Sample sum_products(const Node& node, int64_t products, const OutputStage& stage) {
     const size_t weights = lacks(node, 0) && !lacks(node, 1) ? 0 : 1;
     const Sample& x = data(node, 1 - weights);
     const auto count = static_cast<double>(products);
     const double gain = std::sqrt(count * std::max(mean_square_of(x), 1e-30));
     const Format format = format_of(node);
+    const bool is_one_sided = format.is_quantised() && format.zero_point() == info(format.type).min;
+    if (is_one_sided && lacks(node, weights) && graph_.tensors[node.output()].shape.back() <= kFewChannels)
+      return sum_above_zero(node, weights, count, gain);
     if (lacks(node, weights)) {
       // Behind a ReLU only half of the bell is kept, so it can be twice as wide.
-      const double widening = format.is_quantised() && format.zero_point() == info(format.type).min ? 2 : 1;
-      fill(node.inputs[weights], centred_palette(typical_format(tensor(node, weights)),
-                                                 widening * wanted_deviation(format) / gain));
+      const double deviation = (is_one_sided ? 2 : 1) * wanted_deviation(format) / gain;
+      fill(node.inputs[weights], centred_palette(typical_format(tensor(node, weights)), deviation));
     }
     invent_offset(node, 2);
     const Sample& other = samples_[node.inputs[weights]];
