@@ -133,11 +133,11 @@ void unroll_lstm(NodeView& node) {
   Lstm op = lstm_operands(node, turned(builder.reshape(node.input(), with_rank(node.input_shape(), 3))));
   if (const double limit = node.real("cell_clip_threshold", 0); limit > 0) op.cell_limit = limit;
   op.state_format = node.format(0);
-  op.cell_format = node.format(1);
-  op.gate_format = op.activated_format = op.state_format.is_float() ? op.state_format : kWideFloat;
+  op.cell_format = op.gate_format = op.activated_format =
+      op.state_format.is_float() ? op.state_format : kWideFloat;
   if (op.state_format.is_quantised())
     builder.assume(
-        "A quantised QNN Lstm rounds only its state and its cell; its gates are computed in fp32.");
+        "A quantised QNN Lstm rounds only its state; its gates and its cell are computed in fp32.");
   node.ignore({"input_gate_qscale", "forget_gate_qscale", "cell_gate_qscale", "output_gate_qscale",
                "hidden_state_offset", "hidden_state_qscale"});
   const LstmResults results = lstm(builder, op);
