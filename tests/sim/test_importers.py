@@ -35,6 +35,7 @@ def layer_macs(folder, text, name="list.csv"):
         "My network,\n\n,,,,\n" + LIST.replace("\nDP1", "\nBlock 2,\nDP1"),
         LIST.replace("Strides,", "Strides,,Eh").replace("2,\n", "2,,110\n"),
         LIST.removeprefix(HEADER),
+        LIST.replace("12,10", "1.2E+01,10.0"),
     ],
 )
 def test_a_layer_list_in_any_spelling(tmp_path, text):
@@ -57,6 +58,9 @@ def test_a_batch_column(tmp_path):
     ("row", "cause"),
     [
         ("lstm,1,B,1,1,4,4,1,", "column 3 is 'B'"),
+        ("lost,#REF!,8,3,3,4,4,1,", "column 2 is '#REF!'"),
+        ("dotted,8,8,3,3,1.000,4,1,", "column 6 is '1.000'"),
+        ("Total,27,55,7,46,12,17,4,", "'Total' looks like a row of totals"),
         ("short,8,8,3,", "the row has 3 sizes"),
         ("flat,8,8,3,3,0,4,1", "column 6 is '0'"),
         ("big,2,8,3,3,4,4,1", "the filter (3 x 3) is larger than the input (2 x 8)"),
@@ -210,3 +214,19 @@ def test_the_vocoder_is_the_same_graph_in_both_forms(public_qnn):
     ]
     assert graphs[0].count("\n") == 274
     assert graphs[0] == graphs[1]
+
+
+@pytest.mark.parametrize(("dtype", "options"), [("float16", []), ("float32", ["--precision=fp32"])])
+def test_invented_floats_stay_seeds_in_a_program(tmp_path, dtype, options):
+    net = Net()
+    x = net.add(Tensor("x", (4, 300), None, 0, dtype))
+    weights = net.add(Tensor("w", (400, 300), None, 0, dtype, np.zeros(1)))
+    net.node("FullyConnected", [x, weights], Tensor("y", (4, 400), None, 0, dtype))
+    model = net.write(tmp_path)
+    (tmp_path / "net.bin").unlink()
+    expected = run_with(tmp_path, model, {}, "--check", *options)[0]["y"]
+    assert 0.7 < expected.astype(float).std() < 1.4
+    hexlane("compile", model, "-o", tmp_path / "net.hlx", *options)
+    assert (tmp_path / "net.hlx").stat().st_size < 300 * 400 / 2
+    hexlane("disasm", tmp_path / "net.hlx", "-o", tmp_path / "net.s")
+    np.testing.assert_equal(run_with(tmp_path, tmp_path / "net.s", {})[0]["y"], expected)

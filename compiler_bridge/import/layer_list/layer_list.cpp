@@ -27,6 +27,17 @@ std::string trimmed(std::string_view raw) {
   return first == std::string::npos ? "" : cell.substr(first, cell.find_last_not_of(" \t\r\"") + 1 - first);
 }
 
+// Such as #N/A and #DIV/0!, which would otherwise hide the rest of their row as a comment.
+bool is_spreadsheet_error(const std::string& cell) {
+  return cell == "#N/A" || (cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?')) &&
+                            cell.find(' ') == std::string::npos);
+}
+
+std::string lower_case(std::string text) {
+  std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  return text;
+}
+
 // The length of a first cell in quotes, which may hold a separator; 0 if it has none.
 size_t quoted_length(std::string_view line) {
   size_t at = line.find_first_not_of(' ');
@@ -50,8 +61,8 @@ Cells cells_of(std::string_view whole_line) {
   Cells cells;
   for (const std::string_view raw : split(line, has_tabs_only ? '\t' : separator)) {
     // A name may hold a #, but cannot start with one.
-    const size_t comment =
-        cells.empty() && !trimmed(raw).starts_with('#') ? std::string_view::npos : raw.find('#');
+    const bool is_whole = cells.empty() ? !trimmed(raw).starts_with('#') : is_spreadsheet_error(trimmed(raw));
+    const size_t comment = is_whole ? std::string_view::npos : raw.find('#');
     cells.push_back(trimmed(raw.substr(0, comment)));
     if (comment != std::string_view::npos) break;
   }
@@ -68,17 +79,17 @@ bool is_sparsity(const std::string& cell) {
 }
 
 int64_t read_size(const Cells& cells, size_t column) {
-  const int64_t size = parse_integer(cells[column]).value_or(0);
-  if (size < 1 || size > INT32_MAX)
-    refuse("column {} is '{}', where a whole number from 1 to 2^31 - 1 belongs", column + 1, cells[column]);
-  return size;
+  // A spreadsheet may write 12.0 or 1.2E+01, but 1.000 may mean a thousand.
+  const std::string& cell = cells[column];
+  const double size = parse_real(cell).value_or(static_cast<double>(parse_integer(cell).value_or(0)));
+  if (size < 1 || size > INT32_MAX || size != std::floor(size) || cell.ends_with(".000"))
+    refuse("column {} is '{}', where a whole number from 1 to 2^31 - 1 belongs", column + 1, cell);
+  return static_cast<int64_t>(size);
 }
 
 // The titles in lower case. Sizes are read by position, so a header that moves them is refused.
 Cells read_header(Cells titles) {
-  for (std::string& title : titles) {
-    std::ranges::transform(title, title.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  }
+  std::ranges::transform(titles, titles.begin(), lower_case);
   constexpr std::pair<std::string_view, size_t> kUsualColumns[] = {
       {"m", 1},       {"n", 2},          {"k", 3},     {"filter height", 3}, {"filter width", 4},
       {"channel", 5}, {"num filter", 6}, {"stride", 7}};
@@ -103,6 +114,8 @@ class Reader {
       if (cells.size() > kGemmSizes) header_ = read_header(cells);
       return;
     }
+    if (const std::string name = lower_case(cells[0]); !outputs_.empty() && name == "total")
+      refuse("'{}' looks like a row of totals; delete it, or rename it if it is a layer", cells[0]);
     const auto ends_sizes = [](const std::string& cell) { return cell.empty() || is_sparsity(cell); };
     const size_t given = std::find_if(cells.begin() + 1, cells.end(), ends_sizes) - cells.begin() - 1;
     const bool is_gemm = given < kConvolutionSizes;
