@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
+
 from qnn_bench import TOLERANCES, Bench
 
 
