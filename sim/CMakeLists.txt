@@ -7,6 +7,7 @@ add_library(hexlane_sim STATIC
   debug/profile.cpp
   debug/state_text.cpp
   model.cpp
+  model_options.cpp
   report/inspection.cpp
   report/json.cpp
   report/layers_csv.cpp
@@ -19,7 +20,7 @@ target_link_libraries(hexlane_sim PUBLIC hexlane_compiler hexlane_hw nlohmann_js
 set_source_files_properties(report/report.cpp PROPERTIES COMPILE_DEFINITIONS HEXLANE_VERSION="${PROJECT_VERSION}")
 
 add_executable(hexlane_docs cli/docs_main.cpp)
-target_link_libraries(hexlane_docs PRIVATE hexlane_isa)
+target_link_libraries(hexlane_docs PRIVATE hexlane_compiler)
 
 add_executable(hexlane cli/commands.cpp cli/main.cpp cli/run_command.cpp)
 target_link_libraries(hexlane PRIVATE hexlane_sim CLI11::CLI11)

@@ -4,18 +4,9 @@
 #include <string>
 
 #include "compiler_bridge/compile.h"
-#include "compiler_bridge/import/import.h"
+#include "sim/model_options.h"
 
 namespace hexlane::sim {
-
-struct ModelOptions {
-  std::string model;  // A file, or builtin:NAME.
-  std::optional<std::string> weights;
-  std::vector<std::string> shapes;  // [NAME=]1x3x8x8
-  std::vector<std::string> inputs;  // [NAME=]FILE, for calibration and for values that the graph depends on.
-  PrecisionOptions precision;
-  uint64_t seed = 0;
-};
 
 // What a model turned out to be: a graph that is still to be compiled, or a finished program.
 using Source = std::variant<ImportedGraph, Program>;

@@ -32,7 +32,8 @@ class InterpolateKernel final : public TiledKernel {
         to_(context.output().format()),
         bytes_(context.machine.vector.bytes),
         interval_(context.machine.vector.issue_interval),
-        layout_(WordLayout::of(std::array{from_.type, to_.type}, bytes_)) {
+        layout_(WordLayout::of(std::array{from_.type, to_.type}, bytes_)),
+        has_narrow_weights_(std::ranges::min(op.weights) >= 0 && std::ranges::max(op.weights) <= UINT16_MAX) {
     const Shape in = graph::around_axes(context.input(0).shape, op.axis, op.axis + 1);
     const int64_t positions = std::ssize(op.sources) / op.taps;
     axes = {{Axis::Family::kRows, in[kOuter]},
@@ -88,18 +89,20 @@ class InterpolateKernel final : public TiledKernel {
                                   weight_type());
       rows.push_back({KernelBuilder::argument(2 + tap, is_aligned), outer_steps[0]});
     }
-    builder.repeat(size[kOuter], 1, rows, [&](std::span<const Address> row) {
-      Walks chunks(row.size());
-      for (size_t at = 0; at < row.size(); ++at)
-        chunks[at] = {row[at], byte_size((at == 0 ? to_ : from_).type, layout_.chunk)};
-      const int64_t whole = size[kInner] / layout_.chunk;
-      const int64_t rest = size[kInner] % layout_.chunk;
-      builder.repeat(whole, 1, chunks,
-                     [&](std::span<const Address> at) { blend(builder, at, weights, layout_); });
-      for (KernelBuilder::Walk& walk : chunks) walk.start = walk.start + whole * walk.step;
-      builder.repeat(rest > 0 ? 1 : 0, 1, chunks,
-                     [&](std::span<const Address> at) { blend(builder, at, weights, layout_.cut_to(rest)); });
-    });
+    builder.repeat(
+        size[kOuter], size[kInner] <= layout_.lanes ? 4 : 1, rows, [&](std::span<const Address> row) {
+          Walks chunks(row.size());
+          for (size_t at = 0; at < row.size(); ++at)
+            chunks[at] = {row[at], byte_size((at == 0 ? to_ : from_).type, layout_.chunk)};
+          const int64_t whole = size[kInner] / layout_.chunk;
+          const int64_t rest = size[kInner] % layout_.chunk;
+          builder.repeat(whole, 1, chunks,
+                         [&](std::span<const Address> at) { blend(builder, at, weights, layout_); });
+          for (KernelBuilder::Walk& walk : chunks) walk.start = walk.start + whole * walk.step;
+          builder.repeat(rest > 0 ? 1 : 0, 1, chunks, [&](std::span<const Address> at) {
+            blend(builder, at, weights, layout_.cut_to(rest));
+          });
+        });
   }
 
   void blend(KernelBuilder& builder, std::span<const Address> at, const Parts& weights,
@@ -110,7 +113,8 @@ class InterpolateKernel final : public TiledKernel {
       builder.side_by_side(parts.size(), [&](size_t part) {
         const Words x{&builder, parts[part]};
         if (is_exact()) {
-          const Words product = x * Words{&builder, weights[tap]};
+          const Words weight{&builder, weights[tap]};
+          const Words product = has_narrow_weights_ ? x.with(Op::kVmpyieW, weight) : x * weight;
           sums[part] = (tap == 0 ? product : product + Words{&builder, sums[part]}).lanes;
         } else {
           const Floats weight{&builder, weights[tap]};
@@ -134,6 +138,7 @@ class InterpolateKernel final : public TiledKernel {
   int64_t bytes_;
   int64_t interval_;
   WordLayout layout_;
+  bool has_narrow_weights_;
 };
 
 }  // namespace

@@ -156,9 +156,15 @@ class Lowering {
     return around[2] > 1 ? is_short(around[2]) : is_short(around[1] / 2);
   }
 
+  // `order` swaps the middle axis with another, before the operator and again after it.
   TensorId with_order(const Shape& around, const std::vector<int64_t>& order, const Operator& op) {
-    const TensorId moved = builder_.transpose(builder_.reshape(x_, around), order);
-    return builder_.reshape(builder_.transpose(builder_.apply(op, {moved}, result_), order), result_shape_);
+    const auto swapped = [&](TensorId x) {
+      const Shape from = builder_.shape(x);
+      if (from[1] > 1 && from[order[0] == 0 ? 2 : 0] > 1) return builder_.transpose(x, order);
+      return builder_.reshape(x, {from[order[0]], from[order[1]], from[order[2]]});
+    };
+    return builder_.reshape(swapped(builder_.apply(op, {swapped(builder_.reshape(x_, around))}, result_)),
+                            result_shape_);
   }
 
   TensorId turned(const Shape& around, const std::function<Operator(int64_t axis)>& along) {

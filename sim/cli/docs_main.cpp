@@ -1,10 +1,13 @@
-// Rewrites the tables of the manual that come from the instruction table and the config keys. Each
-// stands between <!-- generated: NAME --> and <!-- end --> in a page of the given folder.
+// Rewrites the tables of the manual that come from the instruction table, the config keys and the operators.
+// Each stands between <!-- generated: NAME --> and <!-- end --> in a page of the given folder.
 
 #include <cstdio>
 #include <filesystem>
 #include <map>
 
+#include "compiler_bridge/import/onnx/onnx.h"
+#include "compiler_bridge/import/qnn/qnn_model.h"
+#include "compiler_bridge/import/tflite/tflite.h"
 #include "isa/machine/machine.h"
 #include "isa/packet_rules.h"
 #include "isa/semantics/matrix_registers.h"
@@ -91,13 +94,44 @@ std::string config_keys() {
   return text;
 }
 
+template <typename... Operators>
+std::string operator_rows(const std::variant<Operators...>*) {
+  const auto describe = []<typename Operator>(const Operator*) {
+    std::string meaning(Operator::kMeaning);
+    if constexpr (requires { Operator::kKindNames; })
+      meaning +=
+          fmt::format(" Kinds: {}.", join({Operator::kKindNames.begin(), Operator::kKindNames.end()}, ", "));
+    return row({std::string(Operator::kName), meaning});
+  };
+  return (describe(static_cast<const Operators*>(nullptr)) + ...);
+}
+
+std::string graph_operators() {
+  return heading({"Operator", "Meaning"}) + operator_rows(static_cast<const graph::Operator*>(nullptr));
+}
+
+// Those with the same limits share a row.
+template <std::vector<SourceOperator> (*list)()>
+std::string source_operators() {
+  std::map<std::string, Cells> by_limits;
+  const std::vector<SourceOperator> operators = list();
+  for (const SourceOperator& op : operators) by_limits[op.limits].push_back(op.name);
+  std::string text = heading({fmt::format("{} operators", operators.size()), "Notes"});
+  for (const auto& [limits, names] : by_limits) text += row({join(names, ", "), limits});
+  return text;
+}
+
 void refresh(const std::string& path) {
   static const std::map<std::string_view, std::string (*)()> tables{
       {"instructions", instructions},
       {"control instructions", control_instructions},
       {"classes", classes},
       {"matrix registers", matrix_registers},
-      {"config keys", config_keys}};
+      {"config keys", config_keys},
+      {"graph operators", graph_operators},
+      {"onnx operators", source_operators<onnx_import::operators>},
+      {"tflite operators", source_operators<tflite::operators>},
+      {"qnn operators", source_operators<qnn::operators>}};
   std::string page = read_text_file(path);
   for (const auto& [name, make] : tables) {
     const std::string opener = fmt::format("<!-- generated: {} -->\n", name);

@@ -1,0 +1,89 @@
+#include "sim/model_options.h"
+
+#include <algorithm>
+
+#include "compiler_bridge/passes/input_limits.h"
+#include "isa/support/error.h"
+#include "isa/support/text.h"
+#include "sim/tensors/tensor_files.h"
+
+namespace hexlane::sim {
+namespace {
+
+std::map<std::string, Shape> parse_shapes(const std::vector<std::string>& arguments) {
+  std::map<std::string, Shape> shapes;
+  for (const std::string& argument : arguments) {
+    at_place("--shape " + argument, [&] {
+      const size_t equals = argument.rfind('=');
+      Shape shape;
+      for (const std::string_view size : split(std::string_view(argument).substr(equals + 1), 'x'))
+        shape.push_back(parse_integer(size).value_or(0));
+      if (equals == std::string::npos || std::ranges::min(shape) < 1)
+        refuse("expected a name and sizes, as in image=1x3x8x8");
+      check_shape(shape);
+      if (!shapes.emplace(argument.substr(0, equals), shape).second) refuse("that input already has a shape");
+    });
+  }
+  return shapes;
+}
+
+std::vector<DramRegion> as_regions(const std::vector<graph::Tensor>& inputs) {
+  std::vector<DramRegion> regions(inputs.size());
+  std::ranges::transform(inputs, regions.begin(), [](const graph::Tensor& input) -> DramRegion {
+    return {DramRegion::Kind::kInput, input.name, 0, input.bytes(), input.type, input.shape,
+            input.format().encoding};
+  });
+  return regions;
+}
+
+std::vector<const DramRegion*> pointers_to(const std::vector<DramRegion>& regions) {
+  std::vector<const DramRegion*> pointers(regions.size());
+  std::ranges::transform(regions, pointers.begin(), [](const DramRegion& region) { return &region; });
+  return pointers;
+}
+
+std::vector<Bytes> calibration_inputs(const graph::Graph& graph, const ModelOptions& options) {
+  std::vector<graph::Tensor> inputs(graph.inputs.size());
+  std::ranges::transform(graph.inputs, inputs.begin(), [&](graph::TensorId id) { return graph.tensors[id]; });
+  std::vector<DramRegion> regions = as_regions(inputs);
+  passes::limit_inputs(graph, regions);
+  return gather_inputs(pointers_to(regions), options.inputs, options.seed, true).contents;
+}
+
+std::string input_origin(const graph::Graph& graph, const ModelOptions& options) {
+  std::vector<std::string> parts = options.inputs;
+  if (parts.size() < graph.inputs.size())
+    parts.push_back(fmt::format("random input from seed {}", options.seed));
+  return join(parts, " and ");
+}
+
+}  // namespace
+
+ImportOptions import_options(const ModelOptions& options) {
+  const auto given_input = [&](const std::vector<graph::Tensor>& inputs,
+                               size_t index) -> std::optional<Bytes> {
+    const std::vector<DramRegion> regions = as_regions(inputs);
+    const auto files = match_files(pointers_to(regions), options.inputs, "--input");
+    return files.contains(index) ? std::optional(read_tensor(regions[index], files.at(index))) : std::nullopt;
+  };
+  return {options.weights, parse_shapes(options.shapes), options.precision, given_input};
+}
+
+void check_shapes(const graph::Graph& graph, const ModelOptions& options) {
+  std::vector<std::string> names(graph.inputs.size());
+  std::ranges::transform(graph.inputs, names.begin(),
+                         [&](graph::TensorId id) { return graph.tensors[id].name; });
+  for (const auto& [name, shape] : parse_shapes(options.shapes)) {
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end())
+      refuse("--shape: {} has no input '{}'{}", options.model, name, did_you_mean(name, names));
+    if (const Shape& fixed = graph.tensors[graph.inputs[found - names.begin()]].shape; fixed != shape)
+      refuse("--shape: input '{}' of {} is fixed as {}", name, options.model, to_string(fixed));
+  }
+}
+
+CalibrationData calibration_data(const graph::Graph& graph, const ModelOptions& options) {
+  return {calibration_inputs(graph, options), input_origin(graph, options)};
+}
+
+}  // namespace hexlane::sim
