@@ -1,6 +1,7 @@
 #include "compiler_bridge/compose/graph_builder.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "compiler_bridge/graph/requirements.h"
@@ -57,9 +58,9 @@ Tensor in_one_format(const Tensor& weights) {
 void drop_unused_nodes(Graph& graph) {
   std::vector<bool> needed(graph.tensors.size());
   for (const TensorId output : graph.outputs) needed[output] = true;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (!needed[node->output()]) continue;
-    for (const TensorId input : node->inputs) needed[input] = true;
+  for (const Node& node : std::views::reverse(graph.nodes)) {
+    if (!needed[node.output()]) continue;
+    for (const TensorId input : node.inputs) needed[input] = true;
   }
   std::erase_if(graph.nodes, [&](const Node& node) { return !needed[node.output()]; });
 }

@@ -188,48 +188,72 @@ class Lowering {
     return run;
   }
 
-  // Folds rows together, repeating what is broadcast over them: a constant period just a few times, and
-  // anything else in full.
+  // The result's last axes, within which every broadcast input goes through all of its values.
+  Shape period_of_broadcasts() const {
+    size_t axes = 0;
+    for (const TensorId input : node_.inputs) {
+      const Shape own = builder_.shape(input);
+      if (element_count(own) == element_count(result_shape_)) continue;
+      axes = std::max<size_t>(axes,
+                              own.end() - std::ranges::find_if(own, [](int64_t size) { return size > 1; }));
+    }
+    return {result_shape_.end() - static_cast<int64_t>(axes), result_shape_.end()};
+  }
+
+  // A multiple of the period that divides the result, and fills whole vectors as well as one can.
+  int64_t folded_row(int64_t period) const {
+    const auto score = [&](int64_t row) {
+      return std::pair(std::gcd(row, machine_.vector.bytes) * std::min(row, machine_.vector.bytes), -row);
+    };
+    int64_t best = period;
+    for (int64_t row = period; row <= kLongestFoldedRow; row += period) {
+      if (element_count(result_shape_) % row == 0 && score(row) > score(best)) best = row;
+    }
+    return best;
+  }
+
+  // Folds rows together, repeating what is broadcast over them: a few times if it has a short period, and
+  // otherwise in full.
   Result lengthen_rows() {
     Operator op = node_.op;
     auto* rescale = std::get_if<Rescale>(&op);
-    const bool has_channels = is_any_of<ScaleShift>(op) || (rescale != nullptr && rescale->shifts.size() > 1);
-    const int64_t run = has_channels ? result_shape_.back() : unbroken_run();
-    if (!is_short(run)) return std::nullopt;
+    const bool is_scale_shift = is_any_of<ScaleShift>(op);
+    const bool has_channels = is_scale_shift || (rescale != nullptr && rescale->shifts.size() > 1);
+    if (!is_short(has_channels ? result_shape_.back() : unbroken_run())) return std::nullopt;
     const int64_t elements = element_count(result_shape_);
-    int64_t row = run;
-    for (int64_t longer = run; longer <= kLongestFoldedRow; longer += run) {
-      const auto score = [&](int64_t length) {
-        return std::pair(std::gcd(length, machine_.vector.bytes) * std::min<int64_t>(length, 128), -length);
-      };
-      if (elements % longer == 0 && score(longer) > score(row)) row = longer;
+    Shape period = has_channels ? Shape{result_shape_.back()} : period_of_broadcasts();
+    int64_t row = folded_row(element_count(period));
+    if (has_channels && row == period[0]) return std::nullopt;
+    if (!has_channels && (is_short(row) || row > kLongestFoldedRow)) {
+      period = result_shape_;
+      row = elements;
     }
-    if (has_channels && row == run) return std::nullopt;
     if (rescale != nullptr && has_channels) {
       for (auto* values : {&rescale->multipliers, &rescale->shifts}) {
-        for (int64_t at = run; at < row; ++at) values->push_back((*values)[at - run]);
+        for (int64_t at = period[0]; at < row; ++at) values->push_back((*values)[at - period[0]]);
       }
     }
     std::vector<TensorId> inputs = node_.inputs;
     for (TensorId& input : inputs) {
-      const Shape own = with_rank(builder_.shape(input), result_shape_.size());
-      const int64_t count = element_count(own);
-      const auto first_moving = std::ranges::find_if(own, [](int64_t size) { return size > 1; });
-      const bool is_period =
-          count == run && !is_short(row) &&
-          std::equal(first_moving, own.end(), result_shape_.begin() + (first_moving - own.begin()));
-      if (count == 1 && !has_channels) {
-        input = builder_.reshape(input, {1});
-      } else if (count < elements && (is_period || has_channels)) {
-        input = builder_.reshape(
-            builder_.apply(Broadcast{{row / run, run}}, {builder_.reshape(input, {1, run})}), {row});
-      } else {
-        if (count < elements)
-          input = builder_.apply(Broadcast{result_shape_}, {builder_.reshape(input, own)});
+      const int64_t count = builder_.tensor(input).elements();
+      if (count == elements) {
         input = builder_.reshape(input, {elements / row, row});
+      } else if (count == 1 && !is_scale_shift) {
+        input = builder_.reshape(input, {1});
+      } else {
+        input = repeated(is_scale_shift ? builder_.reshape(input, period) : input, period, row);
       }
     }
     return builder_.reshape(builder_.apply(op, inputs, result_), result_shape_);
+  }
+
+  TensorId repeated(TensorId x, const Shape& period, int64_t length) {
+    const Shape own = with_rank(builder_.shape(x), period.size());
+    x = builder_.reshape(x, {own.end() - std::ssize(period), own.end()});
+    const int64_t once = element_count(period);
+    if (builder_.shape(x) != period) x = builder_.apply(Broadcast{period}, {x});
+    if (length > once) x = builder_.apply(Broadcast{{length / once, once}}, {builder_.reshape(x, {1, once})});
+    return builder_.reshape(x, {length});
   }
 
   GraphBuilder& builder_;
