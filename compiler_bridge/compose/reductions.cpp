@@ -12,7 +12,7 @@ TensorId reduce(GraphBuilder& builder, TensorId x, Reduce::Kind kind, const std:
   Reduce op{kind, axes};
   for (int64_t& axis : op.axes) axis = resolve_axis(axis, std::ssize(shape));
   std::ranges::sort(op.axes);
-  op.axes.erase(std::unique(op.axes.begin(), op.axes.end()), op.axes.end());
+  op.axes.erase(std::ranges::unique(op.axes).begin(), op.axes.end());
   const TensorId reduced = builder.apply(op, {x}, result);
   if (keeps_axes) return reduced;
   for (const int64_t axis : op.axes) shape[axis] = 0;

@@ -207,9 +207,9 @@ def test_bad_options(model, refused, arguments, cause):
 
 
 def test_a_machine_too_small(refused):
-    message = refused("builtin:vocoder", "--set", "tcm.kib=4")
-    assert "node 'block0.norm': the machine is too small" in message
-    assert "tcm.kib must be at least 8, not 4" in message
+    message = refused("builtin:vocoder", "--set", "tcm.kib=1")
+    assert "node 'block0.dwconv': the machine is too small" in message
+    assert "tcm.kib must be at least 2, not 1" in message
 
 
 @pytest.mark.parametrize(
