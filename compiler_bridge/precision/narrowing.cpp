@@ -64,10 +64,19 @@ class Narrower {
     graph_.nodes.push_back({name, Unary{}, {from}, {to}});
   }
 
-  TensorId add_constant(const Tensor& constant, const Format& to) {
-    std::vector<double> values = constant.real_values();
-    for (double& value : values) value = stored(value, to, constant.name);
-    return graph_.add(Tensor::holding(constant.name, to, constant.shape, values));
+  // Invented values stay a seed, with another palette.
+  TensorId add_constant(Tensor constant, const Format& to) {
+    const auto converted = [&](const Bytes& array, int64_t elements) {
+      std::vector<double> values = decode(constant.type, array, elements);
+      for (double& value : values) value = stored(value, to, constant.name);
+      return encode(to.type, values);
+    };
+    std::optional<Seeded> seeded = constant.contents().seeded();
+    if (seeded) seeded->set_palette(converted(seeded->palette, Seeded::kEntries));
+    constant.data = seeded ? Blob(*seeded, byte_size(to.type, constant.elements()))
+                           : Blob(converted(constant.contents().bytes(), constant.elements()));
+    constant.set_format(to);
+    return graph_.add(std::move(constant));
   }
 
   // A tensor that holds the values of one of the source's in this format.

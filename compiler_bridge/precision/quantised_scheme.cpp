@@ -34,10 +34,10 @@ QuantisedScheme::QuantisedScheme(const Graph& graph, FloatParts parts, const Cal
       group_ranges_(graph.tensors.size()),
       group_types_(graph.tensors.size(), second_operand_type(precision)) {
   for (size_t id = 0; id < ranges_.size(); ++id) ranges_[id].low = floors_[id].value_or(ranges_[id].low);
-  set_natural_ranges();
   clip_to_clamps();
-  gather_groups();
   find_second_operands();
+  set_natural_ranges();
+  gather_groups();
 }
 
 void QuantisedScheme::set_natural_ranges() {
@@ -45,7 +45,7 @@ void QuantisedScheme::set_natural_ranges() {
     const auto* softmax = std::get_if<Softmax>(&node.op);
     const bool is_signed = is_unary(node.op, Unary::Kind::kTanh);
     if (is_signed || is_unary(node.op, Unary::Kind::kSigmoid) || (softmax != nullptr && !softmax->takes_log))
-      ranges_[node.output()] = unit_range(activation_type(precision_), is_signed);
+      ranges_[node.output()] = unit_range(group_types_[parts_.groups.leader(node.output())], is_signed);
   }
 }
 
