@@ -96,6 +96,7 @@ TensorId IntegerMath::scaled(TensorId x, Multiplier multiplier, int left_shift) 
 
 TensorId IntegerMath::store(TensorId x, Multiplier multiplier, const Format& format,
                             const Limits& limits) const {
+  if (format.type == DataType::kBool) refuse("its result cannot be a bool");
   if (is_unlimited(limits)) return builder_.apply(rescale_of(multiplier), {x}, format);
   const auto centred = [&](double limit) {
     const DataTypeInfo& type = info(format.type);

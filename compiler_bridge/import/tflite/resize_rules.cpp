@@ -120,20 +120,26 @@ TensorId interpolate_in_parts(GraphBuilder& builder, TensorId x, int low_bits, c
   return math.apply(kAdd, math.apply(kAdd, sum, sum), left_over);
 }
 
-TensorId interpolate_exactly(GraphBuilder& builder, TensorId x, const WholeTaps& rows,
-                             const WholeTaps& columns) {
-  const DataType type = builder.format(x).type;
+// Ties go away from zero, which for unsigned sums takes only an addition and a shift.
+TensorId rounded_sum(GraphBuilder& builder, TensorId sum, int bits, DataType type) {
   const IntegerMath math(builder);
-  const TensorId tall = builder.apply(rows.taps, {plain(builder, x)}, widened(type, rows.bits));
-  const int bits = rows.bits + columns.bits;
-  if (info(type).bits + bits > 30) {
-    const TensorId sum = interpolate_in_parts(builder, tall, rows.bits, columns.taps);
-    return math.store(sum, Multiplier::right_shift(columns.bits + 1), {type});
-  }
-  return math.store(builder.apply(columns.taps, {tall}, widened(type, bits)), Multiplier::right_shift(bits),
-                    {type});
+  if (type != DataType::kU8) return math.store(sum, Multiplier::right_shift(bits), {type});
+  const TensorId raised = builder.apply(Binary{kAdd}, {sum, math.number((1 << bits) / 2)}, kInt32);
+  return math.store(math.apply(kShiftRight, raised, math.number(bits)), {}, {type});
 }
 
+TensorId interpolate_exactly(GraphBuilder& builder, TensorId x, const WholeTaps& first,
+                             const WholeTaps& second) {
+  const DataType type = builder.format(x).type;
+  const TensorId halfway = builder.apply(first.taps, {plain(builder, x)}, widened(type, first.bits));
+  const int bits = first.bits + second.bits;
+  if (info(type).bits + bits > 30)
+    return rounded_sum(builder, interpolate_in_parts(builder, halfway, first.bits, second.taps),
+                       second.bits + 1, type);
+  return rounded_sum(builder, builder.apply(second.taps, {halfway}, widened(type, bits)), bits, type);
+}
+
+// Columns come first, so that the larger pass works on whole rows, which fill the lanes.
 TensorId resize_bilinear(const Operation& op) {
   constexpr int kExactFloatBits = 16;  // Beside the 8 of a pixel.
   GraphBuilder& builder = op.builder;
@@ -150,12 +156,12 @@ TensorId resize_bilinear(const Operation& op) {
   const bool is_fixed_point = !format.is_float() && format.type != DataType::kU8;
   const Interpolate down = interpolation(rows, is_fixed_point);
   const Interpolate across = interpolation(columns, is_fixed_point);
-  if (format.is_float()) return builder.apply(across, {builder.apply(down, {x})});
+  if (format.is_float()) return builder.apply(down, {builder.apply(across, {x})});
   const WholeTaps whole_down(down);
   const WholeTaps whole_across(across);
   if (is_fixed_point || whole_down.bits + whole_across.bits <= kExactFloatBits)
-    return interpolate_exactly(builder, x, whole_down, whole_across);
-  return builder.apply(across, {builder.apply(down, {x}, graph::kWideFloat)}, format);
+    return interpolate_exactly(builder, x, whole_across, whole_down);
+  return builder.apply(down, {builder.apply(across, {x}, graph::kWideFloat)}, format);
 }
 
 }  // namespace
