@@ -7,7 +7,7 @@ from harness import PUBLIC_FILES
 from tflite_writer import parse, run_hexlane, run_litert, schema, serialise
 
 MODELS = sorted(f"{path.parent.name}/{path.stem}" for path in PUBLIC_FILES.glob("models/tflite/*/*.tflite"))
-PICTURED = ["coral/mobilenet_v2_1.0_224_quant", "tflite_micro/person_detect"]
+TESTED_APART = ["seanet", "mobilenet_v2", "person_detect", "einsum"]
 TYPE_NAMES = {code: name.lower() for name, code in vars(schema.TensorType).items() if name.isupper()}
 
 
@@ -82,7 +82,7 @@ def models(public_models):
     return public_models / "tflite"
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if "seanet" not in name and name not in PICTURED])
+@pytest.mark.parametrize("name", [name for name in MODELS if not any(word in name for word in TESTED_APART)])
 def test_a_model_agrees_with_litert(models, tmp_path, name):
     path = models / f"{name}.tflite"
     values = seeded_inputs(path)
@@ -91,6 +91,23 @@ def test_a_model_agrees_with_litert(models, tmp_path, name):
         values = [read_bitmap(models / "coral/resized_cat.bmp")[:, rows][:, :, rows]]
     found = compare(tmp_path, path, values)
     assert found.size == 1 or np.unique(found).size > 1
+
+
+def test_batch_matmul_with_a_scale_for_each_channel(models, tmp_path):
+    """LiteRT's kernel reads no such scales, and gives zeros; so this is held to the real product."""
+    path = models / "int16x8_litert/static_w8_a16_quantized_q_einsum.tflite"
+    model = parse(path)
+    graph = model.subgraphs[0]
+    product = graph.operators[1]
+    x, weights, result = (graph.tensors[index] for index in [*product.inputs, *product.outputs])
+    stored = model.buffers[weights.buffer].data.view(np.int8).reshape(weights.shape)
+    factors = (
+        weights.quantization.scale.astype(float) * x.quantization.scale[0] / result.quantization.scale[0]
+    )
+    values = seeded_inputs(path)
+    expected = np.clip(values[0].astype(float) @ stored * factors, -(2**15), 2**15 - 1)
+    (found,), _ = run_hexlane(tmp_path, path, values)
+    np.testing.assert_allclose(found.reshape(expected.shape), expected, 2**-15, 0.5)  # A 15-bit multiplier.
 
 
 def test_a_float_model_agrees_closely_in_fp32(models, tmp_path):

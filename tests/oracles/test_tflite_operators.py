@@ -42,7 +42,7 @@ def weights_and_bias(case, x, shape, axis, per_channel=True, int4=False, bias_ty
     if not case.is_quantised:
         return case.constant(case.array(shape, span)), case.constant(case.array([outputs], 1))
     if case.dtype == np.uint8:
-        stored, encoding = case.array(shape), case.encoding(span)
+        stored, encoding = case.array(shape), (case.encoding(span)[0], case.random.integers(120, 136))
     else:
         top = 7 if int4 else 127
         stored = case.random.integers(-top, top + 1, shape, np.int8)
@@ -250,8 +250,11 @@ def test_squared_difference(case):
 
 @in_types([*ALL, "int32"])
 def test_division(case):
-    case.expect("DIV", [case.activation(6, 50), case.positive(50)], options("Div"))
-    case.expect("DIV", [case.activation(99), case.positive(99)], options("Div", fusedActivationFunction=RELU))
+    x = case.activation(6, 50)
+    if case.is_quantised:  # LiteRT's shift overflows for a dividend one step below zero.
+        case.values[0][case.values[0] == case.encoding_of(x)[1] - 1] += 1
+    case.expect("DIV", [x, case.positive(50)], options("Div"))
+    case.expect("DIV", [x, case.positive(6, 50)], options("Div", fusedActivationFunction=RELU))
     case.agree(steps=1)
 
 
@@ -371,8 +374,18 @@ def test_requantise(case):
     for dtype, span in itertools.product(targets, [1, 9]):
         case.expect("QUANTIZE", [x], span=span, dtype=dtype)
     case.expect("DEQUANTIZE", [x], dtype=np.float32)
-    case.expect("QUANTIZE", [case.activation(700, dtype=np.float32)], span=3)
     case.agree(float_error=2**-23)
+
+
+@in_types(QUANTISED)
+def test_quantising_floats_differs_only_at_ties(case):
+    x = case.activation(5000, dtype=np.float32)
+    encoding = case.encoding(3)
+    case.expect("QUANTIZE", [x], encoding=encoding)
+    ((_, ours, theirs),) = case.results()
+    steps = case.values[0].astype(float) / float(np.float32(encoding[0]))
+    is_at_tie = np.abs(steps % 1 - 0.5) <= 2**-22 * np.abs(steps)
+    assert (np.abs(ours.astype(int) - theirs) <= is_at_tie).all()
 
 
 @in_types(["float32", "int32", "uint8", "bool"])
@@ -407,7 +420,7 @@ def test_reductions(case):
     for axes, keeps in [([1, 2], True), ([-1], False), ([2, 0, 2], False)]:
         settings = options("Reducer", keepDims=keeps)
         case.expect("MEAN", [x, case.constant(axes)], settings, span=2)
-        case.expect("SUM", [x, case.constant(axes)], settings, span=60)
+        case.expect("SUM", [x, case.constant(axes)], settings, span=150)
     for name, axes in [("REDUCE_MAX", [0]), ("REDUCE_MIN", [2])]:
         case.expect_moved(name, x, axes, settings=options("Reducer"))
     if case.dtype != np.int16:
@@ -427,7 +440,11 @@ def test_resizing(case):
         case.expect_moved(
             "RESIZE_NEAREST_NEIGHBOR", x, size, settings=options("ResizeNearestNeighbor", **sampling)
         )
-    sizes = [[(10, 36)], [(17, 33)], [(20, 18)]] if case.dtype == np.uint8 else [[(10, 36), (13, 7)]] * 3
+    sizes = (
+        [[(10, 36)], [(17, 33), (129, 129)], [(20, 18)]]
+        if case.dtype == np.uint8
+        else [[(10, 36), (13, 7)]] * 3
+    )
     for sampling, some in zip(SAMPLINGS, sizes, strict=True):
         for size in some:
             case.expect_moved("RESIZE_BILINEAR", x, size, settings=options("ResizeBilinear", **sampling))

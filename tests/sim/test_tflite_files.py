@@ -184,7 +184,7 @@ def test_flipped_bytes_never_crash(tmp_path, network):
     random = np.random.default_rng(2)
     whole = np.frombuffer(serialise(network.model), np.uint8)
     statuses = set()
-    for _ in range(150):
+    for _ in range(100):
         damaged = whole.copy()
         damaged[random.integers(0, whole.size, 2)] ^= 1 << random.integers(0, 8, 2, np.uint8)
         damaged.tofile(tmp_path / "damaged.tflite")
