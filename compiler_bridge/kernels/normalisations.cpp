@@ -34,6 +34,13 @@ PerLine find_means(Line& line, const Format& from, double length) {
   });
 }
 
+// Near 1, a softmax's total has lost the digits of `rest`, the weights of all but the greatest element.
+Floats log_of_total(Floats total, Floats rest) {
+  const Floats series = ((rest * (1.0 / 3) - 0.5) * rest + 1) * rest;
+  const Floats whole = log(total, Accuracy::kPrecise);
+  return select(is_below(total, 1.01), series, whole);
+}
+
 }  // namespace
 
 Kernel make_kernel(const KernelContext& context, const graph::Norm& op) {
@@ -80,6 +87,7 @@ Kernel make_kernel(const KernelContext& context, const graph::Softmax& op) {
   const Format to = context.output().format();
   const Accuracy accuracy = op.takes_log ? Accuracy::kPrecise : accuracy_for(to.type);
   const double gain = op.beta * from.scale();
+  const bool keeps_small_logs = op.takes_log && to.type == DataType::kF32;
 
   const auto write = [=](Line& line) {
     const PerLine greatest = line.fold(1, {graph::Reduce::Kind::kMax, from.is_float()},
@@ -96,7 +104,14 @@ Kernel make_kernel(const KernelContext& context, const graph::Softmax& op) {
       return decay(exponent(element), accuracy).bits();
     };
     const Line::Term kept = op.takes_log ? weight : Line::remembered(weight);
-    const PerLine totals = each(line.fold(1, kSum, kept), [&](Floats sum, size_t) {
+    const Line::Term lesser_weight = [&](const Element& element) {
+      const Floats below = exponent(element);
+      const Floats value = decay(below, accuracy);
+      return select(is_equal(below, 0), below, value).bits();
+    };
+    const PerLine rests = keeps_small_logs ? line.fold(1, kSum, lesser_weight) : PerLine();
+    const PerLine totals = each(line.fold(1, kSum, kept), [&](Floats sum, size_t at) {
+      if (keeps_small_logs) return log_of_total(sum, Floats::from_bits(rests[at]));
       return op.takes_log ? log(sum, accuracy) : tame_reciprocal(sum, accuracy) * (1 / to.scale());
     });
     line.write_all(1, [&](const Element& element) {
@@ -108,7 +123,7 @@ Kernel make_kernel(const KernelContext& context, const graph::Softmax& op) {
                                     .first_axis = op.axis,
                                     .end_axis = op.axis + 1,
                                     .packets = 30,
-                                    .folds = 3,
+                                    .folds = keeps_small_logs ? 4 : 3,
                                     .write = write});
 }
 

@@ -98,7 +98,17 @@ Floats with_poles(Floats value, Floats size) {
   return select(is_equal(size, 0), size.like(kInfinity), finite);
 }
 
-// The last correction makes a quotient that fp32 can hold come out exactly.
+// total - a * b. Halves of 12 bits have exact products, so little is lost where these nearly cancel.
+Floats less_product(Floats total, Floats a, Floats b) {
+  const auto upper_half = [](Floats x) { return Floats::from_bits(x.bits() & -0x1000); };
+  const Floats a_upper = upper_half(a);
+  const Floats b_upper = upper_half(b);
+  const Floats most = total - a_upper * b_upper;
+  return most - a_upper * (b - b_upper) - (a - a_upper) * b;
+}
+
+// The last correction makes a quotient that fp32 can hold come out exactly, and nearly every other rounded
+// right.
 Floats divide(Floats a, Floats b, Accuracy accuracy) {
   const Floats size = abs(b);
   const Floats factor = taming_factor(size);
@@ -107,7 +117,7 @@ Floats divide(Floats a, Floats b, Accuracy accuracy) {
   const Floats dividend = times_sign_of(a, b) * select(is_equal(size, kInfinity), a.like(1), factor);
   const Floats quotient = dividend * inverse;
   if (accuracy == Accuracy::kQuick) return quotient;
-  const Floats correction = (dividend - quotient * divisor) * inverse;
+  const Floats correction = less_product(dividend, quotient, divisor) * inverse;
   return select(is_below(abs(correction), kInfinity), quotient + correction, quotient);
 }
 
