@@ -60,6 +60,7 @@ class Recogniser {
       if (extend_norm(node, a, b) || find_norm(node, a, b)) return;
     }
     if (is_of_kind<Binary>(node, kMultiply)) find_activation(node);
+    if (is_of_kind<Binary>(node, kSubtract)) find_log_softmax(node);
   }
 
  private:
@@ -148,15 +149,27 @@ class Recogniser {
                                                                  : std::nullopt;
   }
 
-  // The x of x - its mean over these axes.
-  std::optional<TensorId> centred(TensorId id, const std::vector<int64_t>& axes) const {
+  // The x of x less its mean, or its maximum, over these axes.
+  std::optional<TensorId> centred(TensorId id, const std::vector<int64_t>& axes,
+                                  Reduce::Kind kind = Reduce::Kind::kMean) const {
     const Node* difference = producer<Binary>(id, kSubtract);
-    const Node* mean =
-        difference == nullptr ? nullptr : producer<Reduce>(difference->inputs[1], Reduce::Kind::kMean);
-    if (mean == nullptr || mean->inputs[0] != difference->inputs[0] ||
-        std::get<Reduce>(mean->op).axes != axes)
+    const Node* centre = difference == nullptr ? nullptr : producer<Reduce>(difference->inputs[1], kind);
+    if (centre == nullptr || centre->inputs[0] != difference->inputs[0] ||
+        std::get<Reduce>(centre->op).axes != axes)
       return std::nullopt;
-    return mean->inputs[0];
+    return centre->inputs[0];
+  }
+
+  // x - log(sum(exp(x))), where x may have had its maximum taken off.
+  void find_log_softmax(Node& node) {
+    const TensorId x = node.inputs[0];
+    const Node* log = producer<Unary>(node.inputs[1], kLog);
+    const Node* sum = log == nullptr ? nullptr : producer<Reduce>(log->inputs[0], Reduce::Kind::kSum);
+    const Node* exp = sum == nullptr ? nullptr : producer<Unary>(sum->inputs[0], kExp);
+    if (exp == nullptr || exp->inputs[0] != x) return;
+    const std::vector<int64_t>& axes = std::get<Reduce>(sum->op).axes;
+    if (axes.size() == 1)
+      replace(node, Softmax{axes[0], 1, true}, {centred(x, axes, Reduce::Kind::kMax).value_or(x)});
   }
 
   // x / sqrt(mean(x^2) + epsilon), where x may have been centred.

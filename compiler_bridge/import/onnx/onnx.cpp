@@ -1,11 +1,32 @@
 #include "compiler_bridge/import/onnx/onnx.h"
 
+#include <ranges>
+
 #include "compiler_bridge/import/onnx/rule_table.h"
 #include "compiler_bridge/import/onnx/translator.h"
 #include "compiler_bridge/passes/absorb_conversions.h"
+#include "compiler_bridge/passes/producers.h"
 #include "compiler_bridge/passes/tidy_exports.h"
 
 namespace hexlane::onnx_import {
+
+namespace {
+
+// An fp16 model's results stay in fp32 while they only go on to more arithmetic.
+void widen_halves(graph::Graph& graph) {
+  std::vector<bool> keeps_type(graph.tensors.size());
+  for (const graph::TensorId output : graph.outputs) keeps_type[output] = true;
+  for (const graph::Node& node : std::views::reverse(graph.nodes)) {
+    const bool moves = graph::only_moves(node.op);
+    for (const graph::TensorId input : node.inputs) keeps_type[input] = keeps_type[input] || moves;
+    const bool rounds = passes::is_of_kind<graph::Unary>(node, Function1::kConvert);
+    graph::Tensor& result = graph.tensors[node.output()];
+    if (result.type == DataType::kF16 && !keeps_type[node.output()] && !moves && !rounds)
+      result.type = DataType::kF32;
+  }
+}
+
+}  // namespace
 
 // Protobuf has no signature, but writers put field 1, the IR version, first, and then another of
 // ModelProto's.
@@ -20,6 +41,7 @@ ImportedGraph read_model(const std::string& path, const Bytes& file, const Impor
     passes::recognise_formulas(imported.graph);
     passes::fold_into_weights(imported.graph);
     passes::absorb_conversions(imported.graph);
+    if (options.precision.precision == Precision::kFp32) widen_halves(imported.graph);
   }
   return imported;
 }

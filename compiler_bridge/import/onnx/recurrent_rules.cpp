@@ -144,11 +144,11 @@ std::vector<TensorId> unroll(Call& call, const Direction& direction, Step step) 
   return {graph::pack(builder, states, 0, format), state};
 }
 
-TensorId activate(Call& call, Function1 kind, TensorId a, TensorId b) {
+TensorId clipped_sum(Call& call, TensorId a, TensorId b) {
   Arithmetic math = call.arithmetic();
   const TensorId sum = math.add(a, b);
   const double limit = call.real_or("clip", graph::kInfinity);
-  return math(kind, call.has_attribute("clip") ? math(graph::Unary{kClamp, -limit, limit}, sum) : sum);
+  return call.has_attribute("clip") ? math(graph::Unary{kClamp, -limit, limit}, sum) : sum;
 }
 
 std::vector<TensorId> run_rnn(Call& call, const Direction& direction) {
@@ -158,7 +158,8 @@ std::vector<TensorId> run_rnn(Call& call, const Direction& direction) {
   return unroll(call, direction, [&](TensorId input, TensorId state) {
     const graph::Product recurrence{state, direction.recurrent_weights, direction.recurrent_bias,
                                     call.format()};
-    return activate(call, rectifies ? kRelu : kTanh, input, graph::matrix_product(call.builder, recurrence));
+    const TensorId sum = clipped_sum(call, input, graph::matrix_product(call.builder, recurrence));
+    return call.arithmetic()(rectifies ? kRelu : kTanh, sum);
   });
 }
 
@@ -181,12 +182,14 @@ std::vector<TensorId> run_gru(Call& call, const Direction& direction) {
   auto for_gates = recurrence(0, 2);
   auto for_candidate = recurrence(2, 1);
   return unroll(call, direction, [&](TensorId input, TensorId state) {
-    const TensorId gates = activate(call, kSigmoid, part(input, 0, 2), for_gates(state));
-    const TensorId reset = part(gates, 1, 1);
+    const TensorId gates = clipped_sum(call, part(input, 0, 2), for_gates(state));
+    const TensorId reset = math(kSigmoid, part(gates, 1, 1));
+    // One less the update gate, without the cancellation.
+    const TensorId renewal = math(kSigmoid, math(kNegate, part(gates, 0, 1)));
     const TensorId remembered = call.flag("linear_before_reset") ? math.multiply(reset, for_candidate(state))
                                                                  : for_candidate(math.multiply(reset, state));
-    const TensorId candidate = activate(call, kTanh, part(input, 2, 1), remembered);
-    return math.add(candidate, math.multiply(part(gates, 0, 1), math.subtract(state, candidate)));
+    const TensorId candidate = math(kTanh, clipped_sum(call, part(input, 2, 1), remembered));
+    return math.add(state, math.multiply(renewal, math.subtract(candidate, state)));
   });
 }
 
