@@ -1,5 +1,8 @@
 """Pretrained networks, exported and quantised by the usual tools, against ONNX Runtime."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 from onnxruntime.quantization import QuantFormat, QuantType
@@ -51,19 +54,26 @@ def test_resnet18_in_float_and_as_qdq_int8(tmp_path, cat, dynamo):
         assert ours.argmax() in CATS
 
 
-@pytest.mark.parametrize("file", ["model.onnx", "model_quantized.onnx"])
-def test_minilm_embeds_sentences(tmp_path, file):
+# Dynamic quantisation magnifies any difference in its inputs, so that model needs ONNX Runtime's fp32.
+@pytest.mark.parametrize(("file", "precision"), [("model.onnx", "fp16"), ("model_quantized.onnx", "fp32")])
+def test_minilm_embeds_sentences(tmp_path, file, precision):
     from huggingface_hub import hf_hub_download
-    from tokenizers import Tokenizer
 
     repository = "Xenova/all-MiniLM-L6-v2"
     path = hf_hub_download(repository, f"onnx/{file}")
-    tokenizer = Tokenizer.from_file(hf_hub_download(repository, "tokenizer.json"))
-    tokenizer.enable_padding(length=16)
-    sentences = tokenizer.encode_batch(["A cat sleeps in the afternoon sun.", "Vector units multiply bytes."])
-    fields = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
-    inputs = {name: np.array([getattr(one, field) for one in sentences]) for name, field in fields.items()}
-    [(ours, theirs)] = both_outputs(tmp_path, path, inputs, "--shape", "input_ids=2x16")
+    words = json.loads(Path(hf_hub_download(repository, "tokenizer.json")).read_bytes())["model"]["vocab"]
+    sentences = [
+        "a cat sleeps in the afternoon sun .",
+        "the machine adds long rows of numbers , many at a time .",
+    ]
+    ids = np.zeros((2, 16), np.int64)
+    for row, sentence in zip(ids, sentences, strict=True):
+        tokens = [words[word] for word in f"[CLS] {sentence} [SEP]".split()]
+        row[: len(tokens)] = tokens
+    inputs = {"input_ids": ids, "attention_mask": np.sign(ids), "token_type_ids": 0 * ids}
+    [(ours, theirs)] = both_outputs(
+        tmp_path, path, inputs, "--shape", "input_ids=2x16", "--precision", precision
+    )
     worst = min(map(cosine, ours.reshape(32, -1), theirs.reshape(32, -1)))
     print(f"{file}: cosine {cosine(ours, theirs):.6f}, worst token {worst:.6f}")
     assert cosine(ours, theirs) >= 0.99

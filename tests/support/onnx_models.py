@@ -71,6 +71,10 @@ def runtime_outputs(path, inputs):
     """With each node run as it is written, and with 8-bit products that do not saturate on AVX2."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    operators = [node.op_type for node in onnx.load(path, load_external_data=False).graph.node]
+    if any(re.search("QLinear|Integer", operator) for operator in operators):
+        # Exact products come from a rewrite of the weights, which is part of this level.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
     options.add_session_config_entry("session.x64quantprecision", "1")
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
