@@ -51,6 +51,8 @@ Shape Binary::infer(Inputs inputs, const Tensor& output) const {
   const bool stays_in_type = all_of_one_type(inputs) && (gives_bool() || output.type == inputs[0]->type);
   (ignores_sign && stays_in_type ? need_activations : need_ordered)(inputs, output);
   if (is_bitwise()) need_plain(inputs, output);
+  if (kind == kShiftLeft || kind == kShiftRight)
+    need_type(output, output.type == inputs[0]->type, "of the type that is shifted");
   if (gives_bool()) need_bool(output);
   if (kind == kPower) need_type(output, !output.format().is_plain(), "a float or quantised for a power");
   return broadcast_all(inputs);
@@ -77,6 +79,7 @@ Shape Rescale::infer(Inputs inputs, const Tensor& output) const {
   for (const Tensor* tensor : {inputs[0], &output})
     need_type(*tensor, !tensor->format().is_float() && info(tensor->type).bits <= 32,
               "an integer of up to 32 bits");
+  need_type(output, output.type != DataType::kBool, "an integer");
   check(with_rank(inputs[0]->shape, 1).back());
   return inputs[0]->shape;
 }

@@ -126,18 +126,16 @@ TensorId stored_as(GraphBuilder& builder, TensorId x, const Format& format) {
   return builder.relabel(x, format);
 }
 
-TensorId float_weights(GraphBuilder& builder, TensorId weights) {
+TensorId weights_for_floats(GraphBuilder& builder, TensorId weights) {
   const Format format = builder.format(weights);
   if (format.is_plain()) refuse("its weights '{}' have no scale", builder.tensor(weights).name);
   if (format.is_quantised()) {
-    builder.assume(
-        "Quantised weights that meet float activations are dequantised; LiteRT would quantise the "
-        "activations.");
+    builder.assume("Float activations meet quantised weights as they are; LiteRT would quantise them first.");
   }
   // The first dynamic-range files called their signed bytes UINT8.
   if (format.type == DataType::kU8)
     weights = builder.relabel(weights, {DataType::kI8, Encoding{format.scale(), 0}});
-  return builder.convert(weights, {DataType::kF32});
+  return format.is_quantised() ? weights : builder.convert(weights, {DataType::kF32});
 }
 
 }  // namespace hexlane::tflite

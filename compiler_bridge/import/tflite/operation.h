@@ -96,7 +96,10 @@ TensorId plain(GraphBuilder& builder, TensorId x);
 TensorId stored_as(GraphBuilder& builder, TensorId x, const Format& format);
 
 // For weights that meet float activations, which may be quantised.
-TensorId float_weights(GraphBuilder& builder, TensorId weights);
+TensorId weights_for_floats(GraphBuilder& builder, TensorId weights);
+inline TensorId float_weights(GraphBuilder& builder, TensorId weights) {
+  return builder.convert(weights_for_floats(builder, weights), {DataType::kF32});
+}
 
 struct Results {
   Results(TensorId only) : ids{only} {}

@@ -35,7 +35,7 @@ graph::Product make_product(const Operation& op, TensorId x, TensorId weights, i
       refuse("its bias and its input must both be floats, or both integers");
   }
   if (builder.format(x).is_float()) {
-    product.weights = float_weights(builder, weights);
+    product.weights = weights_for_floats(builder, weights);
     return product;
   }
   const graph::Tensor& stated = builder.tensor(weights);
