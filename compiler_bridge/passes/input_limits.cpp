@@ -74,11 +74,10 @@ class LimitFinder {
     const DataType type = graph_.tensors[node.output()].type;
     const bool casts = unary != nullptr && type != DataType::kBool &&
                        (unary->kind == Unary::Kind::kCast || unary->kind == Unary::Kind::kConvert);
-    if (casts || (is_any_of<Reshape>(node.op) && input.type == type)) {
-      impose(node.inputs[0], limits);
-    } else if (const auto move = kernels::describe_move(graph_, node)) {
+    if (const auto move = kernels::describe_move(graph_, node)) {
       pass_back(*move, limits);
-    } else if (is_any_of<Gather>(node.op) && limits.size() == 1) {
+    } else if (casts || (is_any_of<Reshape>(node.op) && input.type == type) ||
+               (is_any_of<Gather>(node.op) && limits.size() == 1)) {
       impose(node.inputs[0], limits);
     }
   }

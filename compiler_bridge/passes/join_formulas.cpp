@@ -12,7 +12,7 @@ namespace {
 
 using namespace graph;
 
-constexpr size_t kMostInputs = 5;  // Each takes a register as an argument, and two more in the loops.
+constexpr int64_t kMostInputs = 5;  // Each takes a register as an argument, and two more in the loops.
 constexpr size_t kMostSteps = 32;
 
 class Joiner {
@@ -68,8 +68,7 @@ class Joiner {
     const auto is_operand = [&](TensorId id) {
       return !graph_.tensors[id].is_constant || graph_.tensors[id].elements() > 1;
     };
-    return group.size() <= kMostSteps &&
-           static_cast<size_t>(std::ranges::count_if(inputs_of(group), is_operand)) <= kMostInputs;
+    return group.size() <= kMostSteps && std::ranges::count_if(inputs_of(group), is_operand) <= kMostInputs;
   }
 
   Group gather_group(size_t last) const {

@@ -123,7 +123,7 @@ class Recogniser {
       for (const TensorId gated : terms) {
         const Node* gate = producer<Unary>(gated, form.gate.kind);
         if (gate == nullptr) continue;
-        const Unary& op = std::get<Unary>(gate->op);
+        const auto& op = std::get<Unary>(gate->op);
         if (!is_near(op.alpha, form.gate.alpha) || !is_near(op.beta, form.gate.beta)) continue;
         for (const TensorId x : terms) {
           if (is_near(polynomial(gate->inputs[0], x, x), form.argument) &&

@@ -24,7 +24,7 @@ RealResult whole_quotient(Binary::Kind kind, double a, double b) {
   if (!std::isfinite(quotient) || std::isinf(b)) {
     if (kind == Binary::Kind::kFloorDivide) return one(std::floor(quotient), std::isinf(b) ? HUGE_VAL : 0);
     const double rest = std::fmod(a, b);
-    return one(kind == Binary::Kind::kModulo && rest != 0 && (rest < 0) != (b < 0) ? b : rest);
+    return one(kind == Binary::Kind::kModulo && std::abs(rest) > 0 && (rest < 0) != (b < 0) ? b : rest);
   }
   const auto result = [&](double nudged) {
     if (kind == Binary::Kind::kFloorDivide) return std::floor(nudged);

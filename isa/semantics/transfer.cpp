@@ -74,7 +74,7 @@ void Transfer::simplify() {
     const TransferAxis inner = kept.empty() ? TransferAxis{run_bytes, 1, 1} : kept.back();
     const bool continues = axis.destination_stride == inner.count * inner.destination_stride &&
                            (fills || axis.source_stride == inner.count * inner.source_stride);
-    if (continues && !(is_indexed && kept.size() == 1)) {
+    if (continues && (!is_indexed || kept.size() != 1)) {
       (kept.empty() ? run_bytes : kept.back().count) *= axis.count;
     } else {
       kept.push_back(axis);

@@ -1,7 +1,7 @@
 """The built-in workloads, through the command line."""
 
-import os
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -88,10 +88,14 @@ def test_decode_follows_the_bytes_of_its_weights():
 def test_timing_needs_none_of_the_weights(options):
     """The embedding table alone would be 1,050 MB, and the head 262 MB or more."""
     command = [PROGRAM, "run", "builtin:llm-decode:llama-3-8b,layers=1", "--timing-only", *options]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0
-    assert usage.ru_maxrss * 1024 < 250e6
+    # A child's peak starts from its parent's size, so a small process stands between.
+    launcher = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    peak_kib = int(subprocess.check_output([sys.executable, "-c", launcher, *command]))
+    assert peak_kib * 1024 < 250e6
 
 
 def test_a_parameter_overrides_a_named_size_in_any_order():

@@ -75,7 +75,7 @@ class Call {
     return *typed;
   }
   template <typename T>
-  T attribute(std::string_view name, T otherwise) const {
+  T attribute(std::string_view name, const T& otherwise) const {
     return has_attribute(name) ? attribute<T>(name) : otherwise;
   }
   int64_t integer_or(std::string_view name, int64_t otherwise) const { return attribute(name, otherwise); }

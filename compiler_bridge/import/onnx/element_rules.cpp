@@ -68,7 +68,7 @@ auto variadic(Function2 kind, bool takes_mean = false) {
 // By multiplying, which is exact.
 void integer_power(Call& call, bool is_one_number) {
   const double exponent = is_one_number ? call.real(1) : -1;
-  if (!(exponent >= 1 && exponent < 64 && exponent == std::floor(exponent)))
+  if (exponent < 1 || exponent >= 64 || exponent != std::floor(exponent))
     refuse("an integer can only be raised to one constant power from 1 to 63");
   TensorId result = call.input();
   for (int factors = 1; factors < exponent; ++factors)

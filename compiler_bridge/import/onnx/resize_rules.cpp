@@ -8,7 +8,8 @@ namespace {
 using graph::Resize;
 
 int64_t whole_size(double size) {
-  if (!(size >= 1 && size < kMaxElements)) refuse("it would give an axis a size of {}", size);
+  if (std::isnan(size) || size < 1 || size >= kMaxElements)
+    refuse("it would give an axis a size of {}", size);
   return static_cast<int64_t>(size);
 }
 

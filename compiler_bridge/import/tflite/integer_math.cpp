@@ -51,7 +51,8 @@ int32_t mantissa_like_doubles(double factor, int32_t nearest, int shift) {
 
 Multiplier Multiplier::of(double real) {
   constexpr double kLimit = 0x1p30;
-  if (!(real >= 0 && real < kLimit)) refuse("its scales give a factor of {}, which is out of range", real);
+  if (std::isnan(real) || real < 0 || real >= kLimit)
+    refuse("its scales give a factor of {}, which is out of range", real);
   int exponent = 0;
   int64_t mantissa = std::llround(std::ldexp(std::frexp(real, &exponent), kMantissaBits));
   if (mantissa > kMaxMantissa) {

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "compiler_bridge/import/tflite/model.h"
 #include "isa/support/error.h"
 
@@ -15,7 +17,7 @@ struct OperatorCode {
 };
 
 size_t checked_index(int64_t index, size_t count, std::string_view what) {
-  if (index < 0 || static_cast<size_t>(index) >= count)
+  if (index < 0 || std::cmp_greater_equal(index, count))
     refuse("the file is damaged: it refers to {} {}, and has {}", what, index, count);
   return index;
 }

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "compiler_bridge/import/tflite/integer_math.h"
 #include "compiler_bridge/import/tflite/windows.h"
 #include "isa/support/error.h"
@@ -55,7 +57,7 @@ Ending convolution_ending(const Operation& op, TensorId x, int activation_field,
   const DataType type = op.builder.format(x).type;
   const bool has_short_sums =
       (sum_type_field && op.options().scalar<uint8_t>(*sum_type_field) == kInt32Code) ||
-      (op.has_input(bias_input) && op.stated_input(bias_input).type_code == kInt32Code);
+      (op.has_input(bias_input) && std::cmp_equal(op.stated_input(bias_input).type_code, kInt32Code));
   return {op.activation(activation_field),
           type == DataType::kI16 && !has_short_sums ? Scaling::kShortMantissa : Scaling::kTwoRoundings};
 }

@@ -124,7 +124,7 @@ TensorId interpolate_in_parts(GraphBuilder& builder, TensorId x, int low_bits, c
 TensorId rounded_sum(GraphBuilder& builder, TensorId sum, int bits, DataType type) {
   const IntegerMath math(builder);
   if (type != DataType::kU8) return math.store(sum, Multiplier::right_shift(bits), {type});
-  const TensorId raised = builder.apply(Binary{kAdd}, {sum, math.number((1 << bits) / 2)}, kInt32);
+  const TensorId raised = builder.apply(Binary{kAdd}, {sum, math.number((1 << bits) >> 1)}, kInt32);
   return math.store(math.apply(kShiftRight, raised, math.number(bits)), {}, {type});
 }
 

@@ -72,7 +72,7 @@ TensorId zeros_like(const Operation& op) {
 }
 
 TensorId sequence(GraphBuilder& builder, double start, double step, double count, const Format& format) {
-  if (!(count >= 1 && count <= kMaxSequence))
+  if (std::isnan(count) || count < 1 || count > kMaxSequence)
     refuse("it counts to {}, which must be from 1 to {}", count, kMaxSequence);
   std::vector<double> values(static_cast<size_t>(count));
   for (double& value : values) {

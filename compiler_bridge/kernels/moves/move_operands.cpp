@@ -10,7 +10,8 @@ constexpr int64_t kLongRunBytes = 256;
 
 // Follows the longest stretch, with a window that is wide enough for the others. Without a work axis to
 // follow, it covers them all.
-Dimension dimension_for(const MoveAxis& axis, std::optional<size_t> work_axis, int input, int64_t extent) {
+Dimension dimension_for(const MoveAxis& axis, const std::optional<size_t>& work_axis, int input,
+                        int64_t extent) {
   const bool joins = std::ranges::any_of(axis.stretches, [](const Stretch& one) { return one.input > 0; });
   std::vector<Stretch> own;
   std::ranges::copy_if(axis.stretches, std::back_inserter(own),
@@ -53,7 +54,8 @@ void lay_out_move(TiledKernel& kernel, const Move& move, size_t work_axes, graph
     Operand operand{move.inputs[input], std::vector<Dimension>(from.size())};
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       const size_t source = move.axes[axis].from;
-      const auto work_axis = axis < work_axes ? std::optional(axis) : std::nullopt;
+      std::optional<size_t> work_axis;
+      if (axis < work_axes) work_axis = axis;
       operand.dimensions[source] = from[source] * strides[source] <= kShortRowBytes
                                        ? Dimension{from[source], {}, from[source]}
                                        : dimension_for(move.axes[axis], work_axis, input, from[source]);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -25,9 +26,9 @@ int64_t segment_width(const Machine& machine) {
 // The bytes of the last axes that every tile of the operand has without a gap.
 int64_t slab_of(const Operand& operand) {
   int64_t bytes = 1;
-  for (auto dimension = operand.dimensions.rbegin(); dimension != operand.dimensions.rend(); ++dimension) {
-    bytes *= dimension->extent;
-    if (!dimension->terms.empty() || dimension->window < dimension->extent) break;
+  for (const Dimension& dimension : std::views::reverse(operand.dimensions)) {
+    bytes *= dimension.extent;
+    if (!dimension.terms.empty() || dimension.window < dimension.extent) break;
   }
   return bytes;
 }
@@ -154,8 +155,9 @@ class SelectionMove final : public TiledKernel {
                                         .out_pitch_y = pitch(rows, rows.y, result.strides[rows.y])};
         multiply(segment, registers, rows, position, placed, code);
         const int64_t table = placed[move_.inputs.size()].address;
-        code.store(result.address_of(position) + segment.offset,
-                   segment.column_table ? std::optional(table + *segment.column_table) : std::nullopt);
+        code.store(
+            result.address_of(position) + segment.offset,
+            segment.column_table ? std::optional(table + segment.column_table.value_or(0)) : std::nullopt);
       }
     }
   }

@@ -28,7 +28,10 @@ ColumnRecord make_integer_record(double scale, double bias_in_steps) {
   const bool is_great = std::abs(bias_in_steps / scale) >= kMaxSum - 1;
   const double rest = is_great ? bias_in_steps : bias_in_steps - std::round(bias_in_steps / scale) * scale;
   double offset = rest * 256;
-  for (; std::abs(offset) > INT16_MAX; offset /= 2) ++record.offset_shift;
+  while (std::abs(offset) > INT16_MAX) {
+    offset /= 2;
+    ++record.offset_shift;
+  }
   record.offset = static_cast<int16_t>(std::round(offset));
   const double in_offset = is_great ? std::ldexp(record.offset, record.offset_shift - 8) : 0;
   record.bias = std::llround(std::clamp((bias_in_steps - in_offset) / scale, 1 - kMaxSum, kMaxSum - 1));
