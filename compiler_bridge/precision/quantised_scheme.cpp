@@ -89,7 +89,7 @@ void QuantisedScheme::find_second_operands() {
   std::ranges::for_each(graph_.outputs, needs_all_bits);
   for (const Node& node : graph_.nodes) {
     for (size_t input = 0; input < node.inputs.size(); ++input) {
-      if (!only_moves(node.op) && !(is_product(node.op) && input == 1)) needs_all_bits(node.inputs[input]);
+      if (!only_moves(node.op) && (!is_product(node.op) || input != 1)) needs_all_bits(node.inputs[input]);
     }
   }
 }

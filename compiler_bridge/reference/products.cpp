@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "compiler_bridge/reference/convolution_sums.h"
 #include "compiler_bridge/reference/evaluation.h"
@@ -43,9 +44,10 @@ double growth_of_error(const Evaluation& node, int64_t length) {
 // greatest of them, and is coarser where the sum would not otherwise fit the accumulators.
 void allow_for_block_scales(const Evaluation& node, int64_t length, std::vector<double>& sizes) {
   Tensor bare = node.tensor(1);
-  if (!bare.blocks || !bare.blocks->factors || node.tensor(0).format().is_float()) return;
-  const Blob factors = *bare.blocks->factors;
-  bare.blocks->factors.reset();
+  if (!bare.blocks || node.tensor(0).format().is_float()) return;
+  const std::optional<Blob> stated = std::exchange(bare.blocks->factors, std::nullopt);
+  if (!stated) return;
+  const Blob& factors = *stated;
   std::vector<double> greatest(bare.shape.back());
   size_t at = 0;
   for (const double factor :

@@ -77,7 +77,7 @@ void check_ranges(const DramRegion& tensor, const Bytes& stored) {
     const auto place = [&] {
       return fmt::format("element {} of '{}'", to_string(index_of(at, tensor.shape)), tensor.name);
     };
-    if (limit > 0 && !(value >= -limit && value < limit))
+    if (limit > 0 && (std::isnan(value) || value < -limit || value >= limit))
       refuse("{} is {}, but it is an index into {} positions", place(), value, limit);
     if (tensor.is_narrow && (value < INT32_MIN || value > INT32_MAX))
       refuse("{} is {}, but 64-bit integers are computed in 32 bits", place(), value);

@@ -178,7 +178,7 @@ class RandomProduct {
     // Multipliers of few bits make ties common.
     const int64_t bits = chance(2) ? 31 : random_.between(1, 16);
     for (int64_t channel = 0; channel < channels; ++channel) {
-      const int32_t multiplier =
+      const auto multiplier =
           static_cast<int32_t>(random_.between(1 << (bits - 1), (int64_t{1} << bits) - 1));
       const int spare = chance(2) ? 31 - static_cast<int>(bits) : 0;
       op.multipliers.push_back(multiplier << spare);
