@@ -35,7 +35,10 @@ class Peer:
 
     def __init__(self) -> None:
         random = np.random.default_rng(0)
-        constants = {"scale": np.array(0.01, np.float32), "zero": np.array(128, np.uint8)}
+        constants: dict[str, np.ndarray] = {
+            "scale": np.array(0.01, np.float32),
+            "zero": np.array(128, np.uint8),
+        }
         nodes = []
         for index in range(PRODUCTS):
             shape = (HIDDEN, CHANNELS) if index % 2 else (CHANNELS, HIDDEN)
