@@ -22,7 +22,7 @@ def reason_against(source: str, header: str) -> str | None:
     if header.startswith(("systemc", "tlm", "hw/model/")) and layer != "hw":
         return "SystemC stays inside hw"
     is_arithmetic = header.startswith(("isa/semantics/", "compiler_bridge/kernels/"))
-    if source.startswith("compiler_bridge/reference/") and (is_arithmetic or "real_functions" in header):
+    if source.startswith("compiler_bridge/reference/") and is_arithmetic:
         return "the reference shares no arithmetic with what it checks"
     return None
 

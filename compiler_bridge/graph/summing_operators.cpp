@@ -162,6 +162,7 @@ Shape Interpolate::infer(Inputs inputs, const Tensor& output) const {
   need_inputs(inputs, 1, 1);
   need_ordered(inputs, output);
   need_axis(*inputs[0], axis);
+  need_type(output, output.type != DataType::kBool, "a number");
   Shape result = inputs[0]->shape;
   if (taps < 1 || taps > kMaxTaps || sources.empty() || sources.size() != weights.size() ||
       std::ssize(sources) % taps != 0 || std::ranges::min(sources) < 0 ||

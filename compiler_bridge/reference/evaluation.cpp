@@ -10,9 +10,6 @@ namespace {
 
 using graph::kInfinity;
 
-// Past this, a square or a sum may overflow fp32 on the way to a result that would not.
-constexpr double kLargestMagnitude = 1e37;
-
 // One unit in the last place, near `value`.
 double last_place(DataType type, double value) {
   return type == DataType::kF16 ? std::max(std::abs(value) * 0x1p-10, 0x1p-24) : 0x1p-126;

@@ -9,6 +9,9 @@ namespace hexlane::reference {
 // How far fp32 arithmetic may stray, as a share of the size of the terms that went into a result.
 inline constexpr double kArithmeticError = 0x1p-18;
 
+// Past this, a square or a sum may overflow fp32 on the way to a result that would not.
+inline constexpr double kLargestMagnitude = 1e37;
+
 // One node being interpreted: its inputs, and its result, to which elements are appended in order.
 class Evaluation {
  public:

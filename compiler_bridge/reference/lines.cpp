@@ -67,7 +67,9 @@ class Reduction {
       node.append_real(
           real_, may_overflow ? NAN : std::abs(real_) * std::max(1.0, static_cast<double>(count_) / 16));
     } else {
-      node.append_real(real_ * share, kind_ == kMax || kind_ == kMin ? 0 : sizes_ * share * growth(count_));
+      // The sum may overflow before it is divided.
+      const double size = sizes_ > kLargestMagnitude ? sizes_ : sizes_ * share;
+      node.append_real(real_ * share, kind_ == kMax || kind_ == kMin ? 0 : size * growth(count_));
     }
   }
 
@@ -163,7 +165,7 @@ void evaluate(const Norm& op, Evaluation& node) {
     for (const double value : line) squares += (value - mean) * (value - mean);
     const double variance = squares / count + op.epsilon;
     return Moments{mean, variance == 0 ? 0 : 1 / std::sqrt(variance),
-                   squares > 1e37 ? HUGE_VAL : std::abs(mean) + std::sqrt(squares / count)};
+                   squares > kLargestMagnitude ? HUGE_VAL : std::abs(mean) + std::sqrt(squares / count)};
   });
   const Line scale = node.input_count() > 1 ? node.reals(1) : Line();
   const Line shift = node.input_count() > 2 ? node.reals(2) : Line();

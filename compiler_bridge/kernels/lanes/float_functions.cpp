@@ -213,13 +213,15 @@ Floats power(Floats a, Floats b, Accuracy accuracy) {
   return select(is_equal(a, 1), a, of_any_base);
 }
 
-// The nearest quotient is one too high if it leaves a remainder of the wrong sign.
+// The nearest quotient is one too high if it leaves a remainder of the wrong sign. The clamp is for one that
+// has overflowed.
 Floats whole_quotient(graph::Binary::Kind kind, Floats a, Floats b) {
   using enum graph::Binary::Kind;
   const Floats dividend = kind == kRemainder ? abs(a) : times_sign_of(a, b);
   const Floats divisor = abs(b);
   const Floats nearest = round(divide(dividend, divisor, Accuracy::kPrecise));
-  const Floats rest = max(dividend - select(is_equal(nearest, 0), nearest, nearest * divisor), -divisor);
+  const Floats rest =
+      clamp(dividend - select(is_equal(nearest, 0), nearest, nearest * divisor), -divisor, divisor);
   if (kind == kFloorDivide) return nearest - select(is_below(rest, 0), a.like(1), 0);
   return times_sign_of(rest + select(is_below(rest, 0), divisor, 0), kind == kRemainder ? a : b);
 }
