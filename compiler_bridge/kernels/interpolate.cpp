@@ -2,6 +2,7 @@
 // is given the address of each of its taps.
 
 #include "compiler_bridge/kernels/lanes/lane_access.h"
+#include "compiler_bridge/kernels/lanes/limits.h"
 #include "compiler_bridge/kernels/lanes/word_functions.h"
 
 namespace hexlane::kernels {
@@ -10,7 +11,6 @@ namespace {
 enum : uint8_t { kOuter, kAlong, kInner };
 enum : uint8_t { kInput, kWeights, kResult };
 
-constexpr int64_t kColumnGranule = 32;
 constexpr int64_t kCallPackets = 24;
 
 // The taps of position p lie in a window that moves through the input at an even pace.

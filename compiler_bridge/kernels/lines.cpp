@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "compiler_bridge/kernels/lanes/limits.h"
+
 namespace hexlane::kernels {
 namespace {
 
@@ -11,7 +13,6 @@ using Family = Axis::Family;
 enum : uint8_t { kOuter, kAlong, kInner };
 
 constexpr int64_t kMostRememberedVectors = 8;
-constexpr int64_t kColumnGranule = 32;
 constexpr double kCallPackets = 24;
 constexpr double kPacketsAcrossLanes = 16;
 

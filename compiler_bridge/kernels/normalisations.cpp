@@ -2,6 +2,7 @@
 
 #include "compiler_bridge/kernels/byte_norm.h"
 #include "compiler_bridge/kernels/lanes/float_functions.h"
+#include "compiler_bridge/kernels/lanes/limits.h"
 #include "compiler_bridge/kernels/lines.h"
 
 namespace hexlane::kernels {
@@ -12,7 +13,6 @@ using Element = Line::Element;
 using PerLine = std::vector<Words>;
 
 constexpr Folding kSum{graph::Reduce::Kind::kSum, true};
-constexpr double kLeastVariance = 1e-37;
 
 Floats of(const PerLine& values, const Element& element) { return Floats::from_bits(values[element.group]); }
 
@@ -51,7 +51,7 @@ Kernel make_kernel(const KernelContext& context, const graph::Norm& op) {
   const auto length =
       static_cast<double>(graph::around_axes(context.input(0).shape, op.first_axis, op.end_axis)[1]);
   const double epsilon =
-      std::clamp(op.epsilon / std::pow(formats[0].scale(), 2), kLeastVariance, 1 / kLeastVariance);
+      std::clamp(op.epsilon / std::pow(formats[0].scale(), 2), kLeastFloatVariance, 1 / kLeastFloatVariance);
   const Accuracy accuracy = op.centres || formats.size() > 2 ? Accuracy::kPrecise : accuracy_for(to.type);
 
   const auto write = [=](Line& line) {

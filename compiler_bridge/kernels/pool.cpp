@@ -5,6 +5,7 @@
 
 #include "compiler_bridge/kernels/lanes/folding.h"
 #include "compiler_bridge/kernels/lanes/lane_access.h"
+#include "compiler_bridge/kernels/lanes/limits.h"
 #include "compiler_bridge/kernels/lanes/word_functions.h"
 
 namespace hexlane::kernels {
@@ -14,7 +15,6 @@ using graph::Pool;
 
 enum : uint8_t { kBatch, kY, kX, kChannel };
 
-constexpr int64_t kChannelGranule = 32;
 constexpr double kCallPackets = 24;
 
 class PoolKernel final : public TiledKernel {
@@ -30,7 +30,7 @@ class PoolKernel final : public TiledKernel {
     axes = {{Axis::Family::kRows, out[0]},
             {Axis::Family::kRows, out[1]},
             {Axis::Family::kRows, out[2]},
-            {Axis::Family::kColumns, out[3], kChannelGranule}};
+            {Axis::Family::kColumns, out[3], kColumnGranule}};
     operands = {{context.node.inputs[0],
                  {{in[0], {{kBatch}}},
                   {in[1], {{kY, op.stride[0]}}, op.window[0], -op.pad_before[0]},

@@ -11,15 +11,9 @@ using namespace graph;
 
 bool converts(const Node& node) { return is_of_kind<Unary>(node, Unary::Kind::kConvert); }
 
-// The real bounds of a Relu or a clamp.
-std::optional<std::pair<double, double>> bounds_of(const Node& node) {
-  if (is_of_kind<Unary>(node, Unary::Kind::kRelu)) return std::pair(0.0, kInfinity);
-  if (!is_of_kind<Unary>(node, Unary::Kind::kClamp)) return std::nullopt;
-  return std::pair(std::get<Unary>(node.op).alpha, std::get<Unary>(node.op).beta);
-}
-
 bool commutes_with_rounding(const Node& node) {
-  return only_moves(node.op) || converts(node) || bounds_of(node) || is_of_kind<Pool>(node, Pool::Kind::kMax);
+  return only_moves(node.op) || converts(node) || clamp_bounds(node.op) ||
+         is_of_kind<Pool>(node, Pool::Kind::kMax);
 }
 
 // For each float tensor, the quantised format that all its readers would be content with, if there is one.
@@ -46,9 +40,7 @@ bool changes_nothing(const Graph& graph, const Node& node) {
   const Format format = graph.tensors[node.output()].format();
   const Tensor& input = graph.tensors[node.inputs[0]];
   if (!format.is_quantised() || input.is_constant || input.format() != format) return false;
-  const auto bounds = bounds_of(node);
-  return converts(node) || (bounds && format.nearest(bounds->first) == format.nearest(-kInfinity) &&
-                            format.nearest(bounds->second) == format.nearest(kInfinity));
+  return converts(node) || is_idle_clamp(node.op, format);
 }
 
 void write_quantised(Graph& graph, Node& node, const Format& format) {

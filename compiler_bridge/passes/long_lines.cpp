@@ -3,13 +3,13 @@
 #include <cmath>
 #include <numeric>
 
+#include "compiler_bridge/kernels/lanes/limits.h"
+
 namespace hexlane::passes {
 namespace {
 
 using namespace graph;
 using enum Binary::Kind;
-
-constexpr double kLeastVariance = 1e-37;
 
 TensorId wide(GraphBuilder& builder, Binary::Kind kind, TensorId a, TensorId b) {
   return builder.apply(Binary{kind}, {a, b}, kWideFloat);
@@ -63,7 +63,8 @@ TensorId in_steps(GraphBuilder& builder, const Norm& op, TensorId x, const Forma
   }
   const TensorId variance =
       builder.apply(mean, {builder.apply(Unary{Unary::Kind::kSquare}, {x}, kWideFloat)});
-  const TensorId padded = wide(builder, kAdd, variance, builder.scalar(std::max(op.epsilon, kLeastVariance)));
+  const TensorId padded =
+      wide(builder, kAdd, variance, builder.scalar(std::max(op.epsilon, kernels::kLeastFloatVariance)));
   return builder.apply(Binary{kMultiply}, {x, builder.apply(Unary{Unary::Kind::kRsqrt}, {padded})}, result);
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compiler_bridge/compose/graph_builder.h"
+#include "compiler_bridge/kernels/lanes/limits.h"
 #include "compiler_bridge/passes/long_lines.h"
 #include "compiler_bridge/passes/passes.h"
 
@@ -17,7 +18,6 @@ using Result = std::optional<TensorId>;
 constexpr int64_t kLargeTensor =
     2048;  // Below this many elements, a better layout would not repay its moves.
 constexpr int64_t kLongestFoldedRow = 2048;
-constexpr int64_t kColumnsAtOnce = 32;
 
 class Lowering {
  public:
@@ -145,7 +145,7 @@ class Lowering {
   bool is_short(int64_t lanes) const { return lanes < std::min<int64_t>(machine_.vector.bytes / 4, 16); }
 
   bool fits(const Shape& around, int64_t more_bytes) const {
-    return around[1] * std::min(around[2], kColumnsAtOnce) *
+    return around[1] * std::min(around[2], kernels::kColumnGranule) *
                (byte_size(builder_.tensor(x_).type) + more_bytes) <=
            machine_.tcm_bytes() / 2;
   }

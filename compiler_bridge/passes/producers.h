@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler_bridge/compose/graph_builder.h"
+#include "compiler_bridge/graph/kinds.h"
 
 namespace hexlane::passes {
 
@@ -20,12 +21,6 @@ class Producers {
  private:
   std::vector<graph::Node*> nodes_;
 };
-
-template <typename Op>
-bool is_of_kind(const graph::Node& node, typename Op::Kind kind) {
-  const auto* op = std::get_if<Op>(&node.op);
-  return op != nullptr && op->kind == kind;
-}
 
 // `node` now also does what `other` did.
 inline void take_sources(graph::Node& node, const graph::Node& other) {

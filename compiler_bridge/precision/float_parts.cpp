@@ -20,7 +20,7 @@ bool is_wide_integer(const Tensor& tensor) {
 bool is_bounded(const Operator& op) {
   using enum Unary::Kind;
   return std::ranges::any_of(std::array{kSin, kCos, kSigmoid, kTanh, kHardSigmoid},
-                             [&](Unary::Kind kind) { return is_unary(op, kind); });
+                             [&](Unary::Kind kind) { return is_of_kind<Unary>(op, kind); });
 }
 
 class Finder {
@@ -46,12 +46,13 @@ class Finder {
   }
 
   bool squares(const Node& node) const {
-    if (is_binary(node.op, Binary::Kind::kMultiply)) return node.inputs[0] == node.inputs[1];
-    if (is_binary(node.op, Binary::Kind::kPower)) {
+    if (is_of_kind<Binary>(node.op, Binary::Kind::kMultiply)) return node.inputs[0] == node.inputs[1];
+    if (is_of_kind<Binary>(node.op, Binary::Kind::kPower)) {
       const Tensor& exponent = graph_.tensors[node.inputs[1]];
       return exponent.is_constant && exponent.elements() == 1 && exponent.real_values()[0] == 2;
     }
-    return is_unary(node.op, Unary::Kind::kSquare) || is_binary(node.op, Binary::Kind::kSquaredDifference);
+    return is_of_kind<Unary>(node.op, Unary::Kind::kSquare) ||
+           is_of_kind<Binary>(node.op, Binary::Kind::kSquaredDifference);
   }
 
   void keep_summed_squares() {
@@ -145,16 +146,8 @@ FloatParts find_float_parts(const Graph& graph, bool includes_halves) {
 
 bool is_product(const Operator& op) { return is_any_of<Convolution, MatMul>(op); }
 
-bool is_unary(const Operator& op, Unary::Kind kind) {
-  return is_any_of<Unary>(op) && std::get<Unary>(op).kind == kind;
-}
-
-bool is_binary(const Operator& op, Binary::Kind kind) {
-  return is_any_of<Binary>(op) && std::get<Binary>(op).kind == kind;
-}
-
 bool only_converts(const Operator& op) {
-  return is_unary(op, Unary::Kind::kConvert) || is_unary(op, Unary::Kind::kCast);
+  return is_of_kind<Unary>(op, Unary::Kind::kConvert) || is_of_kind<Unary>(op, Unary::Kind::kCast);
 }
 
 bool is_weights(const Graph& graph, const Node& node, size_t input) {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "compiler_bridge/graph/graph.h"
+#include "compiler_bridge/graph/kinds.h"
 
 namespace hexlane::precision {
 
@@ -41,8 +41,6 @@ struct FloatParts {
 FloatParts find_float_parts(const graph::Graph& graph, bool includes_halves);
 
 bool is_product(const graph::Operator& op);
-bool is_unary(const graph::Operator& op, graph::Unary::Kind kind);
-bool is_binary(const graph::Operator& op, graph::Binary::Kind kind);
 bool only_converts(const graph::Operator& op);
 bool is_weights(const graph::Graph& graph, const graph::Node& node, size_t input);
 

@@ -19,11 +19,7 @@ bool stores_alike(const Format& first, const Format& second) {
 
 // Whether a Unary would leave every value of this format as it is.
 bool changes_nothing(const Unary& op, const Format& format) {
-  if (only_converts(op)) return true;
-  const bool is_relu = op.kind == Unary::Kind::kRelu;
-  if (!format.is_quantised() || (!is_relu && op.kind != Unary::Kind::kClamp)) return false;
-  return format.nearest(is_relu ? 0 : op.alpha) == static_cast<double>(info(format.type).min) &&
-         (is_relu || format.nearest(op.beta) == static_cast<double>(info(format.type).max));
+  return only_converts(op) || is_idle_clamp(op, format);
 }
 
 class Narrower {
@@ -129,8 +125,8 @@ class Narrower {
       if (std::isfinite(stage->lowest)) restate(stage->lowest);
       if (std::isfinite(stage->highest)) restate(stage->highest);
     }
-    if (is_unary(node.op, Unary::Kind::kCast)) node.op = Unary{};
-    if (is_unary(node.op, Unary::Kind::kClamp) && result.is_float()) {
+    if (is_of_kind<Unary>(node.op, Unary::Kind::kCast)) node.op = Unary{};
+    if (is_of_kind<Unary>(node.op, Unary::Kind::kClamp) && result.is_float()) {
       restate(std::get<Unary>(node.op).alpha);
       restate(std::get<Unary>(node.op).beta);
     }

@@ -27,8 +27,8 @@ class HalfScheme : public Scheme {
   // A single factor may lie outside fp16 although both what it scales and the result are within it.
   Format constant(const Node& node, size_t input) const override {
     const Tensor& tensor = graph_.tensors[node.inputs[input]];
-    const bool scales =
-        is_binary(node.op, Binary::Kind::kMultiply) || is_binary(node.op, Binary::Kind::kDivide);
+    const bool scales = is_of_kind<Binary>(node.op, Binary::Kind::kMultiply) ||
+                        is_of_kind<Binary>(node.op, Binary::Kind::kDivide);
     if (!scales || tensor.elements() > 1) return kHalf;
     const double value = tensor.real_values()[0];
     const bool is_outside = std::abs(value) < kLeastNormalHalf || std::abs(value) > kLargestHalf;

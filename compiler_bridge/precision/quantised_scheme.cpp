@@ -14,13 +14,6 @@ constexpr double kLargestBias = 0x1p30;  // In steps of the sum, so that it fits
 
 bool is_bounded(const Range& range) { return range.magnitude() < kHugeValue; }
 
-std::optional<Range> clamp_bounds(const Operator& op) {
-  if (is_unary(op, Unary::Kind::kRelu)) return Range{0, kInfinity};
-  if (!is_unary(op, Unary::Kind::kClamp)) return std::nullopt;
-  const auto& clamp = std::get<Unary>(op);
-  return Range{std::min(clamp.alpha, clamp.beta), clamp.beta};
-}
-
 }  // namespace
 
 QuantisedScheme::QuantisedScheme(const Graph& graph, FloatParts parts, const Calibration& seen,
@@ -43,8 +36,9 @@ QuantisedScheme::QuantisedScheme(const Graph& graph, FloatParts parts, const Cal
 void QuantisedScheme::set_natural_ranges() {
   for (const Node& node : graph_.nodes) {
     const auto* softmax = std::get_if<Softmax>(&node.op);
-    const bool is_signed = is_unary(node.op, Unary::Kind::kTanh);
-    if (is_signed || is_unary(node.op, Unary::Kind::kSigmoid) || (softmax != nullptr && !softmax->takes_log))
+    const bool is_signed = is_of_kind<Unary>(node.op, Unary::Kind::kTanh);
+    if (is_signed || is_of_kind<Unary>(node.op, Unary::Kind::kSigmoid) ||
+        (softmax != nullptr && !softmax->takes_log))
       ranges_[node.output()] = unit_range(group_types_[parts_.groups.leader(node.output())], is_signed);
   }
 }
@@ -55,7 +49,7 @@ void QuantisedScheme::clip_to_clamps() {
   std::vector<const Node*> producers(graph_.tensors.size());
   for (const Node& node : graph_.nodes) producers[node.output()] = &node;
   for (const Node& node : graph_.nodes) {
-    const std::optional<Range> bounds = clamp_bounds(node.op);
+    const auto bounds = clamp_bounds(node.op);
     if (!bounds || !parts_.narrows(node.output())) continue;
     std::vector<TensorId> behind{node.inputs[0]};
     bool is_private = true;
@@ -66,7 +60,8 @@ void QuantisedScheme::clip_to_clamps() {
         behind.insert(behind.end(), producer->inputs.begin(), producer->inputs.end());
     }
     if (!is_private) continue;
-    for (const TensorId id : behind) ranges_[id] = ranges_[id].within(*bounds);
+    const auto [low, high] = *bounds;
+    for (const TensorId id : behind) ranges_[id] = ranges_[id].within({std::min(low, high), high});
     parts_.groups.join(node.inputs[0], node.output());
   }
 }
@@ -116,8 +111,8 @@ Format QuantisedScheme::constant(const Node& node, size_t input) const {
   const Tensor& tensor = graph_.tensors[node.inputs[input]];
   const Range& range = ranges_[node.inputs[input]];
   // A small step in a divisor or an exponent is a large one in the result, and a scalar costs nothing.
-  const bool is_delicate =
-      input == 1 && (is_binary(node.op, Binary::Kind::kDivide) || is_binary(node.op, Binary::Kind::kPower));
+  const bool is_delicate = input == 1 && (is_of_kind<Binary>(node.op, Binary::Kind::kDivide) ||
+                                          is_of_kind<Binary>(node.op, Binary::Kind::kPower));
   if (tensor.elements() > 1 && !is_delicate && is_bounded(range))
     return format_over(range, activation_type(precision_));
   const bool is_mask = floors_[node.output()] && !is_bounded(range_of(tensor.real_values()));

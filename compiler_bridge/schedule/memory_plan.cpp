@@ -97,7 +97,7 @@ MemoryPlan::MemoryPlan(const graph::Graph& graph, std::span<const LayerPlan> lay
 }
 
 int64_t MemoryPlan::add_region(DramRegion region) {
-  region.address = regions.empty() ? kDramBase : round_up(regions.back().range().end, kRegionAlignment);
+  region.address = next_region_address(regions);
   return regions.emplace_back(std::move(region)).address;
 }
 

@@ -114,7 +114,7 @@ class Reader {
       if (cells.size() > kGemmSizes) header_ = read_header(cells);
       return;
     }
-    if (const std::string name = lower_case(cells[0]); !outputs_.empty() && name == "total")
+    if (const std::string name = lower_case(cells[0]); has_layers_ && name == "total")
       refuse("'{}' looks like a row of totals; delete it, or rename it if it is a layer", cells[0]);
     const auto ends_sizes = [](const std::string& cell) { return cell.empty() || is_sparsity(cell); };
     const size_t given = std::find_if(cells.begin() + 1, cells.end(), ends_sizes) - cells.begin() - 1;
@@ -135,7 +135,7 @@ class Reader {
   }
 
   graph::Graph finish() {
-    if (outputs_.empty()) refuse("it lists no layer");
+    if (!has_layers_) refuse("it lists no layer");
     graph::Graph graph = builder_.finish();
     graph.assumptions.emplace_back(
         "A layer list gives only sizes: each layer runs in int8, from its own input in DRAM to its own "
@@ -194,11 +194,12 @@ class Reader {
                                builder_.weights(name + ":weights", filter, operand)};
     const auto products = static_cast<double>(filter[0] * filter[1] * filter[2]);
     const graph::Format sum{DataType::kI8, Encoding{std::sqrt(products) * kOperandScale}};
-    builder_.output(outputs_.emplace_back(builder_.at(name).apply(op, operands, sum)), name);
+    builder_.output(builder_.at(name).apply(op, operands, sum), name);
+    has_layers_ = true;
   }
 
   graph::GraphBuilder builder_;
-  std::vector<graph::TensorId> outputs_;
+  bool has_layers_ = false;
   Cells header_;
   std::set<std::string> names_;
   bool is_sparse_ = false;

@@ -19,7 +19,7 @@ void widen_halves(graph::Graph& graph) {
   for (const graph::Node& node : std::views::reverse(graph.nodes)) {
     const bool moves = graph::only_moves(node.op);
     for (const graph::TensorId input : node.inputs) keeps_type[input] = keeps_type[input] || moves;
-    const bool rounds = passes::is_of_kind<graph::Unary>(node, Function1::kConvert);
+    const bool rounds = graph::is_of_kind<graph::Unary>(node, Function1::kConvert);
     graph::Tensor& result = graph.tensors[node.output()];
     if (result.type == DataType::kF16 && !keeps_type[node.output()] && !moves && !rounds)
       result.type = DataType::kF32;
