@@ -12,7 +12,9 @@ namespace {
 
 bool computes_wide_integers(const graph::Graph& graph) {
   return std::ranges::any_of(graph.nodes, [&](const graph::Node& node) {
-    const auto is_wide = [&](graph::TensorId id) { return graph.tensors[id].type == DataType::kI64; };
+    const auto is_wide = [&](graph::TensorId id) {
+      return graph.tensors[id].type == DataType::kI64 && !graph.tensors[id].stays_wide;
+    };
     if (graph::only_moves(node.op) ||
         graph::is_any_of<graph::Convolution, graph::MatMul, graph::ArgMax>(node.op))
       return false;

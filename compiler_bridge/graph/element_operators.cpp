@@ -21,6 +21,18 @@ void need_plain(Inputs inputs, const Tensor& output) {
 
 void need_bool(const Tensor& tensor) { need_type(tensor, tensor.type == DataType::kBool, "bool"); }
 
+void need_words(Inputs inputs, const Tensor& output) {
+  need_plain(inputs, output);
+  for (const Tensor* input : inputs) need_type(*input, input->type == DataType::kI32, "i32");
+  need_type(output, output.type == DataType::kI32, "i32");
+}
+
+// Only some operators give all of a kInt48, or read all of one.
+void need_no_int48(Inputs inputs, const Tensor& output) {
+  for (const Tensor* input : inputs) need_type(*input, input->format() != kInt48, "narrower for this");
+  need_type(output, output.format() != kInt48, "narrower for this");
+}
+
 bool all_of_one_type(Inputs inputs) {
   return std::ranges::all_of(inputs, [&](const Tensor* input) { return input->type == inputs[0]->type; });
 }
@@ -30,7 +42,7 @@ bool all_of_one_type(Inputs inputs) {
 bool Unary::keeps_integers() const {
   using enum Kind;
   constexpr std::array kExact{kConvert, kCast,  kRelu, kSquare, kAbs, kNegate,
-                              kSign,    kFloor, kCeil, kRound,  kNot};
+                              kSign,    kFloor, kCeil, kRound,  kNot, kLeadingZeros};
   if (kind == kClamp) return alpha == std::floor(alpha) && beta == std::floor(beta);
   return std::ranges::count(kExact, kind) > 0;
 }
@@ -39,6 +51,12 @@ Shape Unary::infer(Inputs inputs, const Tensor& output) const {
   need_inputs(inputs, 1, 1);
   (kind == Kind::kCast || kind == Kind::kNot ? need_activations : need_ordered)(inputs, output);
   if (kind == Kind::kNot) need_plain(inputs, output);
+  if (kind == Kind::kLeadingZeros) need_words(inputs, output);
+  if (kind == Kind::kConvert && output.format() == kInt48) {
+    need_plain(inputs, output);
+  } else {
+    need_no_int48(inputs, output);
+  }
   if (gives_bool()) need_bool(output);
   if (std::isnan(alpha) || std::isnan(beta)) refuse("one of its parameters is not a number");
   return inputs[0]->shape;
@@ -51,7 +69,19 @@ Shape Binary::infer(Inputs inputs, const Tensor& output) const {
   const bool stays_in_type = all_of_one_type(inputs) && (gives_bool() || output.type == inputs[0]->type);
   (ignores_sign && stays_in_type ? need_activations : need_ordered)(inputs, output);
   if (is_bitwise()) need_plain(inputs, output);
-  if (kind == kShiftLeft || kind == kShiftRight)
+  if (kind == kShiftRightRounded) need_type(output, info(output.type).min < 0, "signed");
+  if (kind == kScaledMultiply) need_words(inputs, output);
+  if (kind == kScaledMultiply && (shift < 1 || shift > 63))
+    refuse("a shift of {} is not from 1 to 63", shift);
+  if (kind <= kMultiply && output.format() == kInt48) {
+    need_ordered(inputs, output);
+    need_plain(inputs, output);
+    for (const Tensor* input : inputs)
+      need_type(*input, kind != kMultiply || info(input->type).bits <= 32, "of up to 32 bits");
+  } else {
+    need_no_int48(inputs, output);
+  }
+  if (kind >= kShiftLeft && kind <= kShiftRightRounded)
     need_type(output, output.type == inputs[0]->type, "of the type that is shifted");
   if (gives_bool()) need_bool(output);
   if (kind == kPower) need_type(output, !output.format().is_plain(), "a float or quantised for a power");
@@ -62,6 +92,7 @@ Shape Select::infer(Inputs inputs, const Tensor& output) const {
   need_inputs(inputs, 3, 3);
   const bool stays_in_type = all_of_one_type(inputs.subspan(1)) && output.type == inputs[1]->type;
   (stays_in_type ? need_activations : need_ordered)(inputs, output);
+  need_no_int48(inputs, output);
   return broadcast_all(inputs);
 }
 
@@ -76,11 +107,16 @@ void Rescale::check(int64_t channels) const {
 Shape Rescale::infer(Inputs inputs, const Tensor& output) const {
   need_inputs(inputs, 1, 1);
   need_ordered(inputs, output);
-  for (const Tensor* tensor : {inputs[0], &output})
-    need_type(*tensor, !tensor->format().is_float() && info(tensor->type).bits <= 32,
-              "an integer of up to 32 bits");
-  need_type(output, output.type != DataType::kBool, "an integer");
-  check(with_rank(inputs[0]->shape, 1).back());
+  const Tensor& input = *inputs[0];
+  need_type(input, !input.format().is_float(), "an integer");
+  need_type(output,
+            !output.format().is_float() && output.type != DataType::kBool && output.type != DataType::kI64,
+            "an integer of up to 32 bits");
+  check(with_rank(input.shape, 1).back());
+  const bool suits_48_bits = std::ranges::max(multipliers) <= INT16_MAX && std::ranges::min(shifts) > 0 &&
+                             rounding == Rounding::kSingle && input.encoding().zero_point == 0;
+  if (input.type == DataType::kI64 && !suits_48_bits)
+    refuse("from 48 bits it needs multipliers of 15 bits, a shift, single rounding and no zero point");
   return inputs[0]->shape;
 }
 
@@ -89,6 +125,15 @@ Shape Lookup::infer(Inputs inputs, const Tensor& output) const {
   need_activations(inputs, output);
   for (const Tensor* tensor : {inputs[0], &output})
     need_type(*tensor, info(tensor->type).bits == 8, "of 8 bits");
+  return inputs[0]->shape;
+}
+
+Shape Table::infer(Inputs inputs, const Tensor& output) const {
+  need_inputs(inputs, 1, 1);
+  need_activations(inputs, output);
+  need_type(*inputs[0], inputs[0]->type == DataType::kI16, "i16");
+  need_type(output, output.type == DataType::kI32, "i32");
+  if (entries.size() != kEntries) refuse("its table has {} entries, not {}", entries.size(), kEntries);
   return inputs[0]->shape;
 }
 
@@ -103,7 +148,7 @@ Shape ScaleShift::infer(Inputs inputs, const Tensor& output) const {
 Shape Formula::infer(Inputs inputs, const Tensor&) const { return broadcast_all(inputs); }
 
 bool Formula::Step::is_integer() const {
-  if (std::holds_alternative<Rescale>(function)) return true;
+  if (std::holds_alternative<Rescale>(function) || std::holds_alternative<Table>(function)) return true;
   const auto values = std::span(read_as).subspan(std::holds_alternative<Select>(function) ? 1 : 0);
   const auto is_as_result = [&](const Format& value) { return value == format; };
   if (values.size() < read_as.size() && !format.is_float() && std::ranges::all_of(values, is_as_result))

@@ -34,13 +34,14 @@ struct Unary {
     kRound,        // Ties to even.
     kSin, kCos, kAtan, kAsin,
     kNot,          // Of a bool, or of each bit of a plain integer.
+    kLeadingZeros, // Of an i32.
     kIsNan, kIsInfinite
   };
-  static constexpr std::array<std::string_view, 34> kKindNames{
+  static constexpr std::array<std::string_view, 35> kKindNames{
       "convert", "relu", "gelu", "sigmoid", "tanh", "softplus", "cast", "clamp", "leaky relu", "elu",
       "hard sigmoid", "hard swish", "gelu by tanh", "silu", "erf", "exp", "log", "sqrt", "rsqrt", "reciprocal",
       "square", "abs", "negate", "sign", "floor", "ceil", "round", "sin", "cos", "atan", "asin", "not",
-      "is nan", "is infinite"};
+      "leading zeros", "is nan", "is infinite"};
   // clang-format on
 
   Kind kind = Kind::kConvert;
@@ -63,18 +64,21 @@ struct Binary {
     kModulo,     // With the sign of the divisor.
     kRemainder,  // With the sign of the dividend.
     kAnd, kOr, kXor, kShiftLeft, kShiftRight,  // On the bits of plain integers and bools.
+    kShiftRightRounded,  // Of a signed integer, half up.
+    kScaledMultiply,     // Of i32: the whole product / 2^shift, rounded half up and saturated.
     kEqual, kNotEqual, kLess, kLessOrEqual, kGreater, kGreaterOrEqual
   };
-  static constexpr std::array<std::string_view, 23> kKindNames{
+  static constexpr std::array<std::string_view, 25> kKindNames{
       "add", "subtract", "multiply", "divide", "minimum", "maximum", "prelu", "power", "squared difference",
       "floor divide", "modulo", "remainder", "and", "or", "xor", "shift left", "shift right",
-      "equal", "not equal", "less", "less or equal", "greater", "greater or equal"};
+      "rounded shift right", "scaled multiply", "equal", "not equal", "less", "less or equal", "greater", "greater or equal"};
   // clang-format on
 
   Kind kind = Kind::kAdd;
+  int32_t shift = 1;  // From 1 to 63.
 
   bool gives_bool() const { return kind >= Kind::kEqual; }
-  bool is_bitwise() const { return kind >= Kind::kAnd && kind <= Kind::kShiftRight; }
+  bool is_bitwise() const { return kind >= Kind::kAnd && kind <= Kind::kScaledMultiply; }
   Shape infer(Inputs inputs, const Tensor& output) const;
 };
 
@@ -90,8 +94,8 @@ struct Rescale {
   static constexpr std::string_view kName = "Rescale";
   static constexpr std::string_view kMeaning =
       "Exact on stored integers: (x - its zero point) * multiplier / 2^shift, rounded, plus the result's "
-      "zero "
-      "point, saturated. One multiplier and shift, or one for each index of the last axis.";
+      "zero point, saturated. One multiplier and shift, or one for each index of the last axis. An i64 "
+      "input may hold 48 bits, with no zero point, multipliers of 15 bits and single rounding.";
   enum class Rounding : uint8_t {
     kSingle,  // Half up.
     kDouble,  // TOSA's: with a shift above 31, 2^30 is first added to the product, away from zero.
@@ -115,6 +119,18 @@ struct Lookup {
   Shape infer(Inputs inputs, const Tensor& output) const;
 };
 
+struct Table {
+  static constexpr std::string_view kName = "Table";
+  static constexpr std::string_view kMeaning =
+      "From i16 to i32, as in TOSA: the upper 9 bits pick one of 513 entries, and the lower 7 go exactly "
+      "that many 128ths of the way to the next. The result has 7 bits of fraction.";
+  static constexpr size_t kEntries = 513;
+
+  std::vector<int16_t> entries;
+
+  Shape infer(Inputs inputs, const Tensor& output) const;
+};
+
 struct ScaleShift {
   static constexpr std::string_view kName = "ScaleShift";
   static constexpr std::string_view kMeaning =
@@ -128,7 +144,7 @@ struct Formula {
   static constexpr std::string_view kName = "Formula";
   static constexpr std::string_view kMeaning =
       "Element-wise operators that the compiler has joined into one loop.";
-  using Function = std::variant<Unary, Binary, Select, Rescale>;
+  using Function = std::variant<Unary, Binary, Select, Rescale, Table>;
 
   // Values are numbered: the node's inputs, and then the steps. The last is the result.
   struct Step {

@@ -69,6 +69,16 @@ std::optional<Formula> as_formula(const Operator& op, Inputs inputs, const Tenso
       op);
 }
 
+bool rescales_by_channel(const Operator& op) {
+  const auto has_channels = [](const auto& function) {
+    const auto* rescale = std::get_if<Rescale>(&function);
+    return rescale != nullptr && rescale->shifts.size() > 1;
+  };
+  const auto* formula = std::get_if<Formula>(&op);
+  return formula == nullptr ? has_channels(op)
+                            : std::ranges::any_of(formula->steps, has_channels, &Formula::Step::function);
+}
+
 OutputStage* output_stage(Operator& op) {
   if (auto* convolution = std::get_if<Convolution>(&op)) return &convolution->stage;
   auto* product = std::get_if<MatMul>(&op);

@@ -6,9 +6,9 @@
 
 namespace hexlane::graph {
 
-using Operator = std::variant<Convolution, MatMul, Pool, Norm, Softmax, Reduce, ArgMax, Interpolate, Unary,
-                              Binary, Select, Rescale, Lookup, ScaleShift, Formula, Reshape, Transpose, Pad,
-                              Slice, Concat, Broadcast, Gather>;
+using Operator = std::variant<Convolution, MatMul, Pool, Norm, Softmax, Reduce, ArgMax, Scatter, Interpolate,
+                              Unary, Binary, Select, Rescale, Lookup, Table, ScaleShift, Formula, Reshape,
+                              Transpose, Pad, Slice, Concat, Broadcast, Gather>;
 
 template <typename... Kinds>
 bool is_any_of(const Operator& op) {
@@ -23,8 +23,11 @@ inline bool only_moves(const Operator& op) {
 
 // Whether each element of the result depends on just one of each input, which may be broadcast.
 inline bool is_element_wise(const Operator& op) {
-  return is_any_of<Unary, Binary, Select, Rescale, Lookup, ScaleShift, Formula>(op);
+  return is_any_of<Unary, Binary, Select, Rescale, Lookup, Table, ScaleShift, Formula>(op);
 }
+
+// Whether it is, or holds, a Rescale with a multiplier for each index of the last axis.
+bool rescales_by_channel(const Operator& op);
 
 // A Formula as it is, and an operator that one can hold as a single step; nothing for the others.
 std::optional<Formula> as_formula(const Operator& op, Inputs inputs, const Tensor& output);

@@ -99,10 +99,9 @@ Shape Pool::infer(Inputs inputs, const Tensor& output) const {
     result[axis + 1] = room / stride[axis] + 1;
   }
   const bool is_narrow = !inputs[0]->format().is_float() && info(inputs[0]->type).bits <= 16;
-  const int64_t most =
-      kind == Kind::kStoredAverage && info(inputs[0]->type).bits == 16 ? kMaxWindow >> 8 : kMaxWindow;
+  const int64_t most = is_exact_average() && info(inputs[0]->type).bits == 16 ? kMaxWindow >> 8 : kMaxWindow;
   if (window[0] * window[1] > most) refuse("its window is above the limit of {} elements", most);
-  if (kind == Kind::kStoredAverage) {
+  if (is_exact_average()) {
     need_type(*inputs[0], is_narrow, "an integer of up to 16 bits");
     need_type(output, output.type == inputs[0]->type, "of its input's type");
   }
@@ -156,6 +155,22 @@ Shape ArgMax::infer(Inputs inputs, const Tensor& output) const {
   if (!fits_int32(result[axis])) refuse("its axis of {} is too long for 32-bit indices", result[axis]);
   result[axis] = 1;
   return result;
+}
+
+Shape Scatter::infer(Inputs inputs, const Tensor& output) const {
+  need_inputs(inputs, 3, 3);
+  need_activations(inputs, output);
+  const Tensor& data = *inputs[0];
+  const Tensor& indices = *inputs[1];
+  need_type(indices, indices.format() == Format{DataType::kI32}, "a plain i32");
+  for (const Tensor* tensor : {inputs[2], &output})
+    need_type(*tensor, tensor->format() == data.format(), "in the format of the data");
+  if (data.rank() != 3 || indices.rank() != 2 || indices.shape[0] != data.shape[0] ||
+      inputs[2]->shape != Shape{data.shape[0], indices.shape[1], data.shape[2]}) {
+    refuse("data {}, indices {} and updates {} are not [N, K, C], [N, W] and [N, W, C]",
+           to_string(data.shape), to_string(indices.shape), to_string(inputs[2]->shape));
+  }
+  return data.shape;
 }
 
 Shape Interpolate::infer(Inputs inputs, const Tensor& output) const {

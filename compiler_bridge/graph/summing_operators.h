@@ -57,7 +57,9 @@ struct Pool {
   enum class Kind : uint8_t {
     kAverage,
     kMax,
-    kStoredAverage  // Exact, as in TFLite: of the stored integers, with ties away from zero.
+    kStoredAverage,  // Exact, as in TFLite: of the stored integers, with ties away from zero.
+    kCentredAverage  // Exact, as in TOSA: of those less their zero point, by a 32-bit reciprocal of the
+                     // count.
   };
 
   Kind kind = Kind::kAverage;
@@ -68,6 +70,7 @@ struct Pool {
   bool counts_padding = false;       // In an average's divisor.
   Convolution::Pair overhang{0, 0};  // The end of `pad_after` that never counts, for sizes that round up.
 
+  bool is_exact_average() const { return kind >= Kind::kStoredAverage; }
   Shape infer(Inputs inputs, const Tensor& output) const;
 };
 
@@ -118,6 +121,16 @@ struct ArgMax {
   int64_t axis = 0;
   bool finds_least = false;
   bool takes_last = false;
+
+  Shape infer(Inputs inputs, const Tensor& output) const;
+};
+
+// Inputs: data [N, K, C], plain i32 indices [N, W], and updates [N, W, C] in the format of the data.
+struct Scatter {
+  static constexpr std::string_view kName = "Scatter";
+  static constexpr std::string_view kMeaning =
+      "A copy in which rows are replaced, at indices that are known only at run time. Of equal indices the "
+      "last wins, and one out of range is ignored.";
 
   Shape infer(Inputs inputs, const Tensor& output) const;
 };

@@ -17,7 +17,7 @@ using TensorId = int;
 struct Format {
   DataType type = DataType::kU8;
   std::optional<Encoding> encoding;
-  bool stays_wide = false;  // An fp32 partial result, which a choice of precision leaves as it is.
+  bool stays_wide = false;  // See kWideFloat and kInt48.
 
   bool operator==(const Format&) const = default;
 
@@ -32,7 +32,12 @@ struct Format {
   double real(double stored) const { return scale() * (stored - static_cast<double>(zero_point())); }
 };
 
+// An fp32 partial result, which a choice of precision leaves as it is.
 inline constexpr Format kWideFloat{DataType::kF32, std::nullopt, true};
+
+// The lanes compute other i64 in 32 bits. This one they give exactly, but only by converting, adding and
+// subtracting, and by multiplying narrower integers.
+inline constexpr Format kInt48{DataType::kI64, std::nullopt, true};
 
 // One axis of a view into a dense array, in elements.
 struct Factor {

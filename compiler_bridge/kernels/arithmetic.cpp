@@ -122,6 +122,7 @@ Kernel make_kernel(const KernelContext& context, const graph::Binary& op) {
 
 Kernel make_kernel(const KernelContext& context, const graph::Select&) { return in_words(context); }
 Kernel make_kernel(const KernelContext& context, const graph::Rescale&) { return in_words(context); }
+Kernel make_kernel(const KernelContext& context, const graph::Table&) { return in_words(context); }
 Kernel make_kernel(const KernelContext& context, const graph::Formula&) { return in_words(context); }
 
 Kernel make_kernel(const KernelContext& context, const graph::ScaleShift&) {

@@ -173,13 +173,17 @@ class ElementwiseKernel final : public TiledKernel {
     for (size_t input = 0; input < inputs.size(); ++input)
       inputs[input] =
           load_words(builder, at[input], types_[input], layout, plane.streams[input].chunk_step == 0);
+    for (const size_t input : program_.long_inputs)
+      inputs.push_back(load_high_words(builder, at[input], layout, plane.streams[input].chunk_step == 0));
     Parts results(layout.parts());
+    Parts high_words(program_.gives_pair ? results.size() : 0);
     builder.side_by_side(results.size(), [&](size_t part) {
       std::vector<Vector> arguments(inputs.size());
       std::ranges::transform(inputs, arguments.begin(), [&](const Parts& parts) { return parts[part]; });
       results[part] = function(arguments);
+      if (program_.gives_pair) high_words[part] = Pair{results[part]}.high();
     });
-    store_words(builder, at.back(), types_.back(), layout, results);
+    store_words(builder, at.back(), types_.back(), layout, results, high_words);
   }
 
   void build(KernelBuilder& builder, const Plane& plane) const {

@@ -22,6 +22,11 @@ struct LaneProgram {
   double packets = 0;  // For each call of the function, roughly.
   int64_t unroll = 1;
 
+  // With kWords: the function also gets the high words of these i64 inputs, after all the others, and for
+  // an i64 result it may give the low vector of a pair, whose other one has the high words.
+  std::vector<size_t> long_inputs;
+  bool gives_pair = false;
+
   // Constants in TCM. With `table_per_chunk`, there are that many bytes for each vector along the last axis.
   Bytes table;
   int64_t table_per_chunk = 0;

@@ -5,6 +5,7 @@
 #include "compiler_bridge/kernels/elementwise.h"
 #include "compiler_bridge/kernels/lanes/float_functions.h"
 #include "compiler_bridge/kernels/lanes/lane_access.h"
+#include "compiler_bridge/kernels/lanes/long_words.h"
 #include "compiler_bridge/kernels/lanes/word_functions.h"
 #include "isa/support/error.h"
 
@@ -14,13 +15,21 @@ namespace {
 using namespace graph;
 
 constexpr double kPacketsToLoadAndStore = 2;
+constexpr double kPacketsOfAGather = 10;
 constexpr double kMostPacketsToUnroll = 8;
 
 // An input or the result of a step, as stored.
 struct Value {
   std::optional<double> constant;  // In every lane.
   Vector lanes;
-  double reach = 0x1p31;  // No integer lane is larger in size.
+  double reach = 0x1p31;       // No integer lane is larger in size.
+  std::optional<Vector> high;  // The upper words of an i64, where they are needed and not just its sign.
+};
+
+// What a step needs beside its arguments.
+struct Parameters {
+  std::optional<ChannelScales> channels;
+  Address table;
 };
 
 double reach_of(DataType type) {
@@ -50,15 +59,19 @@ Words cast_to_integer(Floats x, DataType type) {
 class StepWriter {
  public:
   StepWriter(KernelBuilder& builder, const Formula::Step& step, const std::vector<Value>& values,
-             std::optional<ChannelScales> channels)
+             const Parameters& parameters)
       : builder_(builder),
         step_(step),
         values_(values),
-        channels_(channels),
+        parameters_(parameters),
         accuracy_(accuracy_for(step.format.type)) {}
 
   // The last step may leave saturation to the store.
   Value write(bool is_last) {
+    if (step_.format == kInt48) {
+      const LongWords whole = on_long_words();
+      return {.lanes = whole.low.lanes, .high = whole.high.lanes};
+    }
     Words result = std::visit(*this, step_.function);
     if (!is_last && !step_.format.is_float() && may_overflow_)
       result = saturate_to(result, step_.format.type);
@@ -119,11 +132,19 @@ class StepWriter {
   Words operator()(const Rescale& op) {
     const int64_t from = step_.read_as[0].zero_point();
     const int64_t to = step_.format.zero_point();
-    const double reach = value(0).reach + std::abs(static_cast<double>(from));
-    const Words result = rescale(from == 0 ? word(0) : word(0) - from, reach, op, channels_);
+    const bool is_long = step_.read_as[0].type == DataType::kI64;
+    const double reach = is_long ? 0x1p47 : value(0).reach + std::abs(static_cast<double>(from));
+    const Words result = is_long
+                             ? rescale_long(op)
+                             : rescale(from == 0 ? word(0) : word(0) - from, reach, op, parameters_.channels);
     reach_ = std::ldexp(reach * std::ranges::max(op.multipliers), -std::ranges::min(op.shifts)) + 1 +
              std::abs(static_cast<double>(to));
     return to == 0 ? result : result.with(Op::kVaddWSat, result.like(to));
+  }
+
+  Words operator()(const Table&) {
+    reach_ = 0x1p22;
+    return interpolate_table(word(0), parameters_.table);
   }
 
  private:
@@ -133,6 +154,29 @@ class StepWriter {
     const Value& known = value(argument);
     return known.constant ? Words::all(builder_, static_cast<int64_t>(*known.constant))
                           : Words{&builder_, known.lanes};
+  }
+
+  LongWords long_word(size_t argument) const {
+    const Value& known = value(argument);
+    if (known.constant)
+      return {word(argument), Words::all(builder_, static_cast<int64_t>(*known.constant) >> 32)};
+    return known.high ? LongWords{word(argument), {&builder_, *known.high}} : LongWords::from(word(argument));
+  }
+
+  LongWords on_long_words() const {
+    const auto* binary = std::get_if<Binary>(&step_.function);
+    if (binary == nullptr) return long_word(0);
+    if (binary->kind == Binary::Kind::kMultiply) return whole_product(word(0), word(1));
+    return binary->kind == Binary::Kind::kAdd ? long_word(0) + long_word(1) : long_word(0) - long_word(1);
+  }
+
+  Words rescale_long(const Rescale& op) const {
+    const auto [multipliers, shifts] =
+        parameters_.channels
+            ? *parameters_.channels
+            : ChannelScales{Words::all(builder_, op.multipliers[0]), Words::all(builder_, op.shifts[0])};
+    const auto [least, most] = std::ranges::minmax(op.shifts);
+    return shift_to_words(short_product(long_word(0), multipliers), shifts, least, most);
   }
 
   // As dequantising in the lanes would give it.
@@ -168,6 +212,8 @@ class StepWriter {
       if (op.kind == kShiftLeft && number >= 0 && number < 32) return word(0) << number;
       if (op.kind == kShiftRight && number >= 0 && number < 32 && step_.format.type == DataType::kI32)
         return word(0) >> number;
+      if (op.kind == kShiftRightRounded && number > 1 && number < info(step_.format.type).bits && number < 32)
+        return ((word(0) >> (number - 1)) + 1) >> 1;
     }
     return apply(op, word(0), word(1), info(step_.format.type));
   }
@@ -175,14 +221,14 @@ class StepWriter {
   KernelBuilder& builder_;
   const Formula::Step& step_;
   const std::vector<Value>& values_;
-  std::optional<ChannelScales> channels_;
+  const Parameters& parameters_;
   Accuracy accuracy_;
   double reach_ = 0x1p31;
   bool may_overflow_ = true;
 };
 
 void refuse_wide_integers(const Tensor& constant) {
-  if (constant.type != DataType::kI64) return;
+  if (constant.type != DataType::kI64 || constant.stays_wide) return;
   for (const double value : constant.real_values()) {
     if (value < INT32_MIN || value > INT32_MAX)
       refuse("constant '{}' holds {}, but the lanes compute 64-bit integers in 32 bits", constant.name,
@@ -198,9 +244,58 @@ double rough_packets(const Formula& formula) {
     using enum Binary::Kind;
     const bool divides = binary != nullptr &&
                          (binary->kind == kDivide || (binary->kind >= kPower && binary->kind <= kRemainder));
+    if (std::holds_alternative<Table>(step.function)) packets += kPacketsOfAGather;
     packets += divides || (unary != nullptr && !unary->keeps_integers()) ? 20 : 3;
   }
   return packets;
+}
+
+bool has_channels(const Formula::Step& step) {
+  const auto* rescale = std::get_if<Rescale>(&step.function);
+  return rescale != nullptr && rescale->shifts.size() > 1;
+}
+
+bool needs_high_words(const Formula& formula, size_t value) {
+  return std::ranges::any_of(formula.steps, [&](const Formula::Step& step) {
+    const bool reads_all = step.format == kInt48 || std::holds_alternative<Rescale>(step.function);
+    return reads_all && std::ranges::count(step.arguments, value) > 0;
+  });
+}
+
+// Adds each step's multipliers and shifts to the inputs, and its entries to the table.
+void add_parameters(const KernelContext& context, const Formula& formula, LaneProgram& program) {
+  for (const Formula::Step& step : formula.steps) {
+    if (const auto* table = std::get_if<Table>(&step.function)) {
+      for (const int16_t entry : table->entries) append_as(program.table, entry);
+    } else if (has_channels(step)) {
+      const auto& rescale = std::get<Rescale>(step.function);
+      for (const auto& [role, values] :
+           {std::pair("multipliers", &rescale.multipliers), {"shifts", &rescale.shifts}})
+        program.inputs.push_back(add_array(context, role, DataType::kI32, {values->begin(), values->end()}));
+    }
+  }
+}
+
+// `loaded` is as a LaneFunction gets it; `values` are the formula's inputs.
+Value write_steps(KernelBuilder& builder, const Formula& formula, std::vector<Value> values,
+                  std::span<const Vector> loaded, Address table) {
+  auto next = loaded.begin();
+  auto next_high =
+      loaded.end() - std::ranges::count_if(values, [](const Value& value) { return value.high.has_value(); });
+  for (Value& value : values) {
+    if (!value.constant) value.lanes = *next++;
+    if (value.high) value.high = *next_high++;
+  }
+  for (const Formula::Step& step : formula.steps) {
+    Parameters parameters{.table = table};
+    if (std::holds_alternative<Table>(step.function)) table = table + 2 * Table::kEntries;
+    if (has_channels(step)) {
+      parameters.channels = {{&builder, next[0]}, {&builder, next[1]}};
+      next += 2;
+    }
+    values.push_back(StepWriter(builder, step, values, parameters).write(&step == &formula.steps.back()));
+  }
+  return values.back();
 }
 
 }  // namespace
@@ -218,29 +313,20 @@ Kernel make_formula_kernel(const KernelContext& context, const Formula& formula,
     if (input.is_constant && input.elements() == 1) {
       value.constant = load_number(input.type, input.contents().bytes().data(), 0);
       value.reach = std::abs(*value.constant);
-    } else {
-      program.inputs.push_back(id);
+      continue;
     }
+    if (input.type == DataType::kI64 && needs_high_words(formula, given.size() - 1)) {
+      value.high = Vector{};
+      program.long_inputs.push_back(program.inputs.size());
+    }
+    program.inputs.push_back(id);
   }
-  // Such a Rescale is never joined with other steps.
-  const auto* rescale = std::get_if<Rescale>(&formula.steps.at(0).function);
-  const bool has_channels = rescale != nullptr && rescale->shifts.size() > 1;
-  if (has_channels) {
-    program.inputs.push_back(add_array(context, "multipliers", DataType::kI32,
-                                       {rescale->multipliers.begin(), rescale->multipliers.end()}));
-    program.inputs.push_back(
-        add_array(context, "shifts", DataType::kI32, {rescale->shifts.begin(), rescale->shifts.end()}));
-  }
-  program.prepare = [=](KernelBuilder& builder, Address) -> LaneFunction {
+  add_parameters(context, formula, program);
+  program.gives_pair = formula.steps.back().format == kInt48;
+  program.prepare = [=](KernelBuilder& builder, Address table) -> LaneFunction {
     return [=, &builder](std::span<const Vector> loaded) {
-      std::vector<Value> values = given;
-      auto next = loaded.begin();
-      for (Value& value : values) value.lanes = value.constant ? Vector{} : *next++;
-      std::optional<ChannelScales> channels;
-      if (has_channels) channels = {{&builder, next[0]}, {&builder, next[1]}};
-      for (const Formula::Step& step : formula.steps)
-        values.push_back(StepWriter(builder, step, values, channels).write(&step == &formula.steps.back()));
-      return values.back().lanes;
+      const Value result = write_steps(builder, formula, given, loaded, table);
+      return result.high ? builder.pair(Op::kVcombine, {*result.high, result.lanes}).low() : result.lanes;
     };
   };
   return make_elementwise(context, std::move(program));

@@ -1,6 +1,7 @@
 // Channels lie along the lanes. A subroutine does one chunk of channels for a run of positions whose
 // windows have the same part inside the input, so it never meets the padding.
 
+#include <cmath>
 #include <map>
 
 #include "compiler_bridge/kernels/lanes/folding.h"
@@ -153,8 +154,7 @@ class PoolKernel final : public TiledKernel {
     const graph::Format from = input_.format();
     const bool selects = op_.kind == Pool::Kind::kMax;
     const int64_t inside = taps[0].count * taps[1].count;
-    const bool sum_fits =
-        op_.kind == Pool::Kind::kStoredAverage || info(from.type).bits + ceil_log2(inside) < 32;
+    const bool sum_fits = op_.is_exact_average() || info(from.type).bits + ceil_log2(inside) < 32;
     const Folding folding{selects ? graph::Reduce::Kind::kMax : graph::Reduce::Kind::kSum,
                           from.is_float() || (!selects && !sum_fits)};
     Parts totals(layout.parts());
@@ -181,6 +181,14 @@ class PoolKernel final : public TiledKernel {
     if (op_.kind == Pool::Kind::kStoredAverage) {
       const Words size = divide_by_constant(abs(total) + count / 2, count);
       return select(is_below(total, 0), -size, size);
+    }
+    if (op_.kind == Pool::Kind::kCentredAverage) {
+      const int64_t bits = ceil_log2(count);
+      const graph::Rescale reciprocal{{static_cast<int32_t>((((int64_t{1} << 30) + 1) << bits) / count)},
+                                      {static_cast<int32_t>(30 + bits)}};
+      const double reach = std::ldexp(static_cast<double>(terms), info(from.type).bits);
+      return rescale(total - terms * from.zero_point(), reach, reciprocal, std::nullopt) +
+             output_.format().zero_point();
     }
     if (from.is_plain() && output_.format().is_plain()) return wrap_to(total, output_.type);
     const Floats steps =

@@ -38,6 +38,8 @@ class LimitFinder {
       if (const auto* gather = std::get_if<Gather>(&node.op)) {
         impose(node.inputs[1], {graph.tensors[node.inputs[0]].shape[gather->axis]});
         gathers_.insert(node.name);
+      } else if (is_any_of<Scatter>(node.op)) {
+        impose(node.inputs[1], {graph.tensors[node.inputs[0]].shape[1]});
       } else if (wraps_indices(node)) {
         const std::vector<double> extents = graph.tensors[node.inputs[1]].real_values();
         impose(node.inputs[0], Shape(extents.begin(), extents.end()));
@@ -109,8 +111,8 @@ void limit_inputs(const Graph& graph, std::vector<DramRegion>& regions) {
   auto input = graph.inputs.begin();
   for (DramRegion& region : regions) {
     if (region.kind != DramRegion::Kind::kInput) continue;
+    region.is_narrow = graph.tensors[*input].format() == Format{DataType::kI64};
     region.limits = finder.limits_of(*input++);
-    region.is_narrow = region.type == DataType::kI64 && !region.encoding;
   }
 }
 

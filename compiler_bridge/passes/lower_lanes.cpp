@@ -19,6 +19,14 @@ constexpr int64_t kLargeTensor =
     2048;  // Below this many elements, a better layout would not repay its moves.
 constexpr int64_t kLongestFoldedRow = 2048;
 
+void repeat_channels(Rescale* rescale, int64_t length) {
+  if (rescale == nullptr || rescale->shifts.size() == 1) return;
+  const int64_t channels = std::ssize(rescale->shifts);
+  for (auto* values : {&rescale->multipliers, &rescale->shifts}) {
+    for (int64_t at = channels; at < length; ++at) values->push_back((*values)[at - channels]);
+  }
+}
+
 class Lowering {
  public:
   Lowering(GraphBuilder& builder, const Node& node, const Machine& machine)
@@ -105,7 +113,7 @@ class Lowering {
   }
 
   Result operator()(const Pool& op) {
-    if (op.kind == Pool::Kind::kStoredAverage) return std::nullopt;
+    if (op.is_exact_average()) return std::nullopt;
     const bool is_large = !fits({1, op.window[0] * op.window[1], shape_[3]}, 0);
     const bool has_few_channels = is_short(shape_[3] * 2) && element_count(shape_) >= kLargeTensor;
     if (!is_large && !has_few_channels) return std::nullopt;
@@ -135,6 +143,32 @@ class Lowering {
     return x;
   }
 
+  // The kernel scatters words. Other rows are gathered, from the data and the updates laid end to end, by
+  // their scattered numbers.
+  Result operator()(const Scatter& op) {
+    const auto [batches, places, row] = std::tuple(shape_[0], shape_[1], shape_[2]);
+    const int64_t count = builder_.shape(node_.inputs[1])[1];
+    const int64_t most_at_once = std::max<int64_t>(machine_.tcm_bytes() / 64, 1);
+    if (byte_size(result_.type) != 4 || row > 1) {
+      const TensorId sources = builder_.apply(op, {counting(0, {batches, places, 1}), node_.inputs[1],
+                                                   counting(batches * places, {batches, count, 1})});
+      const TensorId rows =
+          builder_.apply(Concat{0}, {builder_.reshape(x_, {batches * places, row}),
+                                     builder_.reshape(node_.inputs[2], {batches * count, row})});
+      return builder_.reshape(
+          builder_.apply(Gather{0}, {rows, builder_.reshape(sources, {batches * places})}), shape_);
+    }
+    if (count <= most_at_once) return std::nullopt;
+    TensorId x = x_;
+    for (int64_t first = 0; first < count; first += most_at_once) {
+      const auto part = [&](size_t input) {
+        return builder_.slice(node_.inputs[input], 1, first, std::min(most_at_once, count - first));
+      };
+      x = builder_.apply(op, {x, part(1), part(2)});
+    }
+    return x;
+  }
+
   template <typename Other>
   Result operator()(const Other&) {
     return is_element_wise(node_.op) && element_count(result_shape_) >= kLargeTensor ? lengthen_rows()
@@ -142,6 +176,12 @@ class Lowering {
   }
 
  private:
+  TensorId counting(int64_t first, const Shape& shape) {
+    std::vector<double> numbers(element_count(shape));
+    std::iota(numbers.begin(), numbers.end(), static_cast<double>(first));
+    return builder_.constant(numbers, shape, {DataType::kI32});
+  }
+
   bool is_short(int64_t lanes) const { return lanes < std::min<int64_t>(machine_.vector.bytes / 4, 16); }
 
   bool fits(const Shape& around, int64_t more_bytes) const {
@@ -216,22 +256,21 @@ class Lowering {
   // otherwise in full.
   Result lengthen_rows() {
     Operator op = node_.op;
-    auto* rescale = std::get_if<Rescale>(&op);
     const bool is_scale_shift = is_any_of<ScaleShift>(op);
-    const bool has_channels = is_scale_shift || (rescale != nullptr && rescale->shifts.size() > 1);
+    const bool has_channels = is_scale_shift || rescales_by_channel(op);
     if (!is_short(has_channels ? result_shape_.back() : unbroken_run())) return std::nullopt;
     const int64_t elements = element_count(result_shape_);
-    Shape period = has_channels ? Shape{result_shape_.back()} : period_of_broadcasts();
+    Shape period = is_scale_shift ? Shape{} : period_of_broadcasts();
+    if (has_channels && period.empty()) period = {result_shape_.back()};
     int64_t row = folded_row(element_count(period));
-    if (has_channels && row == period[0]) return std::nullopt;
+    if (has_channels && (row == result_shape_.back() || row > kLongestFoldedRow)) return std::nullopt;
     if (!has_channels && (is_short(row) || row > kLongestFoldedRow)) {
       period = result_shape_;
       row = elements;
     }
-    if (rescale != nullptr && has_channels) {
-      for (auto* values : {&rescale->multipliers, &rescale->shifts}) {
-        for (int64_t at = period[0]; at < row; ++at) values->push_back((*values)[at - period[0]]);
-      }
+    repeat_channels(std::get_if<Rescale>(&op), row);
+    if (auto* formula = std::get_if<Formula>(&op)) {
+      for (Formula::Step& step : formula->steps) repeat_channels(std::get_if<Rescale>(&step.function), row);
     }
     std::vector<TensorId> inputs = node_.inputs;
     for (TensorId& input : inputs) {

@@ -184,6 +184,15 @@ void evaluate(const Lookup& op, Evaluation& node) {
   });
 }
 
+void evaluate(const Table& op, Evaluation& node) {
+  ElementWise(node).run(true, [&](const Arguments& x, int64_t) {
+    const double entry = std::floor(x[0] / 128);
+    const double steps = x[0] - 128 * entry;
+    const auto at = static_cast<size_t>(entry + 256);
+    return exactly((128 - steps) * op.entries[at] + steps * op.entries[at + 1]);
+  });
+}
+
 void evaluate(const ScaleShift&, Evaluation& node) {
   const std::vector<double> scale = node.reals(1);
   const std::vector<double> shift =

@@ -72,12 +72,14 @@ void evaluate(const graph::Norm& op, Evaluation& node);
 void evaluate(const graph::Softmax& op, Evaluation& node);
 void evaluate(const graph::Reduce& op, Evaluation& node);
 void evaluate(const graph::ArgMax& op, Evaluation& node);
+void evaluate(const graph::Scatter& op, Evaluation& node);
 void evaluate(const graph::Interpolate& op, Evaluation& node);
 void evaluate(const graph::Unary& op, Evaluation& node);
 void evaluate(const graph::Binary& op, Evaluation& node);
 void evaluate(const graph::Select& op, Evaluation& node);
 void evaluate(const graph::Rescale& op, Evaluation& node);
 void evaluate(const graph::Lookup& op, Evaluation& node);
+void evaluate(const graph::Table& op, Evaluation& node);
 void evaluate(const graph::ScaleShift& op, Evaluation& node);
 
 }  // namespace hexlane::reference

@@ -1,6 +1,7 @@
 #include "compiler_bridge/reference/functions.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -44,6 +45,7 @@ RealResult real_function(const Unary& op, double x) {
   const double size = std::abs(x);
   switch (op.kind) {
     case kConvert:
+    case kLeadingZeros:
     case kCast: return one(x);
     case kRelu: return one(greater(x, 0));
     case kGelu: return one(0.5 * x * std::erfc(-x / std::numbers::sqrt2), size);
@@ -123,6 +125,7 @@ int64_t integer_function(const Unary& op, int64_t x) {
     case kNegate: return static_cast<int64_t>(-bits);
     case kSign: return std::clamp<int64_t>(x, -1, 1);
     case kNot: return ~x;
+    case kLeadingZeros: return std::countl_zero(static_cast<uint32_t>(x));
     default: return x;
   }
 }
@@ -152,6 +155,11 @@ int64_t integer_function(const Binary& op, int64_t a, int64_t b, int bits) {
     case kXor: return a ^ b;
     case kShiftLeft: return shifts_all_out ? 0 : static_cast<int64_t>(wide << b);
     case kShiftRight: return a >> (shifts_all_out ? 63 : b);
+    case kShiftRightRounded:
+      return shifts_all_out ? 0 : static_cast<int64_t>((2 * wide + (__int128{1} << b)) >> (b + 1));
+    case kScaledMultiply:
+      return static_cast<int64_t>(std::clamp<__int128>(
+          (wide * b + (__int128{1} << (op.shift - 1))) >> op.shift, INT32_MIN, INT32_MAX));
     default: return real_function(op, static_cast<double>(wide - b), 0, false).low != 0 ? 1 : 0;
   }
 }

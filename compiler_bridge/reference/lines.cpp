@@ -86,6 +86,13 @@ class Reduction {
   double logs_ = 0;
 };
 
+// TOSA's, which is a little above the true one.
+Rescale reciprocal_of(int64_t count) {
+  int32_t bits = 0;
+  while ((int64_t{1} << bits) < count) ++bits;
+  return {{static_cast<int32_t>((((int64_t{1} << 30) + 1) << bits) / count)}, {30 + bits}};
+}
+
 bool is_plain(const Evaluation& node) {
   return node.tensor(0).format().is_plain() && node.output().format().is_plain();
 }
@@ -94,7 +101,7 @@ bool is_plain(const Evaluation& node) {
 
 void evaluate(const Pool& op, Evaluation& node) {
   const Shape& shape = node.tensor(0).shape;
-  const bool is_stored = op.kind == Pool::Kind::kStoredAverage;
+  const bool is_stored = op.is_exact_average();
   const Line x = is_stored ? node.stored(0) : node.reals(0);
   Shape index(shape.size());
   for (bool more = true; more; more = next_index(index, node.output().shape)) {
@@ -111,12 +118,32 @@ void evaluate(const Pool& op, Evaluation& node) {
         window.take(x[((index[0] * shape[1] + row) * shape[2] + column) * shape[3] + index[3]]);
     }
     const int64_t divisor = op.counts_padding ? with_padding : window.count();
-    if (is_stored) {
+    if (op.kind == Pool::Kind::kCentredAverage) {
+      const int64_t sum = window.exact_sum() - window.count() * node.tensor(0).encoding().zero_point;
+      const int64_t mean = rescaled(sum, reciprocal_of(divisor), 0);
+      node.append_stored(static_cast<double>(mean + node.output().encoding().zero_point));
+    } else if (is_stored) {
       node.append_stored(std::round(static_cast<double>(window.exact_sum()) / static_cast<double>(divisor)));
     } else {
       window.append_to(node, op.kind == Pool::Kind::kMax ? 1 : divisor);
     }
   }
+}
+
+void evaluate(const Scatter&, Evaluation& node) {
+  const Shape& shape = node.output().shape;
+  const int64_t per_batch = node.tensor(1).shape[1];
+  Line result = node.stored(0);
+  const Line& updates = node.stored(2);
+  int64_t row = 0;
+  for (const double index : node.stored(1)) {
+    if (index >= 0 && index < static_cast<double>(shape[1])) {
+      std::copy_n(updates.begin() + row * shape[2], shape[2],
+                  result.begin() + (row / per_batch * shape[1] + static_cast<int64_t>(index)) * shape[2]);
+    }
+    ++row;
+  }
+  for (const double value : result) node.append_stored(value);
 }
 
 void evaluate(const Reduce& op, Evaluation& node) {

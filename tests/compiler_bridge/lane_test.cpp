@@ -44,7 +44,8 @@ class Maker {
   }
 
   TensorId binary(const Shape& shape) {
-    const Binary op{static_cast<Binary::Kind>(between(0, Binary::kKindNames.size() - 1))};
+    const Binary op{static_cast<Binary::Kind>(between(0, Binary::kKindNames.size() - 1)),
+                    static_cast<int32_t>(between(1, 63))};
     const TensorId a = operand(chance(4) ? thinned(shape) : shape, format());
     const TensorId b =
         chance(4) ? constant(thinned(shape), like(a)) : operand(chance(2) ? thinned(shape) : shape, like(a));
@@ -74,7 +75,9 @@ class Maker {
       };
       const TensorId last = values.back();
       const TensorId plain = builder_.relabel(last, {builder_.format(last).type});
-      if (chance(2)) {
+      if (builder_.format(last).type == DataType::kI16 && chance(2)) {
+        values.push_back(builder_.apply(table(), {last}, {DataType::kI32}));
+      } else if (chance(2)) {
         values.push_back(builder_.apply(rescale(chance(4) ? shape.back() : 1), {last}, wide_or_not()));
       } else if (chance(4)) {
         values.push_back(builder_.apply(
@@ -83,11 +86,43 @@ class Maker {
       } else {
         const TensorId other = chance(3) ? constant({}, {DataType::kI32}) : earlier();
         using enum Binary::Kind;
-        values.push_back(builder_.apply(Binary{pick({kAdd, kSubtract, kMultiply, kMaximum, kDivide})},
-                                        {plain, other}, {DataType::kI32}));
+        const Binary op{pick({kAdd, kSubtract, kMultiply, kMaximum, kDivide, kScaledMultiply}),
+                        static_cast<int32_t>(chance(2) ? between(30, 33) : between(1, 63))};
+        values.push_back(builder_.apply(op, {plain, other}, {DataType::kI32}));
       }
     }
     return values.back();
+  }
+
+  TensorId of_48_bits(const Shape& shape) {
+    using enum Binary::Kind;
+    const Format word{DataType::kI32};
+    TensorId x = builder_.apply(Binary{kMultiply},
+                                {operand(shape, word), operand(thinned(shape), {DataType::kI8})}, kInt48);
+    if (chance(2)) x = builder_.convert(operand(shape, word), kInt48);
+    if (chance(2)) {
+      const TensorId other = builder_.apply(
+          Binary{kMultiply}, {constant(thinned(shape), {DataType::kI16}), builder_.scalar(0x1p30 - 1, word)},
+          kInt48);
+      x = builder_.apply(Binary{pick({kAdd, kSubtract})}, {x, other}, kInt48);
+    }
+    if (chance(2)) builder_.output(x, "whole");
+    Rescale op = rescale(chance(2) ? shape.back() : 1);
+    op.rounding = Rescale::Rounding::kSingle;
+    for (int32_t& multiplier : op.multipliers) multiplier >>= 16;
+    return builder_.apply(op, {x}, chance(2) ? word : quantised(DataType::kI16));
+  }
+
+  TensorId scatter(const Shape& any) {
+    const Shape shape = around_axes(with_rank(any, 3), 1, 2);
+    const int64_t count = between(1, std::min<int64_t>(2 * shape[1], 600));
+    std::vector<double> places(shape[0] * count);
+    for (double& place : places)
+      place = static_cast<double>(chance(20) ? pick({INT32_MIN, INT32_MAX, 1 << 30}) : between(-1, shape[1]));
+    const TensorId x = operand(shape, format());
+    return builder_.apply(Scatter{},
+                          {x, varied(builder_.constant(places, {shape[0], count}, {DataType::kI32})),
+                           operand({shape[0], count, shape[2]}, builder_.format(x))});
   }
 
   TensorId reduction(const Shape& shape) {
@@ -117,7 +152,7 @@ class Maker {
     const Shape shape = with_rank(any, 4);
     const TensorId x = operand(shape, format());
     if (chance(2)) return interpolate(x, shape);
-    Pool op{.kind = static_cast<Pool::Kind>(between(0, 2)), .counts_padding = chance(2)};
+    Pool op{.kind = static_cast<Pool::Kind>(between(0, 3)), .counts_padding = chance(2)};
     for (size_t axis = 0; axis < 2; ++axis) {
       op.window[axis] = chance(6) ? std::min<int64_t>(shape[axis + 1], 7) : between(1, 5);
       op.stride[axis] = between(1, 3);
@@ -200,10 +235,17 @@ class Maker {
   }
 
   // Seeded inputs are tame, so the values come from a constant, by way of a node that cannot be folded.
-  TensorId operand(const Shape& shape, const Format& format) {
-    const TensorId values = constant(shape, format);
+  TensorId operand(const Shape& shape, const Format& format) { return varied(constant(shape, format)); }
+
+  TensorId varied(TensorId values) {
     const TensorId either = builder_.input(name(), {1}, {DataType::kBool});
-    return builder_.reshape(builder_.apply(Select{}, {either, values, values}), shape);
+    return builder_.reshape(builder_.apply(Select{}, {either, values, values}), builder_.shape(values));
+  }
+
+  Table table() {
+    Table op{std::vector<int16_t>(Table::kEntries)};
+    for (int16_t& entry : op.entries) entry = static_cast<int16_t>(between(INT16_MIN, INT16_MAX));
+    return op;
   }
 
   Rescale rescale(int64_t channels) {
@@ -243,6 +285,8 @@ TEST(Lanes, FunctionsOfOneInput) { check(500, &Maker::unary); }
 TEST(Lanes, FunctionsOfTwoInputs) { check(500, &Maker::binary); }
 TEST(Lanes, SelectionAndScaling) { check(100, &Maker::select_or_scale); }
 TEST(Lanes, ChainsOfExactIntegerSteps) { check(250, &Maker::integer_chain); }
+TEST(Lanes, IntegersOf48Bits) { check(100, &Maker::of_48_bits); }
+TEST(Lanes, Scattering) { check(80, &Maker::scatter); }
 TEST(Lanes, Reductions) { check(250, &Maker::reduction); }
 TEST(Lanes, SoftmaxAndNorms) { check(250, &Maker::normalisation); }
 TEST(Lanes, PoolingAndInterpolation) { check(200, &Maker::window); }

@@ -46,6 +46,19 @@ Parts widen_integers(KernelBuilder& builder, Parts parts, DataType type, const W
                    layout.parts());
 }
 
+Parts load_vectors(KernelBuilder& builder, Address from, int64_t bytes) {
+  Parts parts;
+  for (int64_t at = 0; at < bytes; at += builder.vector_bytes())
+    parts.push_back(builder.load(from + at, std::min(builder.vector_bytes(), bytes - at)));
+  return parts;
+}
+
+Parts half_of_each(KernelBuilder& builder, const Parts& long_words, Vector (Pair::*half)() const) {
+  return narrow_all(long_words, [&](Vector first, Vector second) {
+    return (builder.pair(Op::kVdeal, {second, first, builder.constant(-kWordBytes)}).*half)();
+  });
+}
+
 Parts narrow_words(KernelBuilder& builder, const Parts& words, DataType type, bool is_in_order) {
   const auto narrower = [&](Op op, Op deal) {
     return [=, &builder](Vector first, Vector second) {
@@ -75,30 +88,28 @@ WordLayout WordLayout::of(std::span<const DataType> types, int64_t vector_bytes)
 
 Parts load_words(KernelBuilder& builder, Address from, DataType type, const WordLayout& layout,
                  bool repeats_one) {
-  Parts parts;
-  if (repeats_one) {
-    parts.resize(layout.parts(), splat_word(builder, from, type));
-    return parts;
-  }
-  const int64_t bytes = byte_size(type, layout.chunk);
-  for (int64_t at = 0; at < bytes; at += builder.vector_bytes())
-    parts.push_back(builder.load(from + at, std::min(builder.vector_bytes(), bytes - at)));
-  if (type == DataType::kI64)
-    return narrow_all(parts, [&](Vector first, Vector second) {
-      return builder.pair(Op::kVdeal, {second, first, builder.constant(-kWordBytes)}).low();
-    });
+  if (repeats_one) return Parts(layout.parts(), splat_word(builder, from, type));
+  Parts parts = load_vectors(builder, from, byte_size(type, layout.chunk));
+  if (type == DataType::kI64) return half_of_each(builder, parts, &Pair::low);
   if (info(type).bits == 32) return parts;
   if (type != DataType::kF16) return widen_integers(builder, parts, type, layout);
   for (Vector& halves : parts) halves = layout.is_in_order ? builder.vector(Op::kVshuffH, {halves}) : halves;
   return widen_all(builder, parts, Op::kVcvtSfHf, layout.parts());
 }
 
-void store_words(KernelBuilder& builder, Address to, DataType type, const WordLayout& layout, Parts parts) {
+Parts load_high_words(KernelBuilder& builder, Address from, const WordLayout& layout, bool repeats_one) {
+  if (repeats_one) return load_words(builder, from + kWordBytes, DataType::kI32, layout, true);
+  return half_of_each(builder, load_vectors(builder, from, byte_size(DataType::kI64, layout.chunk)),
+                      &Pair::high);
+}
+
+void store_words(KernelBuilder& builder, Address to, DataType type, const WordLayout& layout, Parts parts,
+                 const Parts& high_words) {
   if (type == DataType::kI64) {
     Parts wide;
-    for (const Vector words : parts) {
-      const Words signs = Words{&builder, words} >> 31;
-      const Pair pair = builder.pair(Op::kVshuff, {signs.lanes, words, builder.constant(-kWordBytes)});
+    for (size_t at = 0; at < parts.size(); ++at) {
+      const Vector high = high_words.empty() ? (Words{&builder, parts[at]} >> 31).lanes : high_words[at];
+      const Pair pair = builder.pair(Op::kVshuff, {high, parts[at], builder.constant(-kWordBytes)});
       wide.insert(wide.end(), {pair.low(), pair.high()});
     }
     parts = std::move(wide);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler_bridge/kernels/lanes/float_functions.h"
+#include "compiler_bridge/kernels/lanes/long_words.h"
 
 namespace hexlane::kernels {
 namespace {
@@ -37,11 +38,15 @@ Words shift(Kind kind, Words a, Words b, const DataTypeInfo& result) {
   return select(is_equal(b & -std::min(result.bits, 32), 0), shifted, all_out);
 }
 
-// (x * multiplier + 2^30) >> 31
-Words rounded_high(Words x, Words multiplier) {
-  const Words product = x.with(Op::kVmpyeW, multiplier);
-  x.builder->emit(Op::kVmpyoWAcc, {product.lanes, x.lanes, multiplier.lanes});
-  return product;
+// The bit below those that are kept rounds them. Doubling first makes that a zero where nothing is shifted.
+Words shift_rounded(Words a, Words b, const DataTypeInfo& result) {
+  const Words count = b & 31;
+  const Words rounded = (a >> count) + (((a << 1) >> count) & 1);
+  return select(is_equal(b & -std::min(result.bits, 32), 0), rounded, 0);
+}
+
+Words scaled_product(Words a, Words b, int64_t shift) {
+  return shift == 31 ? rounded_high(a, b) : shift_to_words(whole_product(a, b), a.like(shift), shift, shift);
 }
 
 class Rescaler {
@@ -104,6 +109,7 @@ Words apply(const graph::Unary& op, Words x) {
     case kNegate: return -x;
     case kSign: return clamp(x, -1, 1);
     case kNot: return x ^ -1;
+    case kLeadingZeros: return {x.builder, x.builder->vector(Op::kVclzW, {x.lanes})};
     default: return x;
   }
 }
@@ -123,8 +129,23 @@ Words apply(const graph::Binary& op, Words a, Words b, const DataTypeInfo& resul
     case kXor: return a ^ b;
     case kShiftLeft:
     case kShiftRight: return shift(op.kind, a, b, result);
+    case kShiftRightRounded: return shift_rounded(a, b, result);
+    case kScaledMultiply: return scaled_product(a, b, op.shift);
     default: return divide(op.kind, a, b);
   }
+}
+
+Words interpolate_table(Words x, Address entries) {
+  KernelBuilder& builder = *x.builder;
+  const Words offsets = ((x >> 6) & -2) + (graph::Table::kEntries - 1);
+  // One word holds an entry and the next.
+  const Words both{
+      &builder, builder.vector(Op::kVgatherW, {builder.scalar(Op::kMov, {entries.base}, entries.offset),
+                                               builder.constant(2 * graph::Table::kEntries), offsets.lanes})};
+  const Words steps = x & 127;
+  const Words weights = (steps << 16) | (steps.like(128) - steps);
+  const Pair products = builder.pair(Op::kVmpyH, {both.lanes, weights.lanes});
+  return Words{&builder, products.low()} + Words{&builder, products.high()};
 }
 
 Words divide_by_constant(Words x, int64_t divisor) {

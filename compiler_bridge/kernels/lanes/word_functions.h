@@ -10,6 +10,9 @@ namespace hexlane::kernels {
 Words apply(const graph::Unary& op, Words x);
 Words apply(const graph::Binary& op, Words a, Words b, const DataTypeInfo& result);
 
+// A graph::Table, whose entries are in TCM.
+Words interpolate_table(Words x, Address entries);
+
 // Of lanes from 0, rounded down.
 Words divide_by_constant(Words x, int64_t divisor);
 
