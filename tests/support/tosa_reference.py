@@ -59,13 +59,15 @@ def run_reference(model, inputs, output_names, *options):
 
 
 def convert_tflite(source, target):
-    """Writes a .tflite as TOSA in MLIR text, with tosa-converter-for-tflite."""
-    command = [sys.executable, "-m", "tosa_converter_for_tflite.cli", source, "--text", "-o", target]
+    """Writes a .tflite as TOSA, with tosa-converter-for-tflite: text to a .mlir file, otherwise bytecode."""
+    command = [sys.executable, "-m", "tosa_converter_for_tflite.cli", source, "-o", target]
+    command += ["--text"] if target.suffix == ".mlir" else []
     subprocess.run(command, env=os.environ | {"PYTHONPATH": str(CONVERTER)}, check=True, timeout=600)
     return target
 
 
 def mlir_to_flatbuffer(source, target):
+    """From bytecode or the generic form: tosa-translate's MLIR is newer than 22, and its syntax differs."""
     command = [TOSA_TRANSLATE, "--serialize", source, "-o", target]
     subprocess.run(command, check=True, timeout=600)
     return target
