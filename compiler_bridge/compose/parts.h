@@ -38,4 +38,10 @@ TensorId shuffle(GraphBuilder& builder, TensorId x, const Shape& view, const std
 // As tile(), but each element is repeated in its place.
 TensorId stretch(GraphBuilder& builder, TensorId x, const Shape& repeats);
 
+// Axes that shrink most go first, and of equals the inner one, so that partial results are small.
+std::vector<int64_t> resizing_order(const Shape& from, const Shape& to);
+
+// Along each axis, the elements at these positions; by repeating or slicing where that gives them.
+TensorId pick_positions(GraphBuilder& builder, TensorId x, const std::vector<Shape>& positions);
+
 }  // namespace hexlane::graph

@@ -48,26 +48,14 @@ bool follows(const std::vector<int64_t>& sources, const std::function<int64_t(in
   return std::ranges::equal(sources, counting(std::ssize(sources)), {}, {}, rule);
 }
 
-TensorId resize_nearest(GraphBuilder& builder, TensorId x, const Resize& op,
-                        const std::vector<int64_t>& axes) {
-  Shape repeats(axes.size(), 1);
-  for (const int64_t axis : axes) {
-    const int64_t extent = builder.shape(x)[axis];
-    const int64_t size = op.shape[axis];
-    std::vector<int64_t> sources;
-    for (const double coordinate : coordinates_along(op, axis, extent))
-      sources.push_back(
-          std::clamp<int64_t>(std::llround(round_coordinate(coordinate, op.nearest)), 0, extent - 1));
-    const int64_t step = size > 1 ? sources[1] - sources[0] : 1;
-    if (size % extent == 0 && follows(sources, [&](int64_t at) { return at / (size / extent); })) {
-      repeats[axis] = size / extent;
-    } else if (step > 0 && follows(sources, [&](int64_t at) { return sources[0] + at * step; })) {
-      x = builder.slice(x, axis, sources[0], size, step);
-    } else {
-      x = builder.apply(Gather{axis}, {x, index_constant(builder, sources, {size})});
-    }
+std::vector<Shape> nearest_sources(const Resize& op, const Shape& shape) {
+  std::vector<Shape> sources(shape.size());
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+    for (const double coordinate : coordinates_along(op, axis, shape[axis]))
+      sources[axis].push_back(
+          std::clamp<int64_t>(std::llround(round_coordinate(coordinate, op.nearest)), 0, shape[axis] - 1));
   }
-  return stretch(builder, x, repeats);
+  return sources;
 }
 
 double tap_weight(const Resize& op, double distance) {
@@ -101,23 +89,48 @@ std::optional<Interpolate> interpolation_along(const Resize& op, int64_t axis, i
 
 }  // namespace
 
+std::vector<int64_t> resizing_order(const Shape& from, const Shape& to) {
+  std::vector<int64_t> axes = counting(std::ssize(from));
+  std::ranges::sort(axes, {}, [&](int64_t axis) {
+    return std::pair(static_cast<double>(to[axis]) / static_cast<double>(from[axis]), -axis);
+  });
+  return axes;
+}
+
+TensorId pick_positions(GraphBuilder& builder, TensorId x, const std::vector<Shape>& positions) {
+  const Shape shape = builder.shape(x);
+  Shape sizes(shape.size());
+  std::ranges::transform(positions, sizes.begin(), std::ranges::ssize);
+  Shape repeats(shape.size(), 1);
+  for (const int64_t axis : resizing_order(shape, sizes)) {
+    const Shape& sources = positions[axis];
+    const int64_t extent = shape[axis];
+    const int64_t size = sizes[axis];
+    const int64_t step = size > 1 ? sources[1] - sources[0] : 1;
+    if (size % extent == 0 && follows(sources, [&](int64_t at) { return at / (size / extent); })) {
+      repeats[axis] = size / extent;
+    } else if (step > 0 && follows(sources, [&](int64_t at) { return sources[0] + at * step; })) {
+      x = builder.slice(x, axis, sources[0], size, step);
+    } else {
+      x = builder.apply(Gather{axis}, {x, index_constant(builder, sources, {size})});
+    }
+  }
+  return stretch(builder, x, repeats);
+}
+
 TensorId resize(GraphBuilder& builder, TensorId x, const Resize& op, const Format& result) {
   const Shape shape = builder.shape(x);
   check_shape(op.shape);
   if (op.shape.size() != shape.size() || (!op.scales.empty() && op.scales.size() != shape.size()))
     refuse("it needs a size and perhaps a scale for each axis of {}", to_string(shape));
   if (!std::isfinite(op.cubic_coefficient)) refuse("its cubic coefficient is not a finite number");
-  // Axes that shrink most go first, and of equals the inner one, so that partial results are small.
-  std::vector<int64_t> axes = counting(std::ssize(shape));
-  std::ranges::sort(axes, {}, [&](int64_t axis) {
-    return std::pair(static_cast<double>(op.shape[axis]) / static_cast<double>(shape[axis]), -axis);
-  });
   if (op.mode == Resize::Mode::kNearest) {
     const bool grows = element_count(op.shape) > element_count(shape);
-    return builder.convert(resize_nearest(builder, grows ? builder.convert(x, result) : x, op, axes), result);
+    const TensorId source = grows ? builder.convert(x, result) : x;
+    return builder.convert(pick_positions(builder, source, nearest_sources(op, shape)), result);
   }
   std::vector<Interpolate> steps;
-  for (const int64_t axis : axes) {
+  for (const int64_t axis : resizing_order(shape, op.shape)) {
     if (auto step = interpolation_along(op, axis, shape[axis])) steps.push_back(std::move(*step));
   }
   for (const Interpolate& step : steps)

@@ -8,6 +8,7 @@
 #include "compiler_bridge/import/onnx/onnx.h"
 #include "compiler_bridge/import/qnn/qnn_model.h"
 #include "compiler_bridge/import/tflite/tflite.h"
+#include "compiler_bridge/import/tosa/tosa.h"
 #include "isa/machine/machine.h"
 #include "isa/packet_rules.h"
 #include "isa/semantics/matrix_registers.h"
@@ -131,6 +132,7 @@ void refresh(const std::string& path) {
       {"graph operators", graph_operators},
       {"onnx operators", source_operators<onnx_import::operators>},
       {"tflite operators", source_operators<tflite::operators>},
+      {"tosa operators", source_operators<tosa::operators>},
       {"qnn operators", source_operators<qnn::operators>}};
   std::string page = read_text_file(path);
   for (const auto& [name, make] : tables) {

@@ -1,8 +1,8 @@
 #include "compiler_bridge/import/tflite/translator.h"
 
 #include <algorithm>
-#include <set>
 
+#include "compiler_bridge/import/distinct_names.h"
 #include "compiler_bridge/import/tflite/operation.h"
 #include "isa/support/error.h"
 
@@ -21,17 +21,11 @@ const Rule& rule_for(const ModelOperator& op) {
   return *rule;
 }
 
-// Names may be missing, or repeat.
-std::vector<std::string> distinct_names(const Subgraph& subgraph, const std::vector<int64_t>& indices,
-                                        std::string_view role) {
+std::vector<std::string> names_of(const Subgraph& subgraph, const std::vector<int64_t>& indices,
+                                  std::string_view role) {
   std::vector<std::string> names(indices.size());
-  std::set<std::string> taken;
-  for (size_t at = 0; at < names.size(); ++at) {
-    const std::string& stated = subgraph.tensors[indices[at]].name;
-    names[at] = stated.empty() ? fmt::format("{}{}", role, at) : stated;
-    while (!taken.insert(names[at]).second) names[at] += fmt::format("_{}", at);
-  }
-  return names;
+  std::ranges::transform(indices, names.begin(), [&](int64_t index) { return subgraph.tensors[index].name; });
+  return distinct_names(std::move(names), role);
 }
 
 class Translator {
@@ -48,7 +42,7 @@ class Translator {
     Values values = values_of(main);
     at_place(path_, [&] { add_inputs(main, values); });
     add_operators(main, values, path_, 0);
-    const std::vector<std::string> names = distinct_names(main, main.outputs, "output");
+    const std::vector<std::string> names = names_of(main, main.outputs, "output");
     for (size_t at = 0; at < names.size(); ++at)
       attempt(path_, [&] { builder_.at(names[at]).output(values.get(main.outputs[at]), names[at]); });
     imported_.graph = builder_.finish();
@@ -79,7 +73,7 @@ class Translator {
   }
 
   void add_inputs(const Subgraph& main, Values& values) {
-    const std::vector<std::string> names = distinct_names(main, main.inputs, "input");
+    const std::vector<std::string> names = names_of(main, main.inputs, "input");
     for (size_t at = 0; at < names.size(); ++at) {
       const int64_t index = main.inputs[at];
       const ModelTensor& stated = main.tensors[index];
