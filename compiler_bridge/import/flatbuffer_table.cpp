@@ -26,10 +26,17 @@ flatbuffers::Verifier::Options verifier_options() {
 
 }  // namespace
 
+std::string printable(std::string_view text) {
+  std::string letters(text);
+  std::ranges::replace_if(letters, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
+  return letters;
+}
+
 struct FlatTable::File {
   // Offsets reach only the first 2 GiB; a format may keep other data after that.
   explicit File(std::span<const uint8_t> bytes)
       : start(bytes.data()),
+        size(bytes.size()),
         verifier(start, std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1), verifier_options()),
         bytes_to_copy(kMaxCopiesOfFile * std::ssize(bytes)) {}
 
@@ -44,7 +51,13 @@ struct FlatTable::File {
     return offset + distance;
   }
 
+  std::span<const uint8_t> array(const uint8_t* vector, size_t element_size) const {
+    require(verifier.VerifyVectorOrString(vector, element_size), "vector", vector);
+    return {vector + kOffsetBytes, load_as<uoffset_t>(vector) * element_size};
+  }
+
   const uint8_t* start;
+  size_t size;
   flatbuffers::Verifier verifier;
   int64_t bytes_to_copy;
 };
@@ -80,24 +93,31 @@ const uint8_t* FlatTable::follow(int field) const {
 
 std::span<const uint8_t> FlatTable::array(int field, size_t element_size) const {
   const uint8_t* vector = follow(field);
-  if (vector == nullptr) return {};
-  file_->require(file_->verifier.VerifyVectorOrString(vector, element_size), "vector", vector);
-  return {vector + kOffsetBytes, load_as<uoffset_t>(vector) * element_size};
+  return vector != nullptr ? file_->array(vector, element_size) : std::span<const uint8_t>();
 }
 
-std::span<const uint8_t> FlatTable::copied_array(int field, size_t element_size) const {
-  const std::span<const uint8_t> found = array(field, element_size);
-  if (found.empty()) return found;
-  file_->bytes_to_copy -= std::ssize(found);
+std::span<const uint8_t> FlatTable::bytes_at(uint64_t offset, uint64_t size) const {
+  if (offset > file_->size || size > file_->size - offset)
+    refuse("the file is damaged or cut short: a buffer of {} bytes at byte {} is outside it", size, offset);
+  return {file_->start + offset, size};
+}
+
+std::span<const uint8_t> FlatTable::for_copying(std::span<const uint8_t> contents) const {
+  if (contents.empty()) return contents;
+  file_->bytes_to_copy -= std::ssize(contents);
   if (file_->bytes_to_copy < 0)
     refuse("the file is damaged: its tables hold over {} times its own size", kMaxCopiesOfFile);
-  return found;
+  return contents;
 }
 
-std::string FlatTable::text(int field) const {
-  std::string letters(as_text(copied_array(field, 1)));
-  std::ranges::replace_if(letters, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
-  return letters;
+std::string FlatTable::text(int field) const { return printable(as_text(for_copying(bytes(field)))); }
+
+std::vector<std::string_view> FlatTable::strings(int field) const {
+  const std::span<const uint8_t> offsets = for_copying(array(field, kOffsetBytes));
+  std::vector<std::string_view> found(offsets.size() / kOffsetBytes);
+  for (size_t at = 0; at < found.size(); ++at)
+    found[at] = as_text(for_copying(file_->array(file_->follow(&offsets[at * kOffsetBytes]), 1)));
+  return found;
 }
 
 FlatTable FlatTable::table(int field) const {
@@ -106,7 +126,7 @@ FlatTable FlatTable::table(int field) const {
 }
 
 std::vector<FlatTable> FlatTable::tables(int field) const {
-  const std::span<const uint8_t> offsets = copied_array(field, kOffsetBytes);
+  const std::span<const uint8_t> offsets = for_copying(array(field, kOffsetBytes));
   std::vector<FlatTable> found(offsets.size() / kOffsetBytes);
   for (size_t at = 0; at < found.size(); ++at)
     found[at] = FlatTable(file_, file_->follow(offsets.data() + at * kOffsetBytes));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler_bridge/import/dependency_order.h"
 #include "isa/support/error.h"
 
 namespace hexlane::onnx_import {
@@ -38,29 +39,17 @@ std::map<std::string, size_t> find_writers(const Body& body) {
 
 std::vector<const SourceNode*> running_order(const Body& body) {
   const std::map<std::string, size_t> writers = find_writers(body);
-  std::vector<std::vector<size_t>> readers(body.nodes.size());
-  std::vector<size_t> awaited(body.nodes.size());
-  std::set<size_t> ready;
+  std::vector<std::vector<size_t>> sources(body.nodes.size());
   for (size_t at = 0; at < body.nodes.size(); ++at) {
     for (const std::string& name : names_read(body.nodes[at])) {
-      const auto writer = writers.find(name);
-      if (writer == writers.end()) continue;
-      readers[writer->second].push_back(at);
-      ++awaited[at];
-    }
-    if (awaited[at] == 0) ready.insert(at);
-  }
-  std::vector<const SourceNode*> order;
-  while (!ready.empty()) {
-    const size_t next = ready.extract(ready.begin()).value();
-    order.push_back(&body.nodes[next]);
-    for (const size_t reader : readers[next]) {
-      if (--awaited[reader] == 0) ready.insert(reader);
+      if (const auto writer = writers.find(name); writer != writers.end())
+        sources[at].push_back(writer->second);
     }
   }
-  const auto stuck = std::ranges::find_if(awaited, [](size_t count) { return count > 0; });
-  if (stuck != awaited.end())
-    refuse("node '{}' depends on a cycle of nodes", body.nodes[stuck - awaited.begin()].name);
+  const auto describe = [&](size_t at) { return fmt::format("node '{}'", body.nodes[at].name); };
+  std::vector<const SourceNode*> order(body.nodes.size());
+  std::ranges::transform(dependency_order(sources, describe), order.begin(),
+                         [&](size_t at) { return &body.nodes[at]; });
   return order;
 }
 

@@ -22,14 +22,11 @@ size_t checked_index(int64_t index, size_t count, std::string_view what) {
   return index;
 }
 
-std::span<const uint8_t> read_buffer(const FlatTable& table, std::span<const uint8_t> file) {
+std::span<const uint8_t> read_buffer(const FlatTable& table) {
   enum Field : uint8_t { kData, kOffset, kSize };
   const auto offset = table.scalar<uint64_t>(kOffset);
-  const auto size = table.scalar<uint64_t>(kSize);
   if (offset <= 1) return table.bytes(kData);  // The converter writes 1 where it has nothing to place.
-  if (offset > file.size() || size > file.size() - offset)
-    refuse("the file is damaged or cut short: a buffer of {} bytes at byte {} is outside it", size, offset);
-  return file.subspan(offset, size);
+  return table.bytes_at(offset, table.scalar<uint64_t>(kSize));
 }
 
 OperatorCode read_operator_code(const FlatTable& table) {
@@ -154,9 +151,8 @@ Model parse_model(const Bytes& file) {
     refuse("its schema version is {}, and only {} is read", version, kSchemaVersion);
   const std::vector<FlatTable> subgraphs = root.tables(kSubgraphs);
   if (subgraphs.empty()) refuse("it has no subgraph");
-  const SubgraphReader reader{
-      read_all(root.tables(kBuffers), [&](const FlatTable& one) { return read_buffer(one, file); }),
-      read_all(root.tables(kOperatorCodes), read_operator_code), subgraphs.size()};
+  const SubgraphReader reader{read_all(root.tables(kBuffers), read_buffer),
+                              read_all(root.tables(kOperatorCodes), read_operator_code), subgraphs.size()};
   return {read_all(subgraphs, std::cref(reader)), root.tables(kSignatures).size()};
 }
 
