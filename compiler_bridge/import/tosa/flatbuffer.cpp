@@ -1,0 +1,167 @@
+// A TOSA flatbuffer's version and main block, and the attributes of 1.0 and 1.1.
+#include <algorithm>
+#include <set>
+
+#include "compiler_bridge/import/tosa/dynamic_sizes.h"
+#include "compiler_bridge/import/tosa/operation_view.h"
+#include "compiler_bridge/import/tosa/stored_block.h"
+#include "compiler_bridge/import/tosa/tosa.h"
+#include "isa/support/text.h"
+
+namespace hexlane::tosa {
+namespace {
+
+enum RootField : uint8_t { kVersion, kRegions, kWriterVersion, kCompatibility };
+
+constexpr std::string_view kVersionsThatRun =
+    "hexlane runs TOSA 0.80, 1.0, and 1.1 with only the operators of 1.0";
+
+struct AttributeTable {
+  std::string_view operators;
+  std::string_view fields;  // In the order of their numbers.
+};
+
+constexpr auto kAttributeTables = std::to_array<AttributeTable>({
+    {"ARGMAX REDUCE_MAX REDUCE_MIN", "axis nan_mode"},
+    {"ARITHMETIC_RIGHT_SHIFT", "round"},
+    {"AVG_POOL2D", "kernel stride pad acc_type"},
+    {"CLAMP", "min_val max_val nan_mode"},
+    {"CONCAT REDUCE_ALL REDUCE_ANY REDUCE_PRODUCT REDUCE_SUM REVERSE", "axis"},
+    {"CONV2D CONV3D DEPTHWISE_CONV2D", "pad stride dilation local_bound acc_type"},
+    {"MAXIMUM MINIMUM", "nan_mode"},
+    {"MAX_POOL2D", "kernel stride pad nan_mode"},
+    {"RESCALE", "scale32 rounding_mode per_channel input_unsigned output_unsigned"},
+    {"RESIZE", "mode"},
+    {"TRANSPOSE", "perms"},
+    {"TRANSPOSE_CONV2D", "out_pad stride local_bound acc_type"},
+});
+
+// CLAMP's bounds are the bytes of one element of its input.
+double read_bound(std::span<const uint8_t> stored, Type type) {
+  if (type == Type::kOther) return 0;
+  return reals_of({.type = type, .data = unpack(stored, type, 1)}).at(0);
+}
+
+// A field's name says how it is stored, whichever table it is in.
+std::optional<Attribute> read_attribute(const FlatTable& table, int field, std::string_view name, Type type) {
+  if (name == "axis") return int64_t{table.scalar<int32_t>(field)};
+  if (is_one_of(name, "kernel stride pad out_pad dilation perms"))
+    return table.numbers<int32_t, int64_t>(field);
+  if (name.ends_with("_val")) return at_place(name, [&] { return read_bound(table.bytes(field), type); });
+  if (name != "acc_type" && !name.ends_with("mode")) return int64_t{table.flag(field)};
+  const auto code = table.scalar<uint32_t>(field);
+  if (code == 0) return std::nullopt;
+  if (name == "acc_type") return accumulator_name(stored_type_name(Schema::k1, code));
+  if (name == "nan_mode") return enum_name("PROPAGATE IGNORE", code);
+  return enum_name(name == "mode" ? kResizeModes : "SINGLE_ROUND INEXACT_ROUND DOUBLE_ROUND", code);
+}
+
+// The first files had no identifier, but the same two fields at their root.
+bool has_root_of_tosa(const Bytes& file) {
+  try {
+    const FlatTable root = FlatTable::root(file);
+    return root.table(kVersion).is_present() && !root.tables(kRegions).empty();
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+[[noreturn]] void refuse_as_old() { refuse("it is of a TOSA version older than 0.80; {}", kVersionsThatRun); }
+
+struct Version {
+  int32_t major;
+  int32_t minor;
+  bool is_draft;
+};
+
+Version read_version(const FlatTable& table) {
+  enum Field : uint8_t { kMajor, kMinor, kPatch, kIsDraft };
+  if (!table.is_present()) refuse("the file is damaged: it has no version");
+  // Up to 0.60, a file leaves out whatever equals its own schema's version.
+  const Version version{table.scalar<int32_t>(kMajor), table.scalar<int32_t>(kMinor, -1),
+                        table.flag(kIsDraft, true)};
+  const auto [major, minor, is_draft] = version;
+  if ((major == 0 && minor == 80) || (major == 1 && (minor == 0 || minor == 1))) return version;
+  if (major == 0 && minor < 0) refuse_as_old();
+  refuse("it is TOSA {}.{}, which is {}; {}", major, minor,
+         major == 0 && minor < 80 ? "older than 0.80" : "not supported", kVersionsThatRun);
+}
+
+// A writer sets a bit for each addition that an older reader would misread.
+void check_features(const FlatTable& compatibility) {
+  constexpr int kFeatures = 1;
+  constexpr int kKnown = 3;  // None, block scaling and unsigned casts, which are refused where they are used.
+  if (const uint64_t unknown = compatibility.scalar<uint64_t>(kFeatures) >> kKnown; unknown != 0)
+    refuse("it needs feature {} of a later schema; {}", kKnown + std::countr_zero(unknown), kVersionsThatRun);
+}
+
+// Of regions or of blocks; the others are the bodies of control flow.
+FlatTable main_of(const std::vector<FlatTable>& tables, std::string_view what) {
+  if (tables.empty()) refuse("it has no {}", what);
+  const auto named = std::ranges::find(tables, "main", [](const FlatTable& table) { return table.text(0); });
+  return named != tables.end() ? *named : tables.front();
+}
+
+void finish_operations(Model& model, const std::string& path) {
+  std::set<std::string> names;
+  for (Operation& operation : model.operations) {
+    while (!names.insert(operation.name).second) operation.name += fmt::format("_{}", names.size());
+    operation.place = fmt::format("{}: {}", path, operation.place);
+  }
+}
+
+Model read_model(const Bytes& file, const ImportOptions& options) {
+  constexpr int kBlocks = 1;
+  if (!looks_like_flatbuffer(file)) {
+    if (has_root_of_tosa(file)) refuse_as_old();
+    refuse("it is not a TOSA flatbuffer: bytes 4 to 7 are not TOSA");
+  }
+  const FlatTable root = FlatTable::root(file);
+  const Version version = read_version(root.table(kVersion));
+  const Schema schema = version.major == 0 ? Schema::k080 : Schema::k1;
+  check_features(root.table(kCompatibility));
+  const FlatTable block = main_of(main_of(root.tables(kRegions), "region").tables(kBlocks), "block");
+  StoredBlock stored = read_block(block, schema, options);
+  const auto add_operator = schema == Schema::k080 ? add_operator_080 : add_operator_1;
+  for (const StoredOperator& op : stored.operators)
+    at_place(op.operation.place, [&] { add_operator(stored.model, op); });
+  // Writers that state their own version came after the numbers were settled.
+  if (schema == Schema::k1 && version.is_draft && !root.table(kWriterVersion).is_present()) {
+    stored.model.assumptions.push_back(
+        fmt::format("The file is a draft of TOSA 1.{}; its operators and types are taken to be numbered as "
+                    "in the final 1.0.",
+                    version.minor));
+  }
+  return std::move(stored.model);
+}
+
+}  // namespace
+
+void add_operator_1(Model& model, const StoredOperator& stored) {
+  Operation operation = stored.operation;
+  const auto layout = std::ranges::find_if(
+      kAttributeTables, [&](const AttributeTable& one) { return is_one_of(operation.type, one.operators); });
+  if (layout != kAttributeTables.end() && stored.attributes.is_present()) {
+    const FlatTable& table = stored.attributes_of_kind(stored.code);
+    const Type type = operation.inputs.empty() ? Type::kOther : model.values[operation.inputs[0]].type;
+    int field = 0;
+    for (const std::string_view name : split(layout->fields, ' ')) {
+      if (auto attribute = read_attribute(table, field++, name, type))
+        operation.attributes.emplace(name, std::move(*attribute));
+    }
+  }
+  // The one attribute that 1.1 adds to an operator of 1.0.
+  if (operation.type == "CAST" && stored.attributes_code == stored.code && stored.attributes.flag(0))
+    operation.type = "CAST with input_unsigned";
+  append_operation(model, std::move(operation));
+}
+
+bool looks_like_flatbuffer(const Bytes& file) { return FlatTable::has_identifier(file, "TOSA"); }
+
+Model read_flatbuffer(const std::string& path, const Bytes& file, const ImportOptions& options) {
+  Model model = at_place(path, [&] { return read_model(file, options); });
+  finish_operations(model, path);
+  return model;
+}
+
+}  // namespace hexlane::tosa
