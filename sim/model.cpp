@@ -1,8 +1,10 @@
 #include "sim/model.h"
 
+#include <algorithm>
 #include <ctime>
 #include <filesystem>
 
+#include "compiler_bridge/import/import_tosa.h"
 #include "compiler_bridge/passes/passes.h"
 #include "compiler_bridge/workloads/builtin.h"
 #include "isa/assembly/assembler.h"
@@ -13,33 +15,34 @@
 namespace hexlane::sim {
 namespace {
 
-Source read_source(const ModelOptions& options, const Machine& machine) {
+struct Reading {
+  Source source;
+  bool keeps_types = false;  // Unless --precision is given.
+};
+
+Reading read_source(const ModelOptions& options, const Machine& machine) {
   const std::string& path = options.model;
   const ImportOptions importing = import_options(options);
-  if (path.starts_with(workloads::kBuiltinPrefix)) return import_builtin(path, importing);
+  if (path.starts_with(workloads::kBuiltinPrefix)) return {import_builtin(path, importing)};
   const std::string extension = std::filesystem::path(path).extension().string();
   const Bytes file = read_file(path);
   if (file.empty()) refuse("{}: the file is empty", path);
   if (is_program_file(file) || extension == ".hlx")
-    return at_place(path, [&] { return parse_program(file); });
-  if (auto imported = import_binary_graph(path, file, importing)) return std::move(*imported);
+    return {at_place(path, [&] { return parse_program(file); })};
+  if (auto imported = import_tosa_graph(path, file, importing)) return {std::move(*imported), true};
+  if (auto imported = import_binary_graph(path, file, importing)) return {std::move(*imported)};
   const std::string text = decode_text(file, path);
-  if (extension == ".s" || extension == ".S") return assemble(text, path, machine);
-  if (auto imported = import_text_graph(path, text, importing)) return std::move(*imported);
+  if (extension == ".s" || extension == ".S") return {assemble(text, path, machine)};
+  if (auto imported = import_text_graph(path, text, importing)) return {std::move(*imported)};
   if (text.find('\0') == std::string::npos && text.find("halt") != std::string::npos)
-    return assemble(text, path, machine);
+    return {assemble(text, path, machine)};
   refuse(
-      "{}: the format is not one that hexlane reads: ONNX, TFLite, a QNN .cpp or _net.json, a layer list, a "
-      "program (.hlx) or assembly (.s)",
+      "{}: the format is not one that hexlane reads: ONNX, TFLite, a TOSA flatbuffer, MLIR, a QNN .cpp or "
+      "_net.json, a layer list, a program (.hlx) or assembly (.s)",
       path);
 }
 
-}  // namespace
-
-double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
-
-Source read_model(const ModelOptions& options, const Machine& machine) {
-  Source source = read_source(options, machine);
+void check_options(const Source& source, const ModelOptions& options) {
   if (options.precision.weight_block != 0 &&
       options.precision.precision.value_or(Precision::kW4A16) != Precision::kW4A16)
     refuse("--weight-block applies only to --precision w4a16");
@@ -50,21 +53,44 @@ Source read_model(const ModelOptions& options, const Machine& machine) {
   } else if (!options.shapes.empty() || options.precision.precision || options.precision.weight_block != 0) {
     refuse("{}: a program is already compiled, so --shape and --precision do not apply", options.model);
   }
+}
+
+void settle_precision(graph::Graph& graph, bool keeps_types, const ModelOptions& options) {
+  if (!keeps_types || options.precision.precision || options.precision.weight_block != 0) {
+    apply_precision(graph, options.precision, [&] { return calibration_data(graph, options); });
+    return;
+  }
+  const auto multiplies_fp32 = [&](const graph::Node& node) {
+    return graph::count_macs(graph, node) > 0 && graph.tensors[node.inputs[0]].type == DataType::kF32;
+  };
+  if (std::ranges::any_of(graph.nodes, multiplies_fp32)) {
+    graph.assumptions.emplace_back(
+        "The graph's fp32 products stay fp32, on the vector lanes; --precision fp16 moves them to the matrix "
+        "unit.");
+  }
+}
+
+}  // namespace
+
+double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
+Source read_model(const ModelOptions& options, const Machine& machine) {
+  Source source = read_source(options, machine).source;
+  check_options(source, options);
   return source;
 }
 
 Model load_model(const ModelOptions& options, const Machine& machine) {
   const double start = cpu_seconds();
-  Source source = read_model(options, machine);
+  Reading reading = read_source(options, machine);
+  Source& source = reading.source;
+  check_options(source, options);
   Model model{options.model};
   if (auto* imported = std::get_if<ImportedGraph>(&source)) {
     graph::refuse_problems(imported->problems);
     passes::invent_weights(imported->graph, options.seed);
     if (!options.model.starts_with(workloads::kBuiltinPrefix)) {
-      at_place(options.model, [&] {
-        apply_precision(imported->graph, options.precision,
-                        [&] { return calibration_data(imported->graph, options); });
-      });
+      at_place(options.model, [&] { settle_precision(imported->graph, reading.keeps_types, options); });
     }
     model.compilation = compile(imported->graph, machine);
     model.graph = std::move(imported->graph);

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "compiler_bridge/import/import_tosa.h"
 #include "compiler_bridge/import/layer_list/layer_list.h"
 #include "compiler_bridge/import/onnx/onnx.h"
 #include "compiler_bridge/import/qnn/qnn_model.h"
 #include "compiler_bridge/import/tflite/tflite.h"
+#include "compiler_bridge/import/tosa/tosa.h"
 #include "compiler_bridge/workloads/builtin.h"
 #include "isa/support/error.h"
 #include "isa/support/text.h"
@@ -49,12 +51,25 @@ ImportedGraph from_qnn(qnn::Model stated, const std::string& model, const Weight
   return imported;
 }
 
+bool looks_like_tosa_json(std::string_view text) {
+  const auto has = [&](std::string_view word) { return text.find(word) != std::string_view::npos; };
+  return has("_major") && has("regions") && text[text.find_first_not_of(" \t\r\n")] == '{';
+}
+
 }  // namespace
 
 ImportedGraph import_builtin(const std::string& model, const ImportOptions& options) {
   const std::string name = model.substr(workloads::kBuiltinPrefix.size());
   return from_built(at_place(model, [&] { return workloads::make_builtin(name, options.precision); }), model,
                     options.weights);
+}
+
+std::optional<ImportedGraph> import_tosa_graph(const std::string& model, const Bytes& file,
+                                               const ImportOptions& options) {
+  if (tflite::looks_like_model(file) || onnx_import::looks_like_model(file)) return std::nullopt;
+  if (!tosa::looks_like_flatbuffer(file) && !model.ends_with(".tosa")) return std::nullopt;
+  refuse_weights(model, options.weights);
+  return tosa::translate(tosa::read_flatbuffer(model, file, options));
 }
 
 std::optional<ImportedGraph> import_binary_graph(const std::string& model, const Bytes& file,
@@ -69,6 +84,12 @@ std::optional<ImportedGraph> import_binary_graph(const std::string& model, const
 std::optional<ImportedGraph> import_text_graph(const std::string& model, std::string_view text,
                                                const ImportOptions& options) {
   const Weights& weights = options.weights;
+  if (looks_like_tosa_json(text)) {
+    refuse(
+        "{0}: it is TOSA as JSON, and hexlane reads only the flatbuffer; make that with flatc -b tosa.fbs "
+        "{0}",
+        model);
+  }
   // The content decides where it can; the name settles the rest, such as a file that is cut short.
   const bool is_cpp = qnn::looks_like_cpp(text);
   if (qnn::looks_like_json(text) || (!is_cpp && model.ends_with(".json")))

@@ -29,7 +29,8 @@ void add_machine_options(CLI::App& command, Arguments& arguments) {
 void add_model_options(CLI::App& command, Arguments& arguments) {
   command
       .add_option("model", arguments.model.model,
-                  "A graph file, builtin:NAME, a program (.hlx) or assembly (.s)")
+                  "A graph (ONNX, TFLite, TOSA, MLIR, QNN, a layer list), builtin:NAME, a program (.hlx) or "
+                  "assembly (.s)")
       ->required();
   add_machine_options(command, arguments);
   command
@@ -45,7 +46,7 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
             arguments.model.precision.precision =
                 static_cast<Precision>(std::ranges::find(kPrecisionNames, name) - kPrecisionNames.begin());
           },
-          "Run a float graph that way; default fp16")
+          "Run a float graph that way; default fp16, but TOSA and MLIR keep their types")
       ->check(CLI::IsMember(std::vector<std::string>(kPrecisionNames.begin(), kPrecisionNames.end())));
   command
       .add_option("--weight-block", arguments.model.precision.weight_block,
