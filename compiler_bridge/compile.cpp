@@ -26,8 +26,11 @@ bool computes_wide_integers(const graph::Graph& graph) {
 
 Compilation compile(const graph::Graph& source, const Machine& machine) {
   graph::Graph graph = source;
+  passes::drop_idle_steps(graph);
+  passes::fill_output_stages(graph);
+  passes::delay_widening(graph);
   passes::lower_products(graph, machine);
-  passes::join_formulas(graph);
+  passes::join_formulas(graph, machine);
   passes::make_tables(graph);
   passes::fold_layouts(graph);
   passes::fuse(graph);

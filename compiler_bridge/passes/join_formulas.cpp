@@ -1,11 +1,15 @@
 // Formats that spell out their integer arithmetic make long chains of 32-bit tensors. Working back from
-// each last node, a group takes in every integer node whose result is used nowhere else.
+// each last node, a group takes in every integer node whose result is used nowhere else, and repeats those
+// that only widen a value.
 
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
+#include "compiler_bridge/compose/graph_builder.h"
 #include "compiler_bridge/passes/passes.h"
+#include "compiler_bridge/passes/steps.h"
 
 namespace hexlane::passes {
 namespace {
@@ -17,39 +21,60 @@ constexpr size_t kMostSteps = 32;
 
 class Joiner {
  public:
-  explicit Joiner(Graph& graph) : graph_(graph), uses_(graph.use_counts()) {
+  Joiner(Graph& graph, const Machine& machine)
+      : graph_(graph),
+        lanes_(machine.vector.bytes / 4),
+        uses_(graph.use_counts()),
+        read_only_by_steps_(read_only_by_steps(graph)) {
     for (size_t at = 0; at < graph.nodes.size(); ++at) producers_[graph.nodes[at].output()] = at;
   }
 
   void run() {
     for (size_t last = graph_.nodes.size(); last-- > 0;) {
-      if (!graph_.nodes[last].outputs.empty() && step_of(graph_.nodes[last])) join(gather_group(last));
+      const Node& node = graph_.nodes[last];
+      if (uses_[node.output()] == 0 || !integer_step(graph_, node)) continue;
+      shape_ = tensor(node.output()).shape;
+      join(gather_group(last));
     }
-    std::erase_if(graph_.nodes, [](const Node& node) { return node.outputs.empty(); });
   }
 
  private:
   using Group = std::set<size_t>;
 
-  std::optional<Formula::Step> step_of(const Node& node) const {
-    const auto formula = as_formula(node.op, graph_.inputs_of(node), graph_.tensors[node.output()]);
-    const auto* rescale = std::get_if<Rescale>(&node.op);
-    if (!formula || !formula->steps[0].is_integer() || (rescale != nullptr && rescale->shifts.size() > 1))
-      return std::nullopt;
-    return formula->steps[0];
+  const Tensor& tensor(TensorId id) const { return graph_.tensors[id]; }
+  bool is_full(TensorId id) const { return tensor(id).elements() == element_count(shape_); }
+
+  // The shape of what is broadcast matters, but not that of what has an element for each of the result's.
+  bool is_transparent(const Node& node) const {
+    return is_full(node.output()) ? keeps_values(graph_, node) : only_relabels(graph_, node);
   }
 
-  bool only_relabels(const Node& node) const {
-    const Tensor& to = graph_.tensors[node.output()];
-    return is_any_of<Reshape>(node.op) && graph_.tensors[node.inputs[0]].shape == to.shape &&
-           graph_.tensors[node.inputs[0]].type == to.type;
-  }
-
-  TensorId without_labels(TensorId id) const {
-    for (auto at = producers_.find(id); at != producers_.end() && only_relabels(graph_.nodes[at->second]);
+  TensorId behind_reshapes(TensorId id) const {
+    for (auto at = producers_.find(id); at != producers_.end() && is_transparent(graph_.nodes[at->second]);
          at = producers_.find(id))
       id = graph_.nodes[at->second].inputs[0];
     return id;
+  }
+
+  // Whether the node can run in the shape of the group's result. One whose own result is broadcast would run
+  // again for every vector of that, so there must be only one.
+  bool suits_shape(const Node& node) const {
+    const Shape& own = tensor(node.output()).shape;
+    if (own == shape_) return true;
+    const int64_t row = with_rank(shape_, 1).back();
+    if (!is_full(node.output())) return element_count(shape_) == row && row <= lanes_;
+    const bool keeps_rows = with_rank(own, 1).back() == row;
+    const auto lines_up = [&](TensorId id) {
+      const int64_t elements = tensor(id).elements();
+      return is_full(id) || elements == 1 ||
+             (keeps_rows && elements == row && tensor(id).shape.back() == row);
+    };
+    return (keeps_rows || !rescales_by_channel(node.op)) && std::ranges::all_of(node.inputs, lines_up);
+  }
+
+  // Widening a value in each loop that reads it costs less than storing it wide.
+  bool is_worth_repeating(const Node& node) const {
+    return is_any_of<Unary, Rescale>(node.op) && widens(graph_, node) && read_only_by_steps_[node.output()];
   }
 
   // What the group reads from outside, in a fixed order.
@@ -57,75 +82,117 @@ class Joiner {
     std::set<TensorId> inputs;
     for (const size_t member : group) {
       for (const TensorId input : graph_.nodes[member].inputs) {
-        const TensorId id = without_labels(input);
+        const TensorId id = behind_reshapes(input);
         if (!producers_.contains(id) || !group.contains(producers_.at(id))) inputs.insert(id);
       }
     }
     return {inputs.begin(), inputs.end()};
   }
 
+  // Multipliers and shifts by channel are two more operands, and all the tables together are one.
   bool is_small_enough(const Group& group) const {
-    const auto is_operand = [&](TensorId id) {
-      return !graph_.tensors[id].is_constant || graph_.tensors[id].elements() > 1;
-    };
-    return group.size() <= kMostSteps && std::ranges::count_if(inputs_of(group), is_operand) <= kMostInputs;
+    const auto is_operand = [&](TensorId id) { return !tensor(id).is_constant || tensor(id).elements() > 1; };
+    const auto has_channels = [&](size_t member) { return rescales_by_channel(graph_.nodes[member].op); };
+    const auto is_table = [&](size_t member) { return is_any_of<Table>(graph_.nodes[member].op); };
+    const int64_t operands = std::ranges::count_if(inputs_of(group), is_operand) +
+                             2 * std::ranges::count_if(group, has_channels) +
+                             (std::ranges::any_of(group, is_table) ? 1 : 0);
+    return group.size() <= kMostSteps && operands <= kMostInputs;
+  }
+
+  bool admit(Group& group, size_t at) const {
+    if (!integer_step(graph_, graph_.nodes[at]) || !suits_shape(graph_.nodes[at])) return false;
+    group.insert(at);
+    if (!is_small_enough(group)) group.erase(at);
+    return group.contains(at);
   }
 
   Group gather_group(size_t last) const {
     Group group{last};
     std::map<TensorId, int> uses_inside;
     std::set<size_t, std::greater<>> waiting{last};
-    const Shape& shape = graph_.tensors[graph_.nodes[last].output()].shape;
     // The latest first, since by then all that use its result have been seen.
     while (!waiting.empty()) {
       const size_t at = waiting.extract(waiting.begin()).value();
       const Node& node = graph_.nodes[at];
-      if (at != last) {
-        if (uses_inside[node.output()] < uses_[node.output()]) continue;
-        if (!only_relabels(node) && (graph_.tensors[node.output()].shape != shape || !step_of(node)))
-          continue;
-        group.insert(at);
-        if (!is_small_enough(group)) {
-          group.erase(at);
-          continue;
-        }
+      const bool is_private = at == last || uses_inside[node.output()] == uses_[node.output()];
+      if (at != last && !is_transparent(node)) {
+        if (!is_private && !is_worth_repeating(node)) continue;
+        if (!admit(group, at) || !is_private) continue;
       }
       for (const TensorId input : node.inputs) {
-        ++uses_inside[input];
+        if (is_private) ++uses_inside[input];
         if (producers_.contains(input)) waiting.insert(producers_.at(input));
       }
     }
     return group;
   }
 
-  void join(Group group) {
-    const auto is_step = [&](size_t member) { return !only_relabels(graph_.nodes[member]); };
-    if (std::ranges::count_if(group, is_step) < 2) return;
+  // Takes away a use of each, and those of every node that is then not needed.
+  void release(std::vector<TensorId> tensors) {
+    while (!tensors.empty()) {
+      const TensorId id = tensors.back();
+      tensors.pop_back();
+      if (--uses_[id] > 0 || !producers_.contains(id)) continue;
+      const std::vector<TensorId>& inputs = graph_.nodes[producers_.at(id)].inputs;
+      tensors.insert(tensors.end(), inputs.begin(), inputs.end());
+    }
+  }
+
+  void join(const Group& group) {
+    if (group.size() < 2) return;
     const std::vector<TensorId> inputs = inputs_of(group);
     std::map<TensorId, size_t> numbers;
-    for (const TensorId input : inputs) numbers.emplace(input, numbers.size());
+    for (const TensorId input : inputs) {
+      numbers.emplace(input, numbers.size());
+      ++uses_[input];
+    }
     Formula formula;
     std::vector<std::string> sources;
     for (const size_t member : group) {
-      if (!is_step(member)) continue;
       const Node& node = graph_.nodes[member];
-      Formula::Step& step = formula.steps.emplace_back(step_of(node).value_or(Formula::Step{}));
-      for (size_t& argument : step.arguments) argument = numbers.at(without_labels(node.inputs[argument]));
+      Formula::Step& step = formula.steps.emplace_back(integer_step(graph_, node).value_or(Formula::Step{}));
+      for (size_t& argument : step.arguments) argument = numbers.at(behind_reshapes(node.inputs[argument]));
       numbers.emplace(node.output(), numbers.size());
       sources.insert(sources.end(), node.sources.begin(), node.sources.end());
     }
-    Node& last = graph_.nodes[group.extract(std::prev(group.end())).value()];
+    Node& last = graph_.nodes[*group.rbegin()];
+    release(last.inputs);
     last = {last.name, formula, inputs, last.outputs, sources, last.place};
-    for (const size_t member : group) graph_.nodes[member].outputs.clear();
   }
 
   Graph& graph_;
+  int64_t lanes_;
   std::vector<int> uses_;
+  std::vector<bool> read_only_by_steps_;
   std::map<TensorId, size_t> producers_;
+  Shape shape_;  // Of the result of the group in hand.
 };
+
+// Gives the inputs of formulas, which may have come from behind reshapes, shapes that broadcast to the
+// result.
+void reshape_inputs(Graph& graph) {
+  std::vector<Node> nodes = std::exchange(graph.nodes, {});
+  GraphBuilder builder(std::move(graph));
+  for (Node& node : nodes) {
+    const Shape result = builder.shape(node.output());
+    for (TensorId& input :
+         std::span(node.inputs).first(is_any_of<Formula>(node.op) ? node.inputs.size() : 0)) {
+      const Shape own = builder.shape(input);
+      if (with_rank(own, result.size()) == result) continue;
+      const Shape trimmed(own.end() - std::min(std::ssize(own), std::ssize(result)), own.end());
+      input = builder.at(node).reshape(input, element_count(own) == element_count(result) ? result : trimmed);
+    }
+    builder.keep(std::move(node));
+  }
+  graph = builder.finish();
+}
 
 }  // namespace
 
-void join_formulas(Graph& graph) { Joiner(graph).run(); }
+void join_formulas(Graph& graph, const Machine& machine) {
+  Joiner(graph, machine).run();
+  reshape_inputs(graph);
+}
 
 }  // namespace hexlane::passes

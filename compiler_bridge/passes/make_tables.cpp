@@ -48,11 +48,6 @@ Lookup tabulate(const GraphBuilder& source, const Node& node, TensorId variable,
   return lookup;
 }
 
-bool varies_by_channel(const Formula::Step& step) {
-  const auto* rescale = std::get_if<Rescale>(&step.function);
-  return rescale != nullptr && rescale->shifts.size() > 1;
-}
-
 }  // namespace
 
 void make_tables(Graph& graph) {
@@ -61,8 +56,7 @@ void make_tables(Graph& graph) {
         as_formula(node.op, builder.inputs_of(node), builder.tensor(node.output()));
     const std::optional<TensorId> variable = only_variable(builder, node);
     const Format result = builder.format(node.output());
-    if (!formula || !variable || info(result.type).bits != 8 ||
-        std::ranges::any_of(formula->steps, varies_by_channel))
+    if (!formula || !variable || info(result.type).bits != 8 || rescales_by_channel(node.op))
       return std::nullopt;
     const TensorId bytes = builder.apply(tabulate(builder, node, *variable, *formula), {*variable}, result);
     return builder.reshape(bytes, builder.shape(node.output()));

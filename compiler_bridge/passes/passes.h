@@ -11,11 +11,20 @@ void invent_weights(graph::Graph& graph, uint64_t seed);
 
 // The rest run in this order.
 
+// Turns the integer clamps and rescales that change no value into reshapes.
+void drop_idle_steps(graph::Graph& graph);
+
+// Folds a constant bias, a Rescale and clamps into the exact product before them.
+void fill_output_stages(graph::Graph& graph);
+
+// Moves a widening Rescale behind a maximum or a minimum, if its other readers can do it themselves.
+void delay_widening(graph::Graph& graph);
+
 // Rewrites the products whose formats no unit multiplies directly.
 void lower_products(graph::Graph& graph, const Machine& machine);
 
 // Joins exact integer element-wise nodes into formulas.
-void join_formulas(graph::Graph& graph);
+void join_formulas(graph::Graph& graph, const Machine& machine);
 
 // Turns every function from a single byte to a byte into a Lookup.
 void make_tables(graph::Graph& graph);
@@ -24,7 +33,7 @@ void make_tables(graph::Graph& graph);
 // that remain cost nothing, and no two outputs, nor an output and an input, share their bytes.
 void fold_layouts(graph::Graph& graph);
 
-// Joins chains of tables, and folds clamps and zero padding into convolutions.
+// Joins chains of tables, folds clamps into products, and zero padding and needless trimming into windows.
 void fuse(graph::Graph& graph);
 
 // Rewrites what the vector kernels cannot take, or would waste most of their lanes on.

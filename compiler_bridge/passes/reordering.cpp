@@ -32,20 +32,10 @@ void reorder(Along& op, const Shape& order) {
   op.axis = place_in(order, op.axis);
 }
 
-bool varies_along_last_axis(const Operator& op) {
-  const auto is_per_channel = [](const auto& function) {
-    const auto* rescale = std::get_if<Rescale>(&function);
-    return rescale != nullptr && rescale->multipliers.size() > 1;
-  };
-  if (const auto* formula = std::get_if<Formula>(&op))
-    return std::ranges::any_of(formula->steps, is_per_channel, &Formula::Step::function);
-  return is_any_of<ScaleShift>(op) || is_per_channel(op);
-}
-
 // Every factor of the view becomes an axis.
 std::optional<Reordering> follow_element_wise(const Graph& graph, const Node& node, const Factors& view) {
   const Tensor& output = graph.tensors[node.output()];
-  const bool keeps_last = varies_along_last_axis(node.op);
+  const bool keeps_last = is_any_of<ScaleShift>(node.op) || rescales_by_channel(node.op);
   const bool is_flat = !keeps_last && std::ranges::all_of(node.inputs, [&](TensorId id) {
     return graph.tensors[id].elements() == output.elements() || graph.tensors[id].elements() == 1;
   });
