@@ -12,6 +12,7 @@ MAY_INCLUDE = {
     "compiler_bridge": {"compiler_bridge", "isa"},
     "sim": {"sim", "hw", "compiler_bridge", "isa"},
 }
+MLIR_PLUGIN = "compiler_bridge/import/mlir/plugin/"
 INCLUDE = re.compile(r'^#include ["<]([^">]+)[">]', re.MULTILINE)
 
 
@@ -21,6 +22,9 @@ def reason_against(source: str, header: str) -> str | None:
         return f"{layer} may not include {target}"
     if header.startswith(("systemc", "tlm", "hw/model/")) and layer != "hw":
         return "SystemC stays inside hw"
+    is_mlir = header.startswith(("mlir/", "llvm/", MLIR_PLUGIN))
+    if is_mlir and not source.startswith(MLIR_PLUGIN):
+        return "MLIR stays inside its plug-in"
     is_arithmetic = header.startswith(("isa/semantics/", "compiler_bridge/kernels/"))
     if source.startswith("compiler_bridge/reference/") and is_arithmetic:
         return "the reference shares no arithmetic with what it checks"

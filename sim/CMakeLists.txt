@@ -24,3 +24,6 @@ target_link_libraries(hexlane_docs PRIVATE hexlane_compiler)
 
 add_executable(hexlane cli/commands.cpp cli/main.cpp cli/run_command.cpp)
 target_link_libraries(hexlane PRIVATE hexlane_sim CLI11::CLI11)
+if(TARGET hexlane_mlir)
+  add_dependencies(hexlane hexlane_mlir)
+endif()

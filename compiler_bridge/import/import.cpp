@@ -5,12 +5,14 @@
 
 #include "compiler_bridge/import/import_tosa.h"
 #include "compiler_bridge/import/layer_list/layer_list.h"
+#include "compiler_bridge/import/mlir/plugin.h"
 #include "compiler_bridge/import/onnx/onnx.h"
 #include "compiler_bridge/import/qnn/qnn_model.h"
 #include "compiler_bridge/import/tflite/tflite.h"
 #include "compiler_bridge/import/tosa/tosa.h"
 #include "compiler_bridge/workloads/builtin.h"
 #include "isa/support/error.h"
+#include "isa/support/files.h"
 #include "isa/support/text.h"
 
 namespace hexlane {
@@ -56,6 +58,16 @@ bool looks_like_tosa_json(std::string_view text) {
   return has("_major") && has("regions") && text[text.find_first_not_of(" \t\r\n")] == '{';
 }
 
+// Bytecode as it is, and text decoded.
+std::optional<std::string> as_mlir(const std::string& model, const Bytes& file) {
+  const std::string_view raw = as_text(file);
+  std::string contents =
+      raw.starts_with(mlir_import::kBytecodeMagic) ? std::string(raw) : decode_text(file, model);
+  if (tosa::looks_like_mlir(contents) || model.ends_with(".mlir") || model.ends_with(".mlirbc"))
+    return contents;
+  return std::nullopt;
+}
+
 }  // namespace
 
 ImportedGraph import_builtin(const std::string& model, const ImportOptions& options) {
@@ -67,9 +79,12 @@ ImportedGraph import_builtin(const std::string& model, const ImportOptions& opti
 std::optional<ImportedGraph> import_tosa_graph(const std::string& model, const Bytes& file,
                                                const ImportOptions& options) {
   if (tflite::looks_like_model(file) || onnx_import::looks_like_model(file)) return std::nullopt;
-  if (!tosa::looks_like_flatbuffer(file) && !model.ends_with(".tosa")) return std::nullopt;
+  const std::optional<std::string> mlir =
+      tosa::looks_like_flatbuffer(file) ? std::nullopt : as_mlir(model, file);
+  if (!mlir && !tosa::looks_like_flatbuffer(file) && !model.ends_with(".tosa")) return std::nullopt;
   refuse_weights(model, options.weights);
-  return tosa::translate(tosa::read_flatbuffer(model, file, options));
+  return tosa::translate(mlir ? tosa::read_mlir(model, *mlir, options)
+                              : tosa::read_flatbuffer(model, file, options));
 }
 
 std::optional<ImportedGraph> import_binary_graph(const std::string& model, const Bytes& file,

@@ -1,0 +1,21 @@
+# MLIR's own CMake package fails outright when one of its tools is not installed; two libraries are all we need.
+set(HEXLANE_LLVM_PREFIX /usr/lib/llvm-22 CACHE PATH "Where LLVM and MLIR 22 are installed")
+find_library(MLIR_LIBRARY libMLIR.so.22.1 HINTS ${HEXLANE_LLVM_PREFIX}/lib)
+find_library(LLVM_LIBRARY libLLVM.so.22.1 HINTS ${HEXLANE_LLVM_PREFIX}/lib)
+find_path(MLIR_HEADERS mlir/Dialect/Tosa/IR/TargetEnv.h HINTS ${HEXLANE_LLVM_PREFIX}/include NO_CMAKE_SYSTEM_PATH)
+find_path(LLVM_HEADERS llvm/Config/llvm-config.h HINTS ${HEXLANE_LLVM_PREFIX}/include NO_CMAKE_SYSTEM_PATH)
+if(NOT (MLIR_LIBRARY AND LLVM_LIBRARY AND MLIR_HEADERS AND LLVM_HEADERS))
+  if(NOT HEXLANE_MLIR STREQUAL AUTO)
+    message(FATAL_ERROR "MLIR 22 is not in ${HEXLANE_LLVM_PREFIX}: install libmlir-22-dev and llvm-22-dev, or set HEXLANE_LLVM_PREFIX")
+  endif()
+  message(STATUS "MLIR 22 is not in ${HEXLANE_LLVM_PREFIX}, so hexlane will not read MLIR")
+  return()
+endif()
+
+add_library(hexlane_mlir MODULE legalize.cpp parse.cpp plugin.cpp shape_arithmetic.cpp)
+set_target_properties(hexlane_mlir PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_include_directories(hexlane_mlir SYSTEM PRIVATE ${MLIR_HEADERS} ${LLVM_HEADERS})
+target_link_libraries(hexlane_mlir PRIVATE ${MLIR_LIBRARY} ${LLVM_LIBRARY})
+target_link_options(hexlane_mlir PRIVATE LINKER:--no-undefined)
+# The work is done inside libMLIR, so optimising would only slow the build.
+target_compile_options(hexlane_mlir PRIVATE -O0)
