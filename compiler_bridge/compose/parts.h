@@ -41,7 +41,7 @@ TensorId stretch(GraphBuilder& builder, TensorId x, const Shape& repeats);
 // Axes that shrink most go first, and of equals the inner one, so that partial results are small.
 std::vector<int64_t> resizing_order(const Shape& from, const Shape& to);
 
-// Along each axis, the elements at these positions; by repeating or slicing where that gives them.
+// Along each axis, the elements at these positions, or all if there are none. It repeats or slices if it can.
 TensorId pick_positions(GraphBuilder& builder, TensorId x, const std::vector<Shape>& positions);
 
 }  // namespace hexlane::graph

@@ -99,11 +99,14 @@ std::vector<int64_t> resizing_order(const Shape& from, const Shape& to) {
 
 TensorId pick_positions(GraphBuilder& builder, TensorId x, const std::vector<Shape>& positions) {
   const Shape shape = builder.shape(x);
-  Shape sizes(shape.size());
-  std::ranges::transform(positions, sizes.begin(), std::ranges::ssize);
+  Shape sizes = shape;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (!positions[axis].empty()) sizes[axis] = std::ssize(positions[axis]);
+  }
   Shape repeats(shape.size(), 1);
   for (const int64_t axis : resizing_order(shape, sizes)) {
     const Shape& sources = positions[axis];
+    if (sources.empty()) continue;
     const int64_t extent = shape[axis];
     const int64_t size = sizes[axis];
     const int64_t step = size > 1 ? sources[1] - sources[0] : 1;

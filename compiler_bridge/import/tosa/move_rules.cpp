@@ -132,9 +132,8 @@ TensorId resize_bilinear(const Call& call) {
 
 Translated resize_image(const Call& call) {
   if (call.word("mode") == "BILINEAR") return {resize_bilinear(call)};
-  std::vector<Shape> positions(call.input().shape.size());
-  for (int64_t axis = 0; axis < std::ssize(positions); ++axis)
-    positions[axis] = resampling_along(call, axis).nearest();
+  const std::vector<Shape> positions{
+      {}, resampling_along(call, 1).nearest(), resampling_along(call, 2).nearest(), {}};
   return {pick_positions(call.builder(), call.tensor(), positions)};
 }
 
