@@ -225,11 +225,6 @@ class Fusion {
   std::vector<Node> moves_;
 };
 
-bool is_exact_product(const Graph& graph, Node& node) {
-  const OutputStage* stage = output_stage(node.op);
-  return stage != nullptr && (stage->rescale || graph.tensors[node.output()].format().is_plain());
-}
-
 // By the result of the last node that each has taken.
 std::map<TensorId, Fusion> find_fusions(Graph& graph) {
   const std::vector<int> uses = graph.use_counts();
@@ -239,7 +234,7 @@ std::map<TensorId, Fusion> find_fusions(Graph& graph) {
   }
   std::map<TensorId, Fusion> fusions;
   for (Node& product : graph.nodes) {
-    if (!is_exact_product(graph, product)) continue;
+    if (!is_exact_product(product, graph.tensors[product.output()].format())) continue;
     Fusion fusion(graph, product);
     TensorId last = product.output();
     for (TensorId id = last; sole_users[id] != nullptr; id = sole_users[id]->output()) {

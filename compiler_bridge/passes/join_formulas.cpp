@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -18,6 +19,8 @@ using namespace graph;
 
 constexpr int64_t kMostInputs = 5;  // Each takes a register as an argument, and two more in the loops.
 constexpr size_t kMostSteps = 32;
+constexpr int64_t kMostVectors = 24;      // Leaves the rest of the registers for the step in hand.
+constexpr int64_t kVectorsOfAnInput = 4;  // Beside bytes, which fill that many with words.
 
 class Joiner {
  public:
@@ -77,27 +80,55 @@ class Joiner {
     return is_any_of<Unary, Rescale>(node.op) && widens(graph_, node) && read_only_by_steps_[node.output()];
   }
 
+  bool is_made_in(const Group& group, TensorId id) const {
+    return producers_.contains(id) && group.contains(producers_.at(id));
+  }
+
   // What the group reads from outside, in a fixed order.
   std::vector<TensorId> inputs_of(const Group& group) const {
     std::set<TensorId> inputs;
     for (const size_t member : group) {
       for (const TensorId input : graph_.nodes[member].inputs) {
         const TensorId id = behind_reshapes(input);
-        if (!producers_.contains(id) || !group.contains(producers_.at(id))) inputs.insert(id);
+        if (!is_made_in(group, id)) inputs.insert(id);
       }
     }
     return {inputs.begin(), inputs.end()};
   }
 
-  // Multipliers and shifts by channel are two more operands, and all the tables together are one.
+  int64_t words_of(TensorId id) const { return tensor(id).type == DataType::kI64 ? 2 : 1; }
+
+  // The most vectors of results that wait for later steps at one time.
+  int64_t most_waiting(const Group& group) const {
+    std::set<TensorId> waiting;
+    int64_t vectors = 0;
+    int64_t most = 0;
+    for (const size_t member : std::views::reverse(group)) {
+      const Node& node = graph_.nodes[member];
+      if (waiting.contains(node.output())) vectors -= words_of(node.output());
+      for (const TensorId input : node.inputs) {
+        const TensorId id = behind_reshapes(input);
+        if (is_made_in(group, id) && waiting.insert(id).second) vectors += words_of(id);
+      }
+      most = std::max(most, vectors);
+    }
+    return most;
+  }
+
+  // Multipliers and shifts by channel are two more inputs, and all the tables together are one.
   bool is_small_enough(const Group& group) const {
-    const auto is_operand = [&](TensorId id) { return !tensor(id).is_constant || tensor(id).elements() > 1; };
     const auto has_channels = [&](size_t member) { return rescales_by_channel(graph_.nodes[member].op); };
     const auto is_table = [&](size_t member) { return is_any_of<Table>(graph_.nodes[member].op); };
-    const int64_t operands = std::ranges::count_if(inputs_of(group), is_operand) +
-                             2 * std::ranges::count_if(group, has_channels) +
-                             (std::ranges::any_of(group, is_table) ? 1 : 0);
-    return group.size() <= kMostSteps && operands <= kMostInputs;
+    int64_t inputs = 2 * std::ranges::count_if(group, has_channels);
+    int64_t words = inputs;
+    for (const TensorId id : inputs_of(group)) {
+      if (tensor(id).is_constant && tensor(id).elements() == 1) continue;
+      ++inputs;
+      words += words_of(id);
+    }
+    if (std::ranges::any_of(group, is_table)) ++inputs;
+    return group.size() <= kMostSteps && inputs <= kMostInputs &&
+           kVectorsOfAnInput * words + most_waiting(group) <= kMostVectors;
   }
 
   bool admit(Group& group, size_t at) const {

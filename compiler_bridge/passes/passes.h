@@ -11,7 +11,8 @@ void invent_weights(graph::Graph& graph, uint64_t seed);
 
 // The rest run in this order.
 
-// Turns the integer clamps and rescales that change no value into reshapes.
+// Turns the integer clamps and rescales that change no value into reshapes, and lets exact products read past
+// those that only change signedness.
 void drop_idle_steps(graph::Graph& graph);
 
 // Folds a constant bias, a Rescale and clamps into the exact product before them.

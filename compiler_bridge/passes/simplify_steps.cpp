@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <map>
 
-#include "compiler_bridge/compose/graph_builder.h"
 #include "compiler_bridge/passes/passes.h"
+#include "compiler_bridge/passes/producers.h"
 #include "compiler_bridge/passes/steps.h"
 
 namespace hexlane::passes {
@@ -13,16 +13,53 @@ namespace {
 
 using namespace graph;
 
-bool changes_nothing(const Graph& graph, const Node& node) {
+// What a Rescale adds to every stored value, if that is all that it does and none saturates.
+std::optional<int64_t> offset_of(const Graph& graph, const Node& node) {
+  const auto* rescale = std::get_if<Rescale>(&node.op);
+  const auto is_one = [](int64_t multiplier, int32_t shift) { return multiplier == int64_t{1} << shift; };
+  if (rescale == nullptr || !std::ranges::equal(rescale->multipliers, rescale->shifts, is_one))
+    return std::nullopt;
   const Format from = graph.tensors[node.inputs[0]].format();
   const Format to = graph.tensors[node.output()].format();
-  if (to.is_float() || from.type != to.type || from.zero_point() != to.zero_point()) return false;
-  if (const auto* rescale = std::get_if<Rescale>(&node.op)) {
-    return std::ranges::equal(rescale->multipliers, rescale->shifts, [](int64_t multiplier, int32_t shift) {
-      return multiplier == int64_t{1} << shift;
-    });
+  const int64_t offset = to.zero_point() - from.zero_point();
+  if (info(to.type).max - info(from.type).max != offset || info(to.type).min - info(from.type).min != offset)
+    return std::nullopt;
+  return offset;
+}
+
+bool changes_nothing(const Graph& graph, const Node& node) {
+  const Format to = graph.tensors[node.output()].format();
+  return offset_of(graph, node) == 0 ||
+         (stored_clamp(graph, node) == std::pair(to.nearest(-kInfinity), to.nearest(kInfinity)) &&
+          to.is_plain());
+}
+
+// A product takes away the zero points of its operands, so it can read one from before a change of
+// signedness.
+void bypass_offsets(Graph& graph) {
+  std::map<TensorId, std::pair<Node, int64_t>> offsets;  // By the results of their nodes, in any shape.
+  for (const Node& node : graph.nodes) {
+    if (const auto offset = offset_of(graph, node)) {
+      offsets.emplace(node.output(), std::pair(node, *offset));
+    } else if (keeps_values(graph, node) && offsets.contains(node.inputs[0])) {
+      offsets.emplace(node.output(), offsets.at(node.inputs[0]));
+    }
   }
-  return stored_clamp(graph, node) == std::pair(to.nearest(-kInfinity), to.nearest(kInfinity));
+  rewrite_nodes(graph, [&](GraphBuilder& builder, Node node) -> std::optional<TensorId> {
+    const auto has_offset = [&](TensorId id) { return offsets.contains(id); };
+    if (!is_exact_product(node, builder.format(node.output())) ||
+        std::ranges::none_of(node.inputs, has_offset))
+      return std::nullopt;
+    for (TensorId& operand : node.inputs) {
+      if (!has_offset(operand)) continue;
+      const auto& [rescale, offset] = offsets.at(operand);
+      const Format earlier{builder.tensor(rescale.inputs[0]).type,
+                           Encoding{1, builder.format(operand).zero_point() - offset}};
+      take_sources(node, rescale);
+      operand = builder.reshape(builder.relabel(rescale.inputs[0], earlier), builder.shape(operand));
+    }
+    return builder.at(node).apply(node.op, node.inputs, builder.format(node.output()));
+  });
 }
 
 bool picks_extreme(const Node& node) {
@@ -70,6 +107,7 @@ void drop_idle_steps(Graph& graph) {
   for (Node& node : graph.nodes) {
     if (changes_nothing(graph, node)) node.op = Reshape{};
   }
+  bypass_offsets(graph);
 }
 
 void delay_widening(Graph& graph) { rewrite_nodes(graph, Delayer(graph)); }

@@ -21,6 +21,11 @@ std::optional<std::pair<double, double>> stored_clamp(const Graph& graph, const 
   return std::pair(format.nearest(bounds->first), format.nearest(bounds->second));
 }
 
+bool is_exact_product(Node& node, const Format& result) {
+  const OutputStage* stage = output_stage(node.op);
+  return stage != nullptr && (stage->rescale || result.is_plain());
+}
+
 void add_clamp(OutputStage& stage, std::pair<double, double> bounds) {
   for (double* bound : {&stage.lowest, &stage.highest})
     *bound = std::clamp(*bound, bounds.first, bounds.second);

@@ -15,6 +15,9 @@ std::optional<graph::Formula::Step> integer_step(const graph::Graph& graph, cons
 // The stored values that a Relu or a clamp keeps to, if that is all that it does.
 std::optional<std::pair<double, double>> stored_clamp(const graph::Graph& graph, const graph::Node& node);
 
+// Whether it is a Convolution or a MatMul that sums stored integers.
+bool is_exact_product(graph::Node& node, const graph::Format& result);
+
 // Narrows the stage's bounds, as a clamp after it would.
 void add_clamp(graph::OutputStage& stage, std::pair<double, double> bounds);
 

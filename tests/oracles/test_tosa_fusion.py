@@ -44,7 +44,9 @@ class Network(Graph):
         zeros = [self.constant([3], "int8"), self.constant([-2], "int8")]
         return self.add("MATMUL", [a, b, *zeros], [*a.shape[:2], b.shape[2]], "int32")
 
-    def rescale(self, x, type="int8", down=9, per_channel=False, zeros=(0, 0), multiplier=None):
+    def rescale(
+        self, x, type="int8", down=9, per_channel=False, zeros=(0, 0), multiplier=None, unsigned=False
+    ):
         """By a little under 2^-down."""
         bits = 15 if x.type == "int48" else 31
         count = x.shape[-1] if per_channel else 1
@@ -59,7 +61,7 @@ class Network(Graph):
         attributes = {"scale32": bits == 31, "per_channel": per_channel}
         attributes["rounding_mode"] = "DOUBLE_ROUND" if bits == 31 else "SINGLE_ROUND"
         return self.add(
-            "RESCALE", operands, x.shape, type, input_unsigned=False, output_unsigned=False, **attributes
+            "RESCALE", operands, x.shape, type, input_unsigned=unsigned, output_unsigned=False, **attributes
         )
 
     def widen(self, x, **options):
@@ -216,6 +218,18 @@ def rescale_that_only_moves_the_zero_point(n):
 
 
 @takes(1)
+def unsigned_input(n):
+    x = n.rescale(n.given(1, 5, 5, 3), down=-1, zeros=(-119, 9), multiplier=1 << 30, unsigned=True)
+    n.convolution(x, pad=(1, 1, 1, 1), zero=-4)
+
+
+@takes(2)
+def unsigned_input_that_saturates(n):
+    x = n.rescale(n.given(1, 5, 5, 3), down=-1, zeros=(-119, 20), multiplier=1 << 30, unsigned=True)
+    n.convolution(x, pad=(1, 1, 1, 1), zero=-4)
+
+
+@takes(1)
 def padding_and_trimming(n):
     n.convolution(n.slice(n.pad(n.given(1, 8, 8, 4), -7), [1, 9, 9, 4]), stride=2, zero=-7)
 
@@ -311,7 +325,7 @@ def test_layers(case, tmp_path):
 
 @pytest.mark.parametrize(("down", "layers"), [(20, 1), (26, 2)])
 def test_sums_that_overflow_keep_their_saturation(down, layers, tmp_path):
-    """TOSA leaves these open. Here they saturate, which the output stage can only copy for all channels alike."""
+    """TOSA leaves these open. They saturate here, and the output stage has one bound for all channels."""
     n = Network()
     x = n.input(np.full((1, 1, 70_000), -128, np.int8))
     zeros = [n.constant([127], "int8")] * 2
@@ -324,6 +338,17 @@ def test_sums_that_overflow_keep_their_saturation(down, layers, tmp_path):
     outputs, figures = run_with(tmp_path, n.write(tmp_path / "model.tosa"), n.arrays(), "--check")
     assert outputs[result.name].ravel().tolist() == expected.tolist()
     assert len(figures["layers"]) == layers
+
+
+@pytest.mark.parametrize("inputs", [1, 3, 5])
+def test_more_waiting_results_than_registers(inputs, tmp_path):
+    n = Network()
+    given = [n.given(5, 300) for _ in range(inputs)]
+    terms = [n.widen(given[at % inputs]) for at in range(15)]
+    while len(terms) > 1:
+        terms.append(n.binary("SUB", terms.pop(), terms.pop()))
+    n.rescale(terms[0], down=12)
+    assert n.count_layers(tmp_path) <= 4
 
 
 def random_step(n, x, earlier):
