@@ -138,6 +138,16 @@ void replace_tensor_casts(Function function) {
   }
 }
 
+// The users keep the declared types until shape inference reaches them.
+void fix_inputs(Function function, const std::vector<Sizes>& shapes) {
+  for (auto [argument, shape] : llvm::zip(function.getArguments(), shapes)) {
+    const Value declared = fence(function.front().front(), argument, argument.getType());
+    argument.replaceAllUsesExcept(declared, declared.getDefiningOp());
+    argument.setType(RankedTensorType::get(shape, getElementTypeOrSelf(declared)));
+  }
+  update_signature(function);
+}
+
 void remove_fences(Function function) {
   for (IdentityOp identity : llvm::make_early_inc_range(function.getOps<IdentityOp>())) {
     if (!identity->hasAttr(kFence) || identity.getInput1().getType() != identity.getType()) continue;
@@ -247,7 +257,8 @@ LogicalResult infer_shapes(Function function) {
 
 }  // namespace
 
-LogicalResult legalize(Function function, std::vector<std::string>& assumptions) {
+LogicalResult legalize(Function function, const std::vector<Sizes>& input_shapes,
+                       std::vector<std::string>& assumptions) {
   if (failed(verify(function))) return failure();
   for (Operation& op : function.front()) {
     if (failed(keep_exact_when_signless(op)) || failed(check_exact_when_narrowed(op)) ||
@@ -255,6 +266,7 @@ LogicalResult legalize(Function function, std::vector<std::string>& assumptions)
       return failure();
   }
   state_narrowing(function, assumptions);
+  fix_inputs(function, input_shapes);
   replace_tensor_casts(function);
   fence_arithmetic(function);
   if (failed(run(

@@ -66,20 +66,20 @@ std::vector<Port> ports_of(Function function, const std::string& kind, TypeRange
   return ports;
 }
 
-LogicalResult fix_inputs(Function function, const std::vector<Port>& ports, const Request& request) {
+std::optional<std::vector<Sizes>> input_shapes(Function function, const std::vector<Port>& ports,
+                                               const Request& request) {
+  std::vector<Sizes> shapes;
   for (auto [argument, port] : llvm::zip(function.getArguments(), ports)) {
-    const auto type = cast<TensorType>(argument.getType());
     std::optional<Sizes> declared;
-    if (type.hasRank()) {
+    if (const auto type = dyn_cast<RankedTensorType>(argument.getType())) {
       declared = type.getShape().vec();
       std::ranges::replace(*declared, ShapedType::kDynamic, -1);
     }
-    const std::optional<Sizes> shape = request.fix_input(port.name, declared);
-    if (!shape) return failure();
-    argument.setType(RankedTensorType::get(*shape, type.getElementType()));
+    std::optional<Sizes> shape = request.fix_input(port.name, declared);
+    if (!shape) return std::nullopt;
+    shapes.push_back(std::move(*shape));
   }
-  update_signature(function);
-  return success();
+  return shapes;
 }
 
 Element element_of(Type type) {
@@ -241,8 +241,8 @@ void read(const Request& request, Reply& reply) {
       ports_of(function, "input", function.getArgumentTypes(), function.getArgAttrsAttr(), names);
   const std::vector<Port> outputs =
       ports_of(function, "output", function.getResultTypes(), function.getResAttrsAttr(), names);
-  if (failed(fix_inputs(function, inputs, request)) || failed(legalize(function, reply.model.assumptions)))
-    return;
+  const std::optional<std::vector<Sizes>> shapes = input_shapes(function, inputs, request);
+  if (!shapes || failed(legalize(function, *shapes, reply.model.assumptions))) return;
   ModelWriter(reply.model, request.path, std::move(names)).write(function, inputs, outputs);
   reply.outcome = Outcome::kRead;
 }

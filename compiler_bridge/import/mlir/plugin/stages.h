@@ -20,8 +20,9 @@ Module parse(const Request& request, mlir::MLIRContext& context);
 // replaced by the integers that store them.
 Module isolate_entry(mlir::ModuleOp module);
 
-// Leaves valid TOSA with static shapes, given inputs that have them.
-mlir::LogicalResult legalize(Function function, std::vector<std::string>& assumptions);
+// Leaves valid TOSA with static shapes.
+mlir::LogicalResult legalize(Function function, const std::vector<Sizes>& input_shapes,
+                             std::vector<std::string>& assumptions);
 
 // Where a constant keeps its values; empty for other operations.
 inline mlir::StringRef values_attribute(mlir::Operation& op) {
