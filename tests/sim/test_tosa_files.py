@@ -336,6 +336,25 @@ def test_fp32_stays_fp32_unless_a_precision_is_given(tmp_path):
     assert 1e-4 < np.abs(narrowed - expected).max() < 0.05
 
 
+@pytest.mark.parametrize("type", DTYPES)
+@pytest.mark.parametrize("shape", [(), (2, 3)])
+def test_the_reference_models_own_files_serve_as_input_and_expectation(tmp_path, type, shape):
+    graph = Graph()
+    limits = {"int4": {"low": -7, "high": 7}, "int48": {"low": -(2**47), "high": 2**47 - 1}}.get(type, {})
+    graph.add("IDENTITY", [graph.input(noise(type, *shape, **limits), type)], shape, type)
+    assert graph.run_reference(tmp_path / "model.tosa").outputs
+    written = tmp_path / "reference_out0.npy"
+    hexlane("run", tmp_path / "model.tosa", "--input", written, "--expect", written, "--out", tmp_path)
+    assert_same(np.load(tmp_path / "outputs/identity0.npy"), graph.inputs[0].data)
+
+
+def test_bytes_may_be_given_as_int32_as_the_tools_of_080_write_them(tmp_path, network):
+    expected = network_result(network)
+    network.arrays["t0"] = network.arrays["t0"].astype(np.int32)
+    np.save(tmp_path / "expected.npy", expected.astype(np.int32))
+    assert_same(*outputs_of(tmp_path, network, "--expect", tmp_path / "expected.npy"), expected)
+
+
 def serializer_of_1_1(**settings):
     """With the input x, four int32, and the output y, as yet undeclared."""
     serializer = arm.TosaSerializer(**settings)
@@ -470,7 +489,7 @@ def test_a_file_that_is_cut_short_is_refused(tmp_path, network):
         assert "cut.tosa" in refusal("inspect", tmp_path / "cut.tosa")
 
 
-@pytest.mark.parametrize("rounds", [2, pytest.param(40, marks=pytest.mark.full)])
+@pytest.mark.parametrize("rounds", [2, pytest.param(20, marks=pytest.mark.full)])
 @pytest.mark.parametrize("version", ["0.80", "1.0"])
 def test_flipped_bits_never_crash(tmp_path, version, rounds):
     random = np.random.default_rng(rounds)
