@@ -3,6 +3,7 @@ project(hexlane VERSION 0.1.0 LANGUAGES C CXX)
 
 option(HEXLANE_TESTS "Build the tests" OFF)
 set(HEXLANE_MLIR AUTO CACHE STRING "Build the plug-in that reads MLIR: ON, OFF, or AUTO if MLIR 22 is installed")
+option(HEXLANE_UNITY "Compile each folder as one unit, which is quicker from scratch" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -40,6 +41,22 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-
 # GCC 12 sees false overlaps in std::string concatenation (its bug 105329).
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 include_directories(${PROJECT_SOURCE_DIR})
+
+# Compiles each folder of a target as one unit, since most of the time for a file goes on parsing headers.
+# The names in a folder's unnamed namespaces therefore have to differ. Those after the target stay apart.
+function(compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${HEXLANE_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(RELATIVE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER "all/${folder}" group)
+    if(NOT source IN_LIST ARGN)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+endfunction()
 
 add_subdirectory(isa)
 add_subdirectory(hw)

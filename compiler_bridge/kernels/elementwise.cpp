@@ -1,13 +1,13 @@
 #include "compiler_bridge/kernels/elementwise.h"
 
 #include "compiler_bridge/kernels/lanes/lane_access.h"
+#include "compiler_bridge/kernels/lanes/limits.h"
 
 namespace hexlane::kernels {
 namespace {
 
 using Walks = std::vector<KernelBuilder::Walk>;
 
-constexpr double kCallPackets = 24;
 constexpr double kChunkPackets = 8;
 constexpr int64_t kLeastRowsToWalkDown = 4;
 

@@ -8,11 +8,6 @@
 namespace hexlane::kernels {
 namespace {
 
-enum : uint8_t { kOuter, kAlong, kInner };
-enum : uint8_t { kInput, kWeights, kResult };
-
-constexpr int64_t kCallPackets = 24;
-
 // The taps of position p lie in a window that moves through the input at an even pace.
 Dimension window_of_taps(const graph::Interpolate& op, int64_t extent) {
   const int64_t positions = std::ssize(op.sources) / op.taps;
@@ -76,6 +71,8 @@ class InterpolateKernel final : public TiledKernel {
   }
 
  private:
+  enum : uint8_t { kInput, kWeights, kResult };
+
   using Walks = std::vector<KernelBuilder::Walk>;
 
   bool is_exact() const { return from_.is_plain() && to_.is_plain(); }

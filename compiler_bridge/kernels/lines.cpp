@@ -10,10 +10,7 @@ namespace {
 using Walks = std::vector<KernelBuilder::Walk>;
 using Family = Axis::Family;
 
-enum : uint8_t { kOuter, kAlong, kInner };
-
 constexpr int64_t kMostRememberedVectors = 8;
-constexpr double kCallPackets = 24;
 constexpr double kPacketsAcrossLanes = 16;
 
 // An operand's part of a tile, as a subroutine sees it.

@@ -14,10 +14,6 @@ namespace {
 
 using graph::Pool;
 
-enum : uint8_t { kBatch, kY, kX, kChannel };
-
-constexpr double kCallPackets = 24;
-
 class PoolKernel final : public TiledKernel {
  public:
   PoolKernel(const KernelContext& context, const Pool& op)
@@ -73,6 +69,8 @@ class PoolKernel final : public TiledKernel {
   }
 
  private:
+  enum : uint8_t { kBatch, kY, kX, kChannel };
+
   using Walk = KernelBuilder::Walk;
 
   using Taps = std::array<Repeat, 2>;

@@ -6,7 +6,7 @@
 namespace hexlane::kernels {
 
 using graph::Format;
-using Kind = graph::Reduce::Kind;
+using graph::Reduce;
 
 // The passes leave only neighbouring axes, and no mean of plain integers.
 Kernel make_kernel(const KernelContext& context, const graph::Reduce& op) {
@@ -14,16 +14,17 @@ Kernel make_kernel(const KernelContext& context, const graph::Reduce& op) {
   const Format to = context.output().format();
   const int64_t length = context.input(0).elements() / context.output().elements();
   const bool is_exact = from.is_plain() && to.is_plain();
-  const bool selects = op.kind == Kind::kMax || op.kind == Kind::kMin;
+  const bool selects = op.kind == Reduce::Kind::kMax || op.kind == Reduce::Kind::kMin;
   // Stored integers add up exactly, as long as the sum fits.
-  const bool sum_fits = op.kind != Kind::kProduct && info(from.type).bits + ceil_log2(length) < 32;
+  const bool sum_fits = op.kind != Reduce::Kind::kProduct && info(from.type).bits + ceil_log2(length) < 32;
   const Folding folding{op.kind, !is_exact && (from.is_float() || (!selects && !sum_fits))};
-  const double factor = (op.kind == Kind::kProduct ? 1 : from.scale()) /
-                        (op.kind == Kind::kMean ? static_cast<double>(length) : 1);
+  const double factor = (op.kind == Reduce::Kind::kProduct ? 1 : from.scale()) /
+                        (op.kind == Reduce::Kind::kMean ? static_cast<double>(length) : 1);
 
   const auto term = [=](const Line::Element& element) {
     const Words x = element.input(0);
-    if (folding.is_float) return (op.kind == Kind::kProduct ? to_real(x, from) : in_steps(x, from)).bits();
+    if (folding.is_float)
+      return (op.kind == Reduce::Kind::kProduct ? to_real(x, from) : in_steps(x, from)).bits();
     return from.zero_point() == 0 ? x : x - from.zero_point();
   };
   const auto write = [=](Line& line) {
@@ -55,8 +56,8 @@ Kernel make_kernel(const KernelContext& context, const graph::ArgMax& op) {
       indices.size() <= 256 && info(input.type).bits == 8 ? DataType::kU8 : DataType::kI32, indices);
   context.graph.tensors[table].shape.resize(input.rank() - op.axis, 1);
 
-  const Folding values{op.finds_least ? Kind::kMin : Kind::kMax, input.format().is_float()};
-  const Folding places{op.takes_last ? Kind::kMax : Kind::kMin, false};
+  const Folding values{op.finds_least ? Reduce::Kind::kMin : Reduce::Kind::kMax, input.format().is_float()};
+  const Folding places{op.takes_last ? Reduce::Kind::kMax : Reduce::Kind::kMin, false};
   const auto write = [=](Line& line) {
     const std::vector<Words> best =
         line.fold(1, values, [](const Line::Element& element) { return element.input(0); });

@@ -3,16 +3,12 @@
 
 #include "compiler_bridge/kernels/kernel.h"
 #include "compiler_bridge/kernels/lanes/lane_math.h"
+#include "compiler_bridge/kernels/lanes/limits.h"
 
 namespace hexlane::kernels {
 namespace {
 
-enum : uint8_t { kData, kIndices, kUpdates, kResult };
-enum : uint8_t { kBatch, kPlace };
-enum : uint8_t { kCopy, kUpdate };
-
 constexpr int64_t kWordBytes = 4;
-constexpr int64_t kCallPackets = 24;
 constexpr int64_t kPacketsBesideAScatter = 6;
 
 class ScatterKernel final : public TiledKernel {
@@ -63,6 +59,10 @@ class ScatterKernel final : public TiledKernel {
   }
 
  private:
+  enum : uint8_t { kData, kIndices, kUpdates, kResult };
+  enum : uint8_t { kBatch, kPlace };
+  enum : uint8_t { kCopy, kUpdate };
+
   static Address argument(int index) { return KernelBuilder::argument(index, false); }
 
   void copy(KernelBuilder& builder, int64_t places) const {

@@ -6,11 +6,7 @@
 #include "isa/support/random.h"
 
 namespace hexlane::model {
-namespace {
-
-using Kind = DramRegion::Kind;
-
-}  // namespace
+namespace {}  // namespace
 
 Pages::Pages(int64_t bytes) : data_(nullptr, Unmap{static_cast<size_t>(bytes)}) {
   if (bytes == 0) return;
@@ -34,14 +30,16 @@ Memory::Memory(const Program& program, const Machine& machine, const SimulationO
     cores_.push_back({allocate(tcm_bytes_, core), Pages(values_ ? 0 : tcm_bytes_)});
   }
   for (const DramRegion& region : program.regions) {
-    dram_.emplace(region.address, Stored{&region, allocate(region.kind == Kind::kConstant ? 0 : region.bytes,
-                                                           region.address)});
-    if (region.kind == Kind::kInput || region.contents.seeded()) unknown_dram_.assign(region.range(), true);
+    dram_.emplace(region.address,
+                  Stored{&region, allocate(region.kind == DramRegion::Kind::kConstant ? 0 : region.bytes,
+                                           region.address)});
+    if (region.kind == DramRegion::Kind::kInput || region.contents.seeded())
+      unknown_dram_.assign(region.range(), true);
   }
 }
 
 void Memory::load_inputs(const std::vector<Bytes>& inputs) {
-  const auto regions = program_.regions_of(Kind::kInput);
+  const auto regions = program_.regions_of(DramRegion::Kind::kInput);
   if (inputs.size() != regions.size())
     refuse("the program has {} inputs, not {}", regions.size(), inputs.size());
   for (size_t at = 0; at < inputs.size(); ++at) {
@@ -54,7 +52,7 @@ void Memory::load_inputs(const std::vector<Bytes>& inputs) {
 
 std::vector<Bytes> Memory::outputs() const {
   std::vector<Bytes> outputs;
-  for (const DramRegion* region : program_.regions_of(Kind::kOutput)) {
+  for (const DramRegion* region : program_.regions_of(DramRegion::Kind::kOutput)) {
     const uint8_t* bytes = readable(0, region->range());
     outputs.emplace_back(bytes, bytes + region->bytes);
   }
@@ -93,7 +91,7 @@ const DramRegion* Memory::check(Interval range, bool writes) const {
 const uint8_t* Memory::readable(int64_t core, Interval range) const {
   if (check(range, false) == nullptr) return tcm(core) + range.begin;
   const auto& [region, pages] = find(range);
-  return (region->kind == Kind::kConstant ? region->contents.bytes().data() : pages.data()) +
+  return (region->kind == DramRegion::Kind::kConstant ? region->contents.bytes().data() : pages.data()) +
          (range.begin - region->address);
 }
 

@@ -8,8 +8,6 @@
 namespace hexlane::assembly {
 namespace {
 
-using Kind = Token::Kind;
-
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 bool is_word_letter(char letter) {
@@ -47,12 +45,12 @@ size_t read_string(std::string_view text, Token& token) {
 
 size_t read_token(std::string_view text, Token& token) {
   if (text[0] == '"') {
-    token.kind = Kind::kString;
+    token.kind = Token::Kind::kString;
     return read_string(text, token);
   }
   size_t length = text.starts_with("<<") || text.starts_with(">>") ? 2 : 1;
   if (is_word_letter(text[0])) {
-    token.kind = is_digit(text[0]) ? Kind::kNumber : Kind::kName;
+    token.kind = is_digit(text[0]) ? Token::Kind::kNumber : Token::Kind::kName;
     length = word_length(text);
   } else if (length == 1 && std::string_view("{}[]():;,=+-*/%&|^~").find(text[0]) == std::string_view::npos) {
     const auto byte = static_cast<unsigned char>(text[0]);
@@ -73,13 +71,13 @@ std::vector<Token> tokenise(std::string_view text, const std::string& file) {
     size_t at = 0;
     while ((at = std::min(line.find_first_not_of(" \t\r", at), line.size())) < line.size()) {
       if (line[at] == '#' || line.substr(at).starts_with("//")) break;
-      Token token{Kind::kSymbol, "", &file, number, static_cast<int>(at) + 1};
+      Token token{Token::Kind::kSymbol, "", &file, number, static_cast<int>(at) + 1};
       at += read_token(line.substr(at), token);
       tokens.push_back(std::move(token));
     }
-    tokens.push_back({Kind::kEndOfLine, "", &file, number, static_cast<int>(at) + 1});
+    tokens.push_back({Token::Kind::kEndOfLine, "", &file, number, static_cast<int>(at) + 1});
   }
-  tokens.back().kind = Kind::kEndOfFile;
+  tokens.back().kind = Token::Kind::kEndOfFile;
   return tokens;
 }
 

@@ -78,17 +78,17 @@ std::optional<TensorId> scaled_bias(Call& call, size_t input, double factor = 1)
   return builder.constant(std::move(bias));
 }
 
-void convolution(Call& call) {
+void qlinear_convolution(Call& call) {
   const TensorId weights = weights_along(call.builder, weights_at(call, 3, 0), 0);
   call.give(convolve(call, {reals_at(call, 0), weights, scaled_bias(call, 8), result_at(call, 6)}));
 }
 
-void matrix_product(Call& call) {
+void qlinear_matrix_product(Call& call) {
   call.give(multiply_matrices(call.builder, {.x = reals_at(call, 0), .result = result_at(call, 6)},
                               weights_at(call, 3, -1)));
 }
 
-void gemm(Call& call) {
+void qlinear_gemm(Call& call) {
   const double alpha = call.real_or("alpha", 1);
   if (!(alpha > 0)) refuse("its alpha must be above 0");
   Format format = single_format(call, 1, 2, call.value(0).type);
@@ -101,14 +101,14 @@ void gemm(Call& call) {
                               call.flag("transA"), transposes_b));
 }
 
-auto binary(Function2 kind) {
+auto qlinear_binary(Function2 kind) {
   return [kind](Call& call) {
     call.give(
         call.builder.apply(graph::Binary{kind}, {reals_at(call, 0), reals_at(call, 3)}, result_at(call, 6)));
   };
 }
 
-void give_unary(Call& call, const graph::Unary& op) {
+void give_qlinear_unary(Call& call, const graph::Unary& op) {
   call.give(call.builder.apply(op, {reals_at(call, 0)}, result_at(call, 3)));
 }
 
@@ -120,12 +120,12 @@ void give_pooled(Call& call, Apply apply) {
   call.give(graph::to_channels_last(call.builder, apply(graph::to_channels_first(call.builder, x))));
 }
 
-void average_pool(Call& call) {
+void qlinear_average_pool(Call& call) {
   give_pooled(call,
               [&](TensorId x) { return pool(call, x, graph::Pool::Kind::kAverage, result_at(call, 3)); });
 }
 
-void global_average_pool(Call& call) {
+void qlinear_global_average_pool(Call& call) {
   give_pooled(call,
               [&](TensorId x) { return pool_globally(call, x, Reduce::Kind::kMean, result_at(call, 3)); });
 }
@@ -140,7 +140,7 @@ void quantised_softmax(Call& call) {
   call.give(softmax(call, reals_at(call, 0), call.attribute<int64_t>("opset"), false, result_at(call, 3)));
 }
 
-void where(Call& call) {
+void qlinear_where(Call& call) {
   call.give(call.builder.apply(graph::Select{}, {call.input(), reals_at(call, 1), reals_at(call, 4)},
                                result_at(call, 7, 1)));
 }
@@ -153,23 +153,25 @@ Rules quantised_rules() {
   return {
       {"DequantizeLinear", dequantize_linear, 3, "axis block_size output_dtype", "Integers of 4 to 32 bits."},
       {"DynamicQuantizeLinear", dynamic_quantize_linear},
-      {"QLinearConv", convolution, 9, kConvolutionAttributes},
-      {"QLinearMatMul", matrix_product, 8, "", kRows},
+      {"QLinearConv", qlinear_convolution, 9, kConvolutionAttributes},
+      {"QLinearMatMul", qlinear_matrix_product, 8, "", kRows},
       {"QuantizeLinear", quantize_linear, 3, "axis block_size output_dtype precision saturate", kIntegers},
       {"com.microsoft.DequantizeLinear", dequantize_linear, 3, "axis"},
-      {"com.microsoft.QGemm", gemm, 9, "alpha transA transB", "`alpha` above 0, and a bias for each column."},
-      {"com.microsoft.QLinearAdd", binary(Function2::kAdd), 8},
-      {"com.microsoft.QLinearAveragePool", average_pool, 5,
+      {"com.microsoft.QGemm", qlinear_gemm, 9, "alpha transA transB",
+       "`alpha` above 0, and a bias for each column."},
+      {"com.microsoft.QLinearAdd", qlinear_binary(Function2::kAdd), 8},
+      {"com.microsoft.QLinearAveragePool", qlinear_average_pool, 5,
        "auto_pad ceil_mode channels_last count_include_pad kernel_shape pads strides"},
       {"com.microsoft.QLinearConcat", concat, kAnyNumber, "axis"},
-      {"com.microsoft.QLinearGlobalAveragePool", global_average_pool, 5, "channels_last"},
+      {"com.microsoft.QLinearGlobalAveragePool", qlinear_global_average_pool, 5, "channels_last"},
       {"com.microsoft.QLinearLeakyRelu",
-       [](Call& call) { give_unary(call, {Function1::kLeakyRelu, call.real_or("alpha", 0.01)}); }, 5,
+       [](Call& call) { give_qlinear_unary(call, {Function1::kLeakyRelu, call.real_or("alpha", 0.01)}); }, 5,
        "alpha"},
-      {"com.microsoft.QLinearMul", binary(Function2::kMultiply), 8},
-      {"com.microsoft.QLinearSigmoid", [](Call& call) { give_unary(call, {Function1::kSigmoid}); }, 5},
+      {"com.microsoft.QLinearMul", qlinear_binary(Function2::kMultiply), 8},
+      {"com.microsoft.QLinearSigmoid", [](Call& call) { give_qlinear_unary(call, {Function1::kSigmoid}); },
+       5},
       {"com.microsoft.QLinearSoftmax", quantised_softmax, 5, "axis opset"},
-      {"com.microsoft.QLinearWhere", where, 9},
+      {"com.microsoft.QLinearWhere", qlinear_where, 9},
       {"com.microsoft.QuantizeLinear", quantize_linear, 3, "axis"},
   };
 }

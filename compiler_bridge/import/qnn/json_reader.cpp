@@ -12,7 +12,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 using Role = ModelTensor::Role;
 
-constexpr int kMaxNesting = 64;
+constexpr int kMaxJsonNesting = 64;
 constexpr int64_t kPerTensor = 0;
 constexpr int64_t kPerAxis = 1;
 
@@ -144,7 +144,7 @@ bool looks_like_json(std::string_view text) {
 
 Model read_json(std::string_view text, const std::string& file) {
   const auto limit_nesting = [](int depth, Json::parse_event_t, const Json&) {
-    if (depth > kMaxNesting) refuse("brackets are nested too deeply");
+    if (depth > kMaxJsonNesting) refuse("brackets are nested too deeply");
     return true;
   };
   return reading(file, [&] {

@@ -9,7 +9,7 @@ namespace {
 
 using enum Binary::Kind;
 
-enum Field : uint8_t { kActivation, kMayShiftOnly };
+enum ArithmeticField : uint8_t { kActivation, kMayShiftOnly };
 
 // The two inputs of an operator, and its arithmetic.
 struct Operands {
@@ -95,20 +95,20 @@ TensorId multiply(const Operation& op) {
   return in.math.store(product, product_multiplier(in, op.result()), op.result(), limits);
 }
 
-TensorId on_reals(const Operation& op, Binary::Kind kind) {
+TensorId binary_on_reals(const Operation& op, Binary::Kind kind) {
   const Operands in(op);
   return is_scaled(in.first) ? op.builder.apply(Binary{kind}, {in.a, in.b}, op.result())
                              : on_stored(op, kind);
 }
 
 TensorId divide(const Operation& op) {
-  return clamped(op.builder, on_reals(op, kDivide), op.activation(kActivation));
+  return clamped(op.builder, binary_on_reals(op, kDivide), op.activation(kActivation));
 }
 
 TensorId squared_difference(const Operation& op) {
   constexpr int kLeftShift = 7;
   const Operands in(op);
-  if (!is_scaled(in.first) || in.first.type == DataType::kI16) return on_reals(op, kSquaredDifference);
+  if (!is_scaled(in.first) || in.first.type == DataType::kI16) return binary_on_reals(op, kSquaredDifference);
   const TensorId difference = in.in_common_scale(kSubtract, kLeftShift);
   const double factor =
       in.common_scale() * in.common_scale() / std::ldexp(op.result().scale(), 2 * kLeftShift);
@@ -168,7 +168,7 @@ Rules arithmetic_rules() {
           {"SQUARED_DIFFERENCE", 0, squared_difference},
           {"PRELU", 0, prelu},
           {"ADD_N", 0, add_all, "Not quantised."},
-          {"POW", 0, with(on_reals, kPower)},
+          {"POW", 0, with(binary_on_reals, kPower)},
           {"FLOOR_DIV", 0, with(on_stored, kFloorDivide)},
           {"FLOOR_MOD", 0, with(on_stored, kModulo)},
           {"MAXIMUM", 0, with(on_stored, kMaximum)},

@@ -23,7 +23,7 @@ enum Input : uint8_t {
   kForgetLayerNorm = 21
 };
 enum Gate : uint8_t { kInputGate, kForgetGate, kCellGate, kOutputGate, kGates };
-enum Field : uint8_t { kActivation, kCellLimit, kProjectionLimit, kIsTimeMajor };
+enum LstmField : uint8_t { kCellActivation, kCellLimit, kProjectionLimit, kIsTimeMajor };
 
 constexpr uint8_t kTanhCode = 4;
 constexpr int64_t kMaxSteps = 1 << 12;
@@ -201,7 +201,7 @@ TensorId sequence_lstm(const Operation& op) {
   GraphBuilder& builder = op.builder;
   if (op.has_input(kProjection)) refuse("a projection is not supported");
   if (op.has_input(kForgetLayerNorm)) refuse("layer normalisation is not supported");
-  if (op.options().scalar<uint8_t>(kActivation) != kTanhCode) refuse("its activation must be TANH");
+  if (op.options().scalar<uint8_t>(kCellActivation) != kTanhCode) refuse("its activation must be TANH");
   const Shape time_first = op.options().flag(kIsTimeMajor) ? Shape{0, 1, 2} : Shape{1, 0, 2};
   const TensorId x = builder.transpose(op.input_of_rank(0, 3), time_first);
   if (builder.shape(x)[0] > kMaxSteps)

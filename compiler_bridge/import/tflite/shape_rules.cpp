@@ -55,7 +55,7 @@ TensorId list_of(const Operation& op, const Shape& values) {
 }
 
 TensorId shape_of(const Operation& op) { return list_of(op, input_shape(op)); }
-TensorId rank_of(const Operation& op) {
+TensorId rank_as_tensor(const Operation& op) {
   return op.builder.scalar(std::ssize(input_shape(op)), {op.result().type});
 }
 
@@ -113,7 +113,7 @@ Rules shape_rules() {
           {"EXPAND_DIMS", 0, expand_dims},
           {"DENSIFY", 0, [](const Operation& op) { return op.input(0); }},
           {"SHAPE", 0, shape_of},
-          {"RANK", 0, rank_of},
+          {"RANK", 0, rank_as_tensor},
           {"BROADCAST_ARGS", 0, broadcast_args},
           {"FILL", 0, fill},
           {"ZEROS_LIKE", 0, zeros_like},

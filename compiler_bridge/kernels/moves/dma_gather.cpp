@@ -6,9 +6,6 @@
 namespace hexlane::kernels {
 namespace {
 
-enum : uint8_t { kTable, kIndices, kResult };
-enum : uint8_t { kOuter, kPick, kByte };
-
 class DmaGather final : public TiledKernel {
  public:
   DmaGather(const KernelContext& context, const Picks& picks) : machine_(context.machine), picks_(picks) {
@@ -46,6 +43,9 @@ class DmaGather final : public TiledKernel {
   }
 
  private:
+  enum : uint8_t { kTable, kIndices, kResult };
+  enum : uint8_t { kOuter, kPick, kByte };
+
   const Machine& machine_;
   Picks picks_;
 };

@@ -8,9 +8,6 @@
 namespace hexlane::kernels {
 namespace {
 
-enum : uint8_t { kTable, kIndices, kLaneMaps, kResult };
-enum : uint8_t { kOuter, kPick };
-
 constexpr int64_t kWordBytes = 4;
 constexpr int64_t kGathersInFlight = 8;
 constexpr int64_t kPacketsBesideAGather = 6;
@@ -65,6 +62,9 @@ class LaneGather final : public TiledKernel {
   }
 
  private:
+  enum : uint8_t { kTable, kIndices, kLaneMaps, kResult };
+  enum : uint8_t { kOuter, kPick };
+
   struct Constants {
     Vector rows;
     Vector row_bytes;

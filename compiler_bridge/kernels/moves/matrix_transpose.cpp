@@ -8,8 +8,6 @@
 namespace hexlane::kernels {
 namespace {
 
-enum : uint8_t { kIdentity, kInput, kResult };
-
 // The work's axes are the input's, with the one that ends up last moved to the end.
 class MatrixTranspose final : public TiledKernel {
  public:
@@ -77,6 +75,8 @@ class MatrixTranspose final : public TiledKernel {
   }
 
  private:
+  enum : uint8_t { kIdentity, kInput, kResult };
+
   int64_t width() const { return machine_.matrix.accumulator_tiles * machine_.matrix.n; }
   int64_t identity_pitch() const { return side_ * bytes_ * bytes_; }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "compiler_bridge/kernels/lanes/limits.h"
 #include "compiler_bridge/kernels/products/product.h"
 #include "isa/support/error.h"
 
@@ -16,8 +17,7 @@ constexpr int64_t kFloatBytes = sizeof(float);
 constexpr int64_t kMostVectors = 8;
 constexpr int64_t kMostTapsInCall = 9;   // They are written out, so this bounds the code.
 constexpr int64_t kProductsInLoop = 32;  // Enough to hide the wait for the first.
-constexpr int64_t kDepthGranule = 16;
-constexpr double kCallPackets = 24;
+constexpr int64_t kFloatDepthGranule = 16;
 
 // One subroutine, with the arguments x, weights, first sums and result. Pitches are in bytes.
 struct Run {
@@ -114,9 +114,9 @@ class FloatProduct final : public ProductKernel {
  public:
   // A depthwise product comes as one group, each of whose outputs has a channel of x to itself.
   FloatProduct(const KernelContext& context, const Product& product, bool is_depthwise)
-      : ProductKernel(
-            context, product, context.node.inputs[1],
-            {.column_granule = context.machine.vector.bytes / kFloatBytes, .depth_granule = kDepthGranule}),
+      : ProductKernel(context, product, context.node.inputs[1],
+                      {.column_granule = context.machine.vector.bytes / kFloatBytes,
+                       .depth_granule = kFloatDepthGranule}),
         machine_(context.machine),
         is_depthwise_(is_depthwise) {
     worker = Worker::kVector;
