@@ -31,7 +31,8 @@ constexpr std::array kSinFit{1.0, -0.166666561, 0.00833301253, -0.000198065099, 
 constexpr std::array kAtanFit{1.0,           -0.333330733, 0.199926191,   -0.14203642,  0.106409244,
                               -0.0750427399, 0.0426912757, -0.0160684787, 0.00284985199};
 
-int newton_steps(Accuracy accuracy) { return accuracy == Accuracy::kQuick ? 2 : 3; }
+// A precise result takes one more, written as a correction so that its own rounding hardly counts.
+constexpr int kNewtonSteps = 2;
 
 Floats polynomial(Floats x, std::span<const double> coefficients) {
   Floats sum = x.like(coefficients.back());
@@ -179,7 +180,7 @@ Floats gelu(Floats x, Accuracy accuracy) {
 }
 
 Floats round(Floats x) {
-  const Floats nearest = Floats::from(x.rounded());
+  const Floats nearest = times_sign_of(Floats::from(abs(x).rounded()), x);
   return select(is_below(abs(x), 0x1p23), nearest, x);
 }
 
@@ -192,7 +193,9 @@ Floats floor(Floats x) {
 Floats sine(Floats x, double half_turns) {
   const Words count = multiply_add(x, x.like(1 / pi), x.like(half_turns)).rounded();
   const Floats reduced = clamp(less_multiple(x, Floats::from(count) - half_turns, pi, 3), -1.58, 1.58);
-  return Floats::from_bits(odd_polynomial(reduced, kSinFit).bits() ^ (count << 31));
+  Floats result = Floats::from_bits(odd_polynomial(reduced, kSinFit).bits() ^ (count << 31));
+  if (half_turns != 0) result = select(is_equal(x, 0), x.like(std::sin(half_turns * pi)), result);
+  return select(is_below(abs(x), kInfinity), result, NAN);
 }
 
 Floats atan(Floats x, Accuracy accuracy) {
@@ -230,16 +233,17 @@ Floats whole_quotient(graph::Binary::Kind kind, Floats a, Floats b) {
 
 Floats tame_reciprocal(Floats x, Accuracy accuracy) {
   Floats guess = Floats::from_bits(x.bits().like(kReciprocalGuess) - x.bits());
-  for (int step = 0; step < newton_steps(accuracy); ++step) guess = guess * (x.like(2) - x * guess);
-  return guess;
+  for (int step = 0; step < kNewtonSteps; ++step) guess = guess * (x.like(2) - x * guess);
+  return accuracy == Accuracy::kQuick ? guess : multiply_add(guess, x.like(1) - x * guess, guess);
 }
 
 Floats tame_reciprocal_root(Floats x, Accuracy accuracy) {
   Floats guess = Floats::from_bits(x.bits().like(kReciprocalRootGuess) - x.bits().shifted(Op::kVlsrW, 1));
   const Floats minus_half_x = x * -0.5;
-  for (int step = 0; step < newton_steps(accuracy); ++step)
+  for (int step = 0; step < kNewtonSteps; ++step)
     guess = guess * multiply_add(minus_half_x * guess, guess, x.like(1.5));
-  return guess;
+  if (accuracy == Accuracy::kQuick) return guess;
+  return multiply_add(guess, multiply_add(minus_half_x * guess, guess, x.like(0.5)), guess);
 }
 
 Floats decay(Floats x, Accuracy accuracy) {
