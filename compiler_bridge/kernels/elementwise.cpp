@@ -55,6 +55,10 @@ class ElementwiseKernel final : public TiledKernel {
       if (shapes[at].back() > 1) streamed.push_back(types_[at]);
     }
     layout_ = WordLayout::of(streamed, bytes_);
+    // Every part of every input is loaded before the first is worked on.
+    const int64_t loaded = std::ssize(program_.inputs) + std::ssize(program_.long_inputs);
+    while (layout_.parts() > 1 && loaded * layout_.parts() + program_.working_registers > kVectorRegisters)
+      layout_ = layout_.cut_to(layout_.chunk / 2);
     chunk_ = program_.form == LaneForm::kWords ? layout_.chunk : bytes_ / byte_size(result);
 
     for (const int64_t extent : shapes.back()) axes.push_back({Axis::Family::kRows, extent});

@@ -26,6 +26,7 @@ struct LaneProgram {
   // an i64 result it may give the low vector of a pair, whose other one has the high words.
   std::vector<size_t> long_inputs;
   bool gives_pair = false;
+  int64_t working_registers = 0;  // That one call needs beside its inputs, if that may be many.
 
   // Constants in TCM. With `table_per_chunk`, there are that many bytes for each vector along the last axis.
   Bytes table;

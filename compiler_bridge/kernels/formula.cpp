@@ -15,6 +15,7 @@ namespace {
 using namespace graph;
 
 constexpr double kPacketsToLoadAndStore = 2;
+constexpr int64_t kRegistersOfAStep = 12;
 constexpr double kPacketsOfAGather = 10;
 constexpr double kMostPacketsToUnroll = 8;
 
@@ -255,6 +256,23 @@ bool has_channels(const Formula::Step& step) {
   return rescale != nullptr && rescale->shifts.size() > 1;
 }
 
+// The most results of steps that are kept at once, and what one step needs beside them.
+int64_t working_registers(const Formula& formula, size_t inputs) {
+  std::vector<size_t> last_use(inputs + formula.steps.size());
+  for (size_t step = 0; step < formula.steps.size(); ++step) {
+    for (const size_t argument : formula.steps[step].arguments) last_use[argument] = step;
+  }
+  int64_t most = 0;
+  for (size_t step = 0; step < formula.steps.size(); ++step) {
+    int64_t kept = 0;
+    for (size_t earlier = 0; earlier < step; ++earlier) {
+      if (last_use[inputs + earlier] >= step) kept += formula.steps[earlier].format == kInt48 ? 2 : 1;
+    }
+    most = std::max(most, kept);
+  }
+  return most + kRegistersOfAStep;
+}
+
 bool needs_high_words(const Formula& formula, size_t value) {
   return std::ranges::any_of(formula.steps, [&](const Formula::Step& step) {
     const bool reads_all = step.format == kInt48 || std::holds_alternative<Rescale>(step.function);
@@ -322,6 +340,7 @@ Kernel make_formula_kernel(const KernelContext& context, const Formula& formula,
     program.inputs.push_back(id);
   }
   add_parameters(context, formula, program);
+  program.working_registers = working_registers(formula, inputs.size());
   program.gives_pair = formula.steps.back().format == kInt48;
   program.prepare = [=](KernelBuilder& builder, Address table) -> LaneFunction {
     return [=, &builder](std::span<const Vector> loaded) {
