@@ -54,7 +54,10 @@ class Check : public OperationView {
   std::map<std::string_view, Size> sizes_;
 };
 
-// The rules in the operators' pseudocode, for operations whose arguments are as the tables ask.
+bool has_elements(const Shape& shape);
+
+// The rules in the operators' pseudocode, for operations whose arguments are as the tables ask, except that
+// the output's sizes may be below 1.
 void check_argmax(const Check& check);
 void check_average_pool(const Check& check);
 void check_broadcast(const Check& check);

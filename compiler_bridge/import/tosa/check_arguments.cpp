@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "compiler_bridge/import/tosa/check.h"
+#include "compiler_bridge/import/tosa/stored_names.h"
 #include "compiler_bridge/import/tosa/tosa.h"
 #include "isa/support/text.h"
 
@@ -160,10 +161,6 @@ const std::vector<Signature> kSignatures{
 };
 // clang-format on
 
-bool is_among(std::string_view word, std::string_view words) {
-  return std::ranges::count(split(words, ' '), word) != 0;
-}
-
 // A value in the place of an argument.
 struct Operand {
   const Argument& argument;
@@ -174,13 +171,13 @@ struct Operand {
 std::vector<Operand> operands_of(const Check& check, const Signature& signature) {
   const size_t inputs = check.input_count();
   const size_t outputs = check.operation().outputs.size();
+  check.error_if(outputs != 1, kOutputsRule, "the number of outputs is {}, not 1", outputs);
   if (signature.repeats_input) {
     check.error_if(inputs == 0, "input1 == []", "it has no inputs");
   } else {
     const size_t wanted = signature.tensors.size() - 1;
     check.error_if(inputs != wanted, kInputsRule, "the number of inputs is {}, not {}", inputs, wanted);
   }
-  check.error_if(outputs != 1, kOutputsRule, "the number of outputs is {}, not 1", outputs);
   std::vector<Operand> operands;
   operands.reserve(inputs + 1);
   for (size_t i = 0; i < inputs; ++i) {
@@ -206,7 +203,7 @@ void check_attribute(const Check& check, const Setting& setting) {
     check.error_if(!std::ranges::all_of(numbers, fits_int32), kAttributesRule,
                    "{} is {}, which int32 cannot hold", name, to_string(numbers));
   } else if (setting.kind != Kind::kWordAmongTypes) {
-    check.error_if(!is_among(check.word(name), setting.words), kAttributesRule, "{} is {}, not one of {}",
+    check.error_if(!is_one_of(check.word(name), setting.words), kAttributesRule, "{} is {}, not one of {}",
                    name, check.word(name), setting.words);
   }
 }
@@ -237,7 +234,7 @@ void check_types(const Check& check, const Signature& signature, const std::vect
     combination.push_back(check.word(setting.name));
   }
   const std::string actual = join(combination, ",");
-  check.error_if(!is_among(actual, signature.types), kTypesRule, "{} is {}; TOSA 1.0 has {}",
+  check.error_if(!is_one_of(actual, signature.types), kTypesRule, "{} is {}; TOSA 1.0 has {}",
                  join(variables, ","), actual, signature.types);
 }
 
@@ -257,14 +254,18 @@ void check_named_sizes(Check& check, const Operand& operand) {
   }
 }
 
+void check_tensor_size(const Check& check, const Operand& operand) {
+  const Shape& shape = operand.value.shape;
+  if (operand.value.type == Type::kShape) return;
+  check.require(has_elements(shape), "1 <= shape[i]", "the shape {} of {} has a dimension below 1",
+                to_string(shape), operand.argument.name);
+  at_place(fmt::format("{} of {}", operand.argument.name, check.operation().type),
+           [&] { check_shape(shape); });
+}
+
 void check_operand_shape(Check& check, const Operand& operand) {
   const auto& [name, type, pattern, least_rank] = operand.argument;
   const Shape& shape = operand.value.shape;
-  if (operand.value.type != Type::kShape) {
-    check.require(std::ranges::all_of(shape, [](int64_t size) { return size >= 1; }), "1 <= shape[i]",
-                  "{} has shape {}", name, to_string(shape));
-    at_place(fmt::format("{} of {}", name, check.operation().type), [&] { check_shape(shape); });
-  }
   check.error_if(shape.size() < least_rank, operand.rule, "{} has rank {}, but must have at least {}", name,
                  shape.size(), least_rank);
   if (pattern == "shape") {
@@ -276,6 +277,10 @@ void check_operand_shape(Check& check, const Operand& operand) {
 }
 
 }  // namespace
+
+bool has_elements(const Shape& shape) {
+  return std::ranges::all_of(shape, [](int64_t size) { return size >= 1; });
+}
 
 std::vector<int64_t> Check::known_integers(size_t index) const {
   if (!input(index).data) return {};
@@ -290,8 +295,9 @@ std::vector<double> Check::known_reals(size_t index) const {
 
 void Check::name_size(std::string_view name, const Size& size) {
   const Size& first = sizes_.emplace(name, size).first->second;
-  error_if(size.value != first.value, size.rule, "{} is {} in the shape of {}, but {} in that of {}", name,
-           first.value, first.argument, size.value, size.argument);
+  error_if(size.value >= 1 && size.value != first.value, size.rule,
+           "{} is {} in the shape of {}, but {} in that of {}", name, first.value, first.argument, size.value,
+           size.argument);
 }
 
 void Check::need_size(std::string_view name, int64_t wanted) const {
@@ -305,8 +311,9 @@ void Check::breaks(std::string_view kind, std::string_view rule, std::string_vie
 }
 
 void check_operation(const Model& model, const Operation& operation) {
-  const auto signature = std::ranges::find_if(
-      kSignatures, [&](const Signature& candidate) { return is_among(operation.type, candidate.operators); });
+  const auto signature = std::ranges::find_if(kSignatures, [&](const Signature& candidate) {
+    return is_one_of(operation.type, candidate.operators);
+  });
   const auto is_foreign = [&](size_t value) { return model.values.at(value).type == Type::kOther; };
   if (signature == kSignatures.end() || std::ranges::any_of(operation.inputs, is_foreign) ||
       std::ranges::any_of(operation.outputs, is_foreign)) {
@@ -316,8 +323,14 @@ void check_operation(const Model& model, const Operation& operation) {
   const std::vector<Operand> operands = operands_of(check, *signature);
   for (const Setting& setting : signature->attributes) check_attribute(check, setting);
   check_types(check, *signature, operands);
-  for (const Operand& operand : operands) check_operand_shape(check, operand);
+  // An output without elements is mostly the effect of another broken rule, so it is judged last.
+  const Operand& output = operands.back();
+  for (const Operand& operand : operands) {
+    if (&operand != &output || has_elements(output.value.shape)) check_tensor_size(check, operand);
+    check_operand_shape(check, operand);
+  }
   if (signature->rules != nullptr) signature->rules(check);
+  check_tensor_size(check, output);
 }
 
 }  // namespace hexlane::tosa

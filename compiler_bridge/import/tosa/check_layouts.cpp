@@ -25,7 +25,9 @@ void check_same_rank(const Check& check, std::string_view rule = "rank(shape1) !
 }
 
 void check_same_size(const Check& check) {
-  error_in_shapes_if(check, element_count(check.input().shape) != element_count(check.output().shape),
+  const Shape& result = check.output().shape;
+  error_in_shapes_if(check,
+                     !has_elements(result) || element_count(check.input().shape) != element_count(result),
                      "tensor_size(shape1) != tensor_size(shape)");
 }
 

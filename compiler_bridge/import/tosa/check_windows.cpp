@@ -102,8 +102,8 @@ void check_convolution(const Check& check) {
 }
 
 void check_depthwise(const Check& check) {
-  check.need_size("C*M", check.size("C") * check.size("M"));
   check_filter(check);
+  check.need_size("C*M", check.size("C") * check.size("M"));
   check_bias(check, "C*M");
 }
 

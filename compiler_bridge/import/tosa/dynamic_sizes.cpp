@@ -4,6 +4,7 @@
 
 #include "compiler_bridge/import/tosa/operation_view.h"
 #include "compiler_bridge/import/tosa/stored_names.h"
+#include "compiler_bridge/import/tosa/tosa.h"
 #include "isa/number_formats.h"
 #include "isa/support/integers.h"
 
@@ -248,9 +249,14 @@ void append_operation(Model& model, Operation operation) {
   if (operation.type == "SLICE") close_slice(model, operation);
   for (const size_t output : operation.outputs) {
     Value& result = model.values[output];
-    if (result.shape == kUnranked || std::ranges::count(result.shape, kDynamic) != 0)
-      fill_sizes(result, infer_shape(model, operation));
-    at_place(fmt::format("tensor '{}'", result.name), [&] { check_sizes(result); });
+    try {
+      if (result.shape == kUnranked || std::ranges::count(result.shape, kDynamic) != 0)
+        fill_sizes(result, infer_shape(model, operation));
+      at_place(fmt::format("tensor '{}'", result.name), [&] { check_sizes(result); });
+    } catch (const InputError&) {
+      if (result.shape != kUnranked) check_operation(model, operation);  // It may name the cause.
+      throw;
+    }
   }
   model.operations.push_back(std::move(operation));
 }

@@ -4,6 +4,7 @@
 
 #include "compiler_bridge/import/dependency_order.h"
 #include "compiler_bridge/import/tosa/dynamic_sizes.h"
+#include "compiler_bridge/import/tosa/tosa.h"
 #include "isa/support/error.h"
 #include "isa/support/files.h"
 
@@ -155,6 +156,7 @@ class BlockReader {
       operation.inputs = find_values(table, kInputs);
       operation.outputs = find_values(table, kOutputs);
       if (is_one_of(operation.type, "CONST CONST_SHAPE")) return add_constant(operation);
+      if (operation.outputs.empty()) check_operation(model_, operation);  // Before the output is missed.
       for (size_t& output : operation.outputs) output = note_writer(output);
       operation.name = operation.outputs.empty() ? operation.type : model_.values[operation.outputs[0]].name;
       operators_.push_back(stored);
