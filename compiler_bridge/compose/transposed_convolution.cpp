@@ -43,10 +43,7 @@ class Phases {
       rescale->check(filter_.back());
       for (auto* entries : {&rescale->multipliers, &rescale->shifts}) *entries = repeated(*entries);
     }
-    TensorId result = interleave(convolve(builder_, phased, plain_, groups_));
-    for (int64_t axis = 0; axis < axes_; ++axis)
-      result = builder_.slice(result, axis + 1, crop_[axis], sizes_[axis]);
-    return result;
+    return cropped(interleave(convolve(builder_, phased, plain_, groups_)));
   }
 
  private:
@@ -131,6 +128,13 @@ class Phases {
     }
     order.push_back(2 * axes_ + 1);
     return shuffle(builder_, ungrouped, view, order, shape);
+  }
+
+  TensorId cropped(TensorId whole) {
+    const Shape shape = builder_.shape(whole);
+    const Shape size = joined({{shape[0]}, sizes_, {shape.back()}});
+    if (size == shape) return whole;
+    return builder_.apply(Slice{joined({{0}, crop_, {0}}), Shape(size.size(), 1), size}, {whole});
   }
 
   GraphBuilder& builder_;
