@@ -21,3 +21,4 @@ add_library(hexlane_hw STATIC
   simulation.cpp
   statistics.cpp)
 target_link_libraries(hexlane_hw PUBLIC hexlane_isa PRIVATE PkgConfig::SYSTEMC)
+compile_by_folder(hexlane_hw)

@@ -45,3 +45,5 @@ target_link_libraries(hexlane_isa
 # the tests have never run on are left out.
 target_compile_definitions(hexlane_isa PUBLIC
   HWY_BROKEN_EMU128=0 "HWY_DISABLED_TARGETS=(HWY_AVX3|HWY_AVX3_DL|HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+# Highway includes these again for each of its targets.
+compile_by_folder(hexlane_isa semantics/matrix_output.cpp semantics/matrix_product.cpp semantics/vector.cpp)

@@ -36,7 +36,7 @@ std::vector<std::optional<Format>> wanted_formats(const Graph& graph) {
 }
 
 // Whether its input already is what it would write.
-bool changes_nothing(const Graph& graph, const Node& node) {
+bool is_idle_conversion(const Graph& graph, const Node& node) {
   const Format format = graph.tensors[node.output()].format();
   const Tensor& input = graph.tensors[node.inputs[0]];
   if (!format.is_quantised() || input.is_constant || input.format() != format) return false;
@@ -84,7 +84,7 @@ void remove_idle_nodes(Graph& graph) {
   std::iota(stands_for.begin(), stands_for.end(), 0);
   for (Node& node : graph.nodes) {
     for (TensorId& input : node.inputs) input = stands_for[input];
-    if (!changes_nothing(graph, node)) continue;
+    if (!is_idle_conversion(graph, node)) continue;
     Node* writer = producers.of(node.inputs[0]);
     while (writer != nullptr && is_any_of<Reshape, Transpose>(writer->op))
       writer = producers.of(writer->inputs[0]);

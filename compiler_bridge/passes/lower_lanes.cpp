@@ -19,7 +19,7 @@ constexpr int64_t kLargeTensor =
     2048;  // Below this many elements, a better layout would not repay its moves.
 constexpr int64_t kLongestFoldedRow = 2048;
 
-void repeat_channels(Rescale* rescale, int64_t length) {
+void repeat_multipliers(Rescale* rescale, int64_t length) {
   if (rescale == nullptr || rescale->shifts.size() == 1) return;
   const int64_t channels = std::ssize(rescale->shifts);
   for (auto* values : {&rescale->multipliers, &rescale->shifts}) {
@@ -27,9 +27,9 @@ void repeat_channels(Rescale* rescale, int64_t length) {
   }
 }
 
-class Lowering {
+class LaneLowering {
  public:
-  Lowering(GraphBuilder& builder, const Node& node, const Machine& machine)
+  LaneLowering(GraphBuilder& builder, const Node& node, const Machine& machine)
       : builder_(builder),
         node_(node),
         machine_(machine),
@@ -268,9 +268,10 @@ class Lowering {
       period = result_shape_;
       row = elements;
     }
-    repeat_channels(std::get_if<Rescale>(&op), row);
+    repeat_multipliers(std::get_if<Rescale>(&op), row);
     if (auto* formula = std::get_if<Formula>(&op)) {
-      for (Formula::Step& step : formula->steps) repeat_channels(std::get_if<Rescale>(&step.function), row);
+      for (Formula::Step& step : formula->steps)
+        repeat_multipliers(std::get_if<Rescale>(&step.function), row);
     }
     std::vector<TensorId> inputs = node_.inputs;
     for (TensorId& input : inputs) {
@@ -310,7 +311,7 @@ void lower_lanes(Graph& graph, const Machine& machine) {
   // What one rewriting makes may need another.
   for (bool has_changed = true; std::exchange(has_changed, false);) {
     rewrite_nodes(graph, [&](GraphBuilder& builder, const Node& node) {
-      const Result result = std::visit(Lowering(builder, node, machine), node.op);
+      const Result result = std::visit(LaneLowering(builder, node, machine), node.op);
       has_changed |= result.has_value();
       return result;
     });

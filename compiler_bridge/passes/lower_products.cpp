@@ -113,9 +113,10 @@ TensorId run_on_lanes(GraphBuilder& builder, Node node, const Machine& machine) 
   return builder.convert(builder.apply(node.op, node.inputs, kWideFloat), result);
 }
 
-class Lowering {
+class ProductLowering {
  public:
-  Lowering(const Graph& graph, const Machine& machine) : machine_(machine), uses_(graph.use_counts()) {}
+  ProductLowering(const Graph& graph, const Machine& machine)
+      : machine_(machine), uses_(graph.use_counts()) {}
 
   std::optional<TensorId> operator()(GraphBuilder& builder, const Node& original) {
     if (is_any_of<Transpose>(original.op)) transposes_.emplace(original.output(), original);
@@ -161,6 +162,8 @@ class Lowering {
 
 }  // namespace
 
-void lower_products(Graph& graph, const Machine& machine) { rewrite_nodes(graph, Lowering(graph, machine)); }
+void lower_products(Graph& graph, const Machine& machine) {
+  rewrite_nodes(graph, ProductLowering(graph, machine));
+}
 
 }  // namespace hexlane::passes

@@ -10,14 +10,14 @@ namespace {
 
 using namespace graph;
 
-constexpr int64_t kMostElements = 60000;
+constexpr int64_t kMostMoved = 60000;
 
 class RandomMoves {
  public:
   explicit RandomMoves(Random& random) : random_(random), format_(random_format()) {}
 
   Graph make(int64_t most_moves) {
-    TensorId x = input(random_shape(random_.between(0, kMaxRank), kMostElements / 8));
+    TensorId x = input(random_shape(random_.between(0, kMaxRank), kMostMoved / 8));
     for (int64_t left = random_.between(1, most_moves); left > 0; --left) {
       builder_.at(fmt::format("move{}", left));
       x = move(x);
@@ -52,7 +52,7 @@ class RandomMoves {
 
   TensorId input(const Shape& shape) { return builder_.input(fmt::format("x{}", inputs_++), shape, format_); }
   int64_t room_in(const Shape& shape) const {
-    return std::max<int64_t>(1, kMostElements / element_count(shape));
+    return std::max<int64_t>(1, kMostMoved / element_count(shape));
   }
 
   TensorId move(TensorId x) {

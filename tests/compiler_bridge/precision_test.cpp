@@ -18,9 +18,9 @@ using testing::IsEmpty;
 using Reals = std::vector<double>;
 
 constexpr Format kFloat{kF32};
-constexpr Format kCode{kU8, Encoding{0.5, 3}};
-constexpr Binary kAdd{Binary::Kind::kAdd};
-constexpr Binary kMultiply{Binary::Kind::kMultiply};
+constexpr Format kCodeFormat{kU8, Encoding{0.5, 3}};
+constexpr Binary kSumOf{Binary::Kind::kAdd};
+constexpr Binary kProductOf{Binary::Kind::kMultiply};
 constexpr Unary kCast{Unary::Kind::kCast};
 constexpr double kLowestFloat = -3.4e38;
 
@@ -89,7 +89,7 @@ TEST_F(PrecisionTest, Fp16ConvertsAtTheEdgesAndKeepsParametersWide) {
 
 TEST_F(PrecisionTest, FloatsThatAreOnlyQuantisedOrDequantisedNeedNoFp16) {
   TensorId x = node("turn", Transpose{{1, 0}}, {input("x", {2, 1}, {1, 2})});
-  x = node("work", Unary{Unary::Kind::kTanh}, {node("in", Unary{}, {x}, kCode)}, kCode);
+  x = node("work", Unary{Unary::Kind::kTanh}, {node("in", Unary{}, {x}, kCodeFormat)}, kCodeFormat);
   convert(node("out", Unary{}, {x}));
   EXPECT_THAT(to_text(graph_), testing::Not(HasSubstr("f16")));
   EXPECT_THAT(graph_.assumptions, IsEmpty());
@@ -99,9 +99,9 @@ TEST_F(PrecisionTest, FloatsThatAreOnlyQuantisedOrDequantisedNeedNoFp16) {
 
 TEST_F(PrecisionTest, Fp16SaturatesFiniteValuesOnly) {
   TensorId x =
-      node("mask", kAdd, {input("x", {3}, {1, 2, 3}), constant({3}, {kLowestFloat, -kInfinity, 1e5})});
+      node("mask", kSumOf, {input("x", {3}, {1, 2, 3}), constant({3}, {kLowestFloat, -kInfinity, 1e5})});
   x = node("pad", Pad{{1}, {0}, Pad::Mode::kConstant, kLowestFloat}, {x});
-  x = node("small", kMultiply, {x, constant({}, {1e-9})});
+  x = node("small", kProductOf, {x, constant({}, {1e-9})});
   convert(node("clamp", Unary{Unary::Kind::kClamp, kLowestFloat, kInfinity}, {x}));
   EXPECT_THAT(operand("mask", 1).real_values(), ElementsAre(-65504, -kInfinity, 65504));
   EXPECT_EQ(std::get<Pad>(named("pad").op).value, -65504);
@@ -145,7 +145,7 @@ TEST_F(PrecisionTest, WeightsAreSymmetricForEachChannelAndAReluIsARange) {
 
 TEST_F(PrecisionTest, AReluDoesNotClipWhatOthersRead) {
   const TensorId x = node("negate", Unary{Unary::Kind::kNegate}, {input("x", {2}, {-1, 4.1})});
-  convert(node("sum", kAdd, {x, node("relu", Unary{Unary::Kind::kRelu}, {x})}), {Precision::kW8A8});
+  convert(node("sum", kSumOf, {x, node("relu", Unary{Unary::Kind::kRelu}, {x})}), {Precision::kW8A8});
   EXPECT_THAT(ends_of(result("negate")), ElementsAre(DoubleNear(-4.1, 1e-5), DoubleNear(1, 1e-5)));
   EXPECT_TRUE(is_any_of<Unary>(named("relu").op));
 }
@@ -191,7 +191,7 @@ TEST_F(PrecisionTest, ATableKeepsTheRangeOfRowsThatCalibrationMissed) {
 TEST_F(PrecisionTest, AMaskThatCalibrationDidNotUseStillHasRoom) {
   const TensorId keeps = input("keeps", {2}, {1, 1}, {kBool});
   const TensorId mask = node("mask", Select{}, {keeps, constant({}, {0}), constant({}, {-kInfinity})});
-  const TensorId scores = node("masked", kAdd, {input("scores", {2}, {1, 3}), mask});
+  const TensorId scores = node("masked", kSumOf, {input("scores", {2}, {1, 3}), mask});
   convert(node("softmax", Softmax{}, {scores}), {Precision::kW8A8});
   const double floor = 3 - std::log(2 * 512);
   EXPECT_THAT(ends_of(result("masked")), ElementsAre(DoubleNear(floor, 0.02), DoubleNear(3, 0.02)));

@@ -34,7 +34,7 @@ struct Signature {
   bool repeats_input = false;
 };
 
-constexpr Argument kInput{"input", "in_out_t"};
+constexpr Argument kAnyInput{"input", "in_out_t"};
 constexpr Argument kFirst{"input1", "in_out_t"};
 constexpr Argument kSecond{"input2", "in_out_t"};
 constexpr Argument kRanked{"input", "in_out_t", "", 1};
@@ -49,7 +49,7 @@ constexpr Argument kPooled{"output", "in_out_t", "[N,OH,OW,C]"};
 constexpr Argument kIndices{"indices", "int32", "[N,W]"};
 
 constexpr Setting list(std::string_view name, size_t length) { return {name, Kind::kList, length}; }
-constexpr Setting kAxis{"axis"};
+constexpr Setting kAxisSetting{"axis"};
 constexpr Setting kAccumulator{"acc_type", Kind::kWordAmongTypes};
 constexpr Setting kNanMode{"nan_mode", Kind::kOptionalWord, 0, "PROPAGATE IGNORE"};
 
@@ -83,7 +83,7 @@ std::vector<Argument> convolved(const Argument& input, const Argument& weight, c
 // clang-format off
 const std::vector<Signature> kSignatures{
     {"ARGMAX", {{"input", "in_t", "", 1}, {"output", "int32"}}, kActivations, check_argmax,
-     {kAxis, kNanMode}},
+     {kAxisSetting, kNanMode}},
     {"AVG_POOL2D", {kUnpooled, {"input_zp", "in_out_t", "[1]"}, {"output_zp", "in_out_t", "[1]"}, kPooled},
      "int8,INT32 int16,INT32 fp16,FP16 fp16,FP32 fp32,FP32", check_average_pool,
      {list("kernel", 2), list("stride", 2), list("pad", 4), kAccumulator}},
@@ -103,9 +103,9 @@ const std::vector<Signature> kSignatures{
                 {"B_zp", "in_t", "[1]"}, {"output", "out_t", "[N,H,W]"}},
      "int8,int32 int16,int48 fp16,fp16 fp16,fp32 fp32,fp32", check_matmul},
 
-    {"CLAMP", {kInput, kSameShape}, kActivations, check_clamp,
+    {"CLAMP", {kAnyInput, kSameShape}, kActivations, check_clamp,
      {{"min_val", Kind::kReal}, {"max_val", Kind::kReal}, kNanMode}},
-    {"ERF SIGMOID TANH", {kInput, kSameShape}, kFloats},
+    {"ERF SIGMOID TANH", {kAnyInput, kSameShape}, kFloats},
     {"CEIL COS EXP FLOOR LOG RECIPROCAL RSQRT SIN", {kFirst, kSameShape}, kFloats},
     {"ABS", {kFirst, kSameShape}, kArithmetic},
     {"BITWISE_NOT", {kFirst, kSameShape}, kIntegers},
@@ -137,16 +137,16 @@ const std::vector<Signature> kSignatures{
      check_broadcast},
     {"SELECT", {{"input1", "bool"}, kSecond, {"input3", "in_out_t"}, kOutput}, kMovable, check_select},
 
-    {"REDUCE_ALL REDUCE_ANY", {kRanked, kOutput}, "bool", check_reduction, {kAxis}},
-    {"REDUCE_MAX REDUCE_MIN", {kRanked, kOutput}, kNumbers, check_reduction, {kAxis, kNanMode}},
-    {"REDUCE_PRODUCT", {kRanked, kOutput}, kFloats, check_reduction, {kAxis}},
-    {"REDUCE_SUM", {kRanked, kOutput}, kArithmetic, check_reduction, {kAxis}},
+    {"REDUCE_ALL REDUCE_ANY", {kRanked, kOutput}, "bool", check_reduction, {kAxisSetting}},
+    {"REDUCE_MAX REDUCE_MIN", {kRanked, kOutput}, kNumbers, check_reduction, {kAxisSetting, kNanMode}},
+    {"REDUCE_PRODUCT", {kRanked, kOutput}, kFloats, check_reduction, {kAxisSetting}},
+    {"REDUCE_SUM", {kRanked, kOutput}, kArithmetic, check_reduction, {kAxisSetting}},
 
-    {"CONCAT", {kRankedFirst, kOutput}, kMovable, check_concat, {kAxis}, true},
+    {"CONCAT", {kRankedFirst, kOutput}, kMovable, check_concat, {kAxisSetting}, true},
     {"PAD", {kRankedFirst, {"padding", "shape", "[2*rank(shape1)]"}, {"pad_const", "in_out_t", "[1]"},
              kOutput}, kMovable, check_pad},
     {"RESHAPE", {kFirst, {"shape", "shape", "[rank(shape)]"}, kOutput}, kMovable, check_reshape},
-    {"REVERSE", {kRankedFirst, kSameShape}, kMovable, check_reverse, {kAxis}},
+    {"REVERSE", {kRankedFirst, kSameShape}, kMovable, check_reverse, {kAxisSetting}},
     {"SLICE", {kRankedFirst, {"start", "shape", "[length(start)]"}, {"size", "shape", "[length(size)]"},
                kOutput}, kMovable, check_slice},
     {"TILE", {kRankedFirst, {"multiples", "shape", "[rank(shape1)]"}, kOutput}, kMovable, check_tile},

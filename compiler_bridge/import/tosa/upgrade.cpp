@@ -140,7 +140,7 @@ enum class Table : uint8_t {
 
 constexpr size_t kAnyNumber = 0;
 
-struct Rule {
+struct OldOperator {
   std::string_view operators;
   size_t inputs;
   Table table;
@@ -148,7 +148,7 @@ struct Rule {
 };
 
 // The other operators are as in 1.0.
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kOldOperators = std::to_array<OldOperator>({
     {"ARGMAX REDUCE_ALL REDUCE_ANY REDUCE_MAX REDUCE_MIN REDUCE_PRODUCT REDUCE_SUM REVERSE", 1, Table::kAxis,
      upgrade_axis},
     {"ARITHMETIC_RIGHT_SHIFT", 2, Table::kRightShift,
@@ -197,9 +197,9 @@ bool check_operand_types(const Model& model, const Operation& operation) {
 
 void add_operator_080(Model& model, const StoredOperator& stored) {
   Operation operation = stored.operation;
-  const auto rule =
-      std::ranges::find_if(kRules, [&](const Rule& one) { return is_one_of(operation.type, one.operators); });
-  if (!check_operand_types(model, operation) && rule != kRules.end()) {
+  const auto rule = std::ranges::find_if(
+      kOldOperators, [&](const OldOperator& one) { return is_one_of(operation.type, one.operators); });
+  if (!check_operand_types(model, operation) && rule != kOldOperators.end()) {
     if (rule->inputs != kAnyNumber && operation.inputs.size() != rule->inputs)
       refuse("the number of inputs is {}, not {} as in TOSA 0.80", operation.inputs.size(), rule->inputs);
     if (operation.outputs.size() != 1) refuse("the number of outputs is {}, not 1", operation.outputs.size());
