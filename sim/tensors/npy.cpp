@@ -92,6 +92,8 @@ std::string format_npy(DataType type, const Shape& shape, const Bytes& data) {
   constexpr int64_t kHeaderAt = kLengthAt + 2;
   std::string extents;
   for (const int64_t extent : shape) extents += fmt::format("{}, ", extent);
+  // Spelled as NumPy does, since the reader in Arm's TOSA tools misreads "(3, 4, )".
+  if (!shape.empty()) extents.resize(extents.size() - (shape.size() == 1 ? 1 : 2));
   std::string header =
       fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}), }}",
                   byte_size(type) == 1 ? '|' : '<', info(type).name[0], byte_size(type), extents);
