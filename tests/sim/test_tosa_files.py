@@ -355,6 +355,14 @@ def test_bytes_may_be_given_as_int32_as_the_tools_of_080_write_them(tmp_path, ne
     assert_same(*outputs_of(tmp_path, network, "--expect", tmp_path / "expected.npy"), expected)
 
 
+def test_an_empty_shape_may_hold_one_unused_size_as_arms_generator_writes_it(tmp_path):
+    graph = Graph()
+    empty = graph.shape([1])
+    empty.shape = (0,)
+    graph.add("RESHAPE", [graph.input([[-7]], "int8"), empty], [], "int8")
+    assert_same(*outputs_of(tmp_path, graph), np.array(-7, np.int8))
+
+
 def serializer_of_1_1(**settings):
     """With the input x, four int32, and the output y, as yet undeclared."""
     serializer = arm.TosaSerializer(**settings)

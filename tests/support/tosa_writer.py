@@ -74,6 +74,12 @@ class Graph:
         self.operations.append(Operation(operator, list(inputs), output, attributes))
         return output
 
+    def is_read(self, value):
+        return any(value in operation.inputs for operation in self.operations)
+
+    def loose_ends(self):
+        return [operation.output for operation in self.operations if not self.is_read(operation.output)]
+
     def results(self):
         return self.outputs or [self.operations[-1].output]
 
@@ -113,7 +119,7 @@ def arm_type(type):
 
 def write_constant(block, value):
     if value.type == "shape":
-        block.addShape(value.name, value.data.size, value.data)
+        block.addShape(value.name, value.shape[0], value.data)
     else:
         block.addTensor(value.name, value.shape, arm_type(value.type), value.data.reshape(-1))
     write_operation(block, Operation("CONST_SHAPE" if value.type == "shape" else "CONST", [], value, {}))

@@ -255,9 +255,10 @@ StoredBlock read_block(const FlatTable& table, Schema schema, const ImportOption
 }
 
 Bytes unpack(std::span<const uint8_t> stored, Type type, int64_t count) {
-  constexpr int64_t kAlignment = 8;  // Some writers pad their data to it.
+  constexpr int64_t kAlignment = 8;  // Some writers pad their data to it, even that of an empty shape.
   const int64_t needed = stored_bytes(type, count);
-  if (std::ssize(stored) < needed || std::ssize(stored) > round_up(needed, kAlignment)) {
+  if (std::ssize(stored) < needed ||
+      std::ssize(stored) > round_up(std::max<int64_t>(needed, 1), kAlignment)) {
     refuse("it has {} bytes, but {} of {} take {}", stored.size(), count,
            kTypeNames.at(static_cast<size_t>(type)), needed);
   }
