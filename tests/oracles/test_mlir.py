@@ -138,8 +138,9 @@ def test_names_come_from_the_entry_function_or_identifiers_or_places(tmp_path, w
     assert [layer["name"] for layer in figures["layers"]] == ["abs_2"]
     text = absolute(suffix=' loc(fused["block/abs", "net.py":7:1])').text()
     text = text.replace(">) -> (", '> {ml_program.identifier = "c"}) -> (', 1)
+    text = text.replace(">) {", '> {tosa.tensor_name = "d"}) {', 1)
     outputs, figures = run_with(tmp_path, write(text), {"c": WORDS})
-    assert list(outputs) == ["output0"]
+    assert list(outputs) == ["d"]
     assert [layer["name"] for layer in figures["layers"]] == ["block/abs"]
 
 
@@ -192,6 +193,12 @@ def test_ranks_that_inference_finds_unequal_are_broadcast(run):
     f.add("tosa.sub", f.inputs, "*xi32")
     (output,), _ = run(f.text(), WORDS, WORDS[1], options=["--shape", "input1=3"])
     np.testing.assert_array_equal(output, WORDS - WORDS[1])
+
+
+def test_an_operator_that_folds_away_may_have_a_dynamic_result(run):
+    text = one_operation("tosa.transpose", ["2x3xi32"], "?x?xi32", "perms = array<i32: 0, 1>")
+    (output,), _ = run(text, WORDS)
+    np.testing.assert_array_equal(output, WORDS)
 
 
 def resources(**blobs):

@@ -138,8 +138,9 @@ void replace_tensor_casts(Function function) {
   }
 }
 
-// The users keep the declared types until shape inference reaches them.
+// What an input feeds, and the outputs, keep their declared types until shape inference reaches them.
 void fix_inputs(Function function, const std::vector<Sizes>& shapes) {
+  for (OpOperand& output : function.front().back().getOpOperands()) fence(output);
   for (auto [argument, shape] : llvm::zip(function.getArguments(), shapes)) {
     const Value declared = fence(function.front().front(), argument, argument.getType());
     argument.replaceAllUsesExcept(declared, declared.getDefiningOp());

@@ -55,10 +55,9 @@ std::vector<Port> ports_of(Function function, const std::string& kind, TypeRange
   std::vector<Port> ports(types.size());
   for (size_t at = 0; at < ports.size(); ++at) {
     StringRef name = listed.size() == ports.size() ? listed[at].trim() : "";
-    if (name.empty() && attributes) {
-      if (const auto identifier =
-              cast<DictionaryAttr>(attributes[at]).getAs<StringAttr>("ml_program.identifier"))
-        name = identifier.getValue();
+    for (const StringRef key : {"ml_program.identifier", "tosa.tensor_name"}) {
+      const auto stated = attributes ? cast<DictionaryAttr>(attributes[at]).getAs<StringAttr>(key) : nullptr;
+      if (name.empty() && stated) name = stated.getValue();
     }
     ports[at] = {names.take(name.empty() ? kind + std::to_string(at) : name.str()),
                  getElementTypeOrSelf(types[at]).isUnsignedInteger()};
