@@ -394,7 +394,7 @@ REFUSALS = {
         r": .*several functions \(@a, @b\)",
     ),
     "no function": ("module {}", ": there is no func.func"),
-    "deep nesting": ("module attributes {a.b = " + "[" * 100_000, r":1:\d+: "),
+    "deep nesting": ("module attributes {a.b = " + "[" * 500_000, ": MLIR crashed on this file"),
 }
 
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "compiler_bridge/import/mlir/child.h"
 #include "compiler_bridge/import/mlir/plugin.h"
 #include "compiler_bridge/import/tosa/tosa.h"
 #include "isa/support/error.h"
@@ -120,19 +121,7 @@ std::string first_errors(std::vector<std::string> errors) {
   return join(errors, "\n");
 }
 
-}  // namespace
-
-bool looks_like_mlir(std::string_view file) {
-  if (file.starts_with(kBytecodeMagic)) return true;
-  constexpr std::string_view kOpenings[] = {"module {",   "module @",           "module attributes",
-                                            "func.func ", "\"builtin.module\"", "\"func.func\""};
-  return std::ranges::any_of(split(file, '\n'), [&](std::string_view line) {
-    return std::ranges::any_of(kOpenings,
-                               [code = code_of(line)](auto word) { return code.starts_with(word); });
-  });
-}
-
-Model read_mlir(const std::string& path, std::string_view file, const ImportOptions& options) {
+Model read_with_plugin(const std::string& path, std::string_view file, const ImportOptions& options) {
   const bool is_text = !file.starts_with(kBytecodeMagic);
   std::vector<std::string> assumptions;
   std::exception_ptr refusal;
@@ -154,12 +143,35 @@ Model read_mlir(const std::string& path, std::string_view file, const ImportOpti
     if (refusal) std::rethrow_exception(refusal);
   });
   if (reply.outcome != Outcome::kRead) {
+    if (reply.errors.empty()) refuse("{}: MLIR rejects this file without a reason", path);
     const std::string errors = first_errors(std::move(reply.errors));
     if (is_text && reply.outcome == Outcome::kMalformed) refuse_old_text(path, file, errors);
     refuse("{}", errors);
   }
   reply.model.assumptions.insert(reply.model.assumptions.begin(), assumptions.begin(), assumptions.end());
   return std::move(reply.model);
+}
+
+}  // namespace
+
+bool looks_like_mlir(std::string_view file) {
+  if (file.starts_with(kBytecodeMagic)) return true;
+  constexpr std::string_view kOpenings[] = {"module {",   "module @",           "module attributes",
+                                            "func.func ", "\"builtin.module\"", "\"func.func\""};
+  return std::ranges::any_of(split(file, '\n'), [&](std::string_view line) {
+    return std::ranges::any_of(kOpenings,
+                               [code = code_of(line)](auto word) { return code.starts_with(word); });
+  });
+}
+
+// MLIR trusts its input: damaged bytecode can corrupt its heap, or make it allocate without limit.
+Model read_mlir(const std::string& path, std::string_view file, const ImportOptions& options) {
+  std::optional<uint64_t> most_bytes;
+  if (file.starts_with(kBytecodeMagic)) most_bytes = (uint64_t{2} << 30) + 32 * file.size();
+  std::optional<Model> model =
+      mlir_import::read_in_child([&] { return read_with_plugin(path, file, options); }, most_bytes);
+  if (!model) refuse("{}: MLIR crashed on this file, which is probably damaged", path);
+  return std::move(*model);
 }
 
 }  // namespace hexlane::tosa

@@ -1,8 +1,6 @@
 // The plug-in's entry: runs the stages, and writes the result out as a tosa::Model.
-#include <llvm/Support/CrashRecoveryContext.h>
 #include <mlir/Dialect/Tosa/IR/TosaOps.h>
 
-#include <mutex>
 #include <set>
 
 #include "compiler_bridge/import/mlir/plugin/stages.h"
@@ -13,9 +11,6 @@ namespace {
 using namespace mlir;
 namespace ops = mlir::tosa;
 using Element = hexlane::tosa::Type;
-
-// MLIR's parser recurses once for each level of nesting. Only what is used is ever mapped.
-constexpr unsigned kStackBytes = 1U << 30;
 
 std::string place_of(Location location, const std::string& path, bool with_column) {
   const auto place = location->findInstanceOf<FileLineColLoc>();
@@ -246,26 +241,9 @@ void read(const Request& request, Reply& reply) {
   reply.outcome = Outcome::kRead;
 }
 
-// MLIR trusts parts of its input, bytecode above all, and a release build has no assertions.
-bool read_or_recover(const Request& request, Reply& reply) {
-  static std::mutex signal_handlers;
-  const std::scoped_lock lock(signal_handlers);
-  llvm::CrashRecoveryContext::Enable();
-  const bool has_returned =
-      llvm::CrashRecoveryContext().RunSafelyOnThread([&] { read(request, reply); }, kStackBytes);
-  llvm::CrashRecoveryContext::Disable();
-  return has_returned;
-}
-
 }  // namespace
 }  // namespace hexlane::mlir_import
 
 void hexlane_read_mlir(const hexlane::mlir_import::Request& request, hexlane::mlir_import::Reply& reply) {
-  using hexlane::mlir_import::Outcome;
-  if (!hexlane::mlir_import::read_or_recover(request, reply)) {
-    reply.outcome = Outcome::kMalformed;
-    reply.errors.push_back(request.path + ": MLIR crashed on this file, which is probably damaged");
-  } else if (reply.outcome != Outcome::kRead && reply.errors.empty()) {
-    reply.errors.push_back(request.path + ": MLIR rejects this file without a reason");
-  }
+  hexlane::mlir_import::read(request, reply);
 }
