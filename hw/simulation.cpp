@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "hw/cosim/cosimulation.h"
 #include "hw/model/chip.h"
 
 // The SystemC library refers to this, though hexlane has its own main().
@@ -42,7 +43,8 @@ void run_to_halt(model::Run& run, model::Chip& chip) {
     sc_core::sc_start(model::time_of(slice, run.machine));
     if (run.failure) std::rethrow_exception(run.failure);
     now += slice;
-    run.activity.settle_before(now);
+    // A thread learns a cycle late that RTL has taken its command.
+    run.activity.settle_before(now - 1);
     if (run.options.progress) run.options.progress(now, run.spans.latest_layer());
   }
   if (const std::string waiting = chip.describe_unfinished(); !waiting.empty())
@@ -56,18 +58,28 @@ SimulationResult simulate(const Program& program, const Machine& machine, const 
   check_fits(program, machine);
   static std::mutex one_at_a_time;
   const std::scoped_lock lock(one_at_a_time);
+  const bool has_rtl = !options.rtl.blocks.empty();
+  ensure(!has_rtl || (options.strict && options.values), "RTL runs in strict mode, with values");
   model::Run run(program, machine, options);
   if (options.values) run.memory.load_inputs(inputs);
   const FreshKernel kernel;
+  std::optional<cosim::Cosimulation> rtl;
+  if (has_rtl) rtl.emplace("rtl", run, inputs);
   model::Chip chip("chip", run);
   try {
     run_to_halt(run, chip);
     chip.finish();
   } catch (const Fault&) {
+    if (rtl) rtl->close();
     for (Observer* observer : options.observers) observer->faulted(chip);
     throw;
   }
-  return run.conclude();
+  SimulationResult result = run.conclude();
+  if (rtl) {
+    rtl->close();
+    result.outputs = rtl->memory().outputs();
+  }
+  return result;
 }
 
 }  // namespace hexlane

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "hw/observer.h"
+#include "hw/rtl_options.h"
 #include "hw/statistics.h"
 #include "isa/program/program.h"
 
@@ -19,6 +20,7 @@ struct SimulationOptions {
   std::optional<uint64_t> garbage_seed;  // Start registers and memory with noise in place of zeros.
   std::vector<Observer*> observers;
   std::function<void(Cycle, int layer)> progress;
+  RtlOptions rtl;  // With any block, the run is strict, and has values.
 };
 
 struct SimulationResult {

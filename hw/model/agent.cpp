@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "hw/model/substitutes.h"
+
 namespace hexlane::model {
 namespace {
 
@@ -59,21 +61,26 @@ Cycle Agent::horizon() const {
 
 void Agent::activate() {
   if (run_.failure) return;
-  const auto located = [&](const char* cause) {
-    return fmt::format("cycle {}, {}, {}: {}", now_, label_, where(), cause);
-  };
   try {
-    due_at_ = kNever;
-    const Cycle next = advance(horizon());
-    if (next != kNever) wake(next);
-  } catch (const LocatedFault&) {
-    run_.failure = std::current_exception();
-  } catch (const Fault& error) {
-    run_.failure = std::make_exception_ptr(Fault(located(error.what())));
-  } catch (const InputError& error) {
-    run_.failure = std::make_exception_ptr(InputError(located(error.what())));
+    guarded([this] {
+      due_at_ = kNever;
+      const Cycle next = advance(horizon());
+      if (next != kNever) wake(next);
+    });
   } catch (...) {
     run_.failure = std::current_exception();
+  }
+}
+
+void Agent::guarded(const std::function<void()>& action) const {
+  try {
+    action();
+  } catch (const LocatedFault&) {
+    throw;
+  } catch (const Fault& error) {
+    throw LocatedFault(fmt::format("cycle {}, {}, {}: {}", now_, label_, where(), error.what()));
+  } catch (const InputError& error) {
+    refuse("cycle {}, {}, {}: {}", now_, label_, where(), error.what());
   }
 }
 
@@ -126,6 +133,7 @@ void Agent::acquire(const VectorClock& clock) {
 }
 
 void Agent::report_write(Interval range, std::optional<int64_t> copied_from, int64_t thread) const {
+  if (run_.substitutes != nullptr && !is_checker_) run_.substitutes->wrote(core_, range);
   for (Observer* observer : run_.options.observers)
     observer->wrote(event(thread), range, copied_from, *run_.state);
 }

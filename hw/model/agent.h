@@ -53,6 +53,9 @@ class Agent : public sc_core::sc_module {
   // Works up to `horizon`. Returns the cycle at which there is more to do, or kNever to wait for wake().
   virtual Cycle advance(Cycle horizon) = 0;
 
+  // Runs `action`, and says in any Fault or refusal that it raises where the agent was.
+  void guarded(const std::function<void()>& action) const;
+
   // DRAM serves requests in the order that they are made, so from now on the agent stops where
   // another of its users is due. True if that was not so before.
   bool keep_in_step_for_dram();
@@ -76,6 +79,7 @@ class Agent : public sc_core::sc_module {
   int64_t packet_ = 0;
   int layer_ = kNoLayer;
   AccessLog log_;
+  bool is_checker_ = false;         // Its writes are what RTL is expected to make, and no more.
   bool sees_own_accesses_ = false;  // True of a thread. A pipelined unit needs a token even for its own.
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <vector>
 
 #include "hw/statistics.h"
@@ -12,12 +13,18 @@ namespace hexlane::model {
 
 // A requester's need of TCM, as beats: each is the set of banks that it wants in one cycle.
 struct BankRequest {
+  struct Requester {
+    Unit unit = Unit::kScalar;
+    int64_t index = 0;  // The thread or the engine.
+  };
+
+  Requester requester;
   std::vector<uint64_t> beats;
   size_t next_beat = 0;
   Cycle cycle = 0;    // When to try next; once granted, the cycle after the last grant.
   Cycle horizon = 0;  // The arbiter stops here, and the requester asks again later.
   Cycle lost_cycles = 0;
-  bool from_matrix = false;
+  std::map<std::pair<size_t, int>, int64_t> lines;  // By beat and bank; only kept beside RTL.
 
   bool granted() const { return next_beat == beats.size(); }
 };
@@ -25,13 +32,15 @@ struct BankRequest {
 // Lays accesses out as beats, in order. A beat ends when it is full or needs two lines of one bank.
 class BeatPlanner {
  public:
-  explicit BeatPlanner(const Machine& machine)
-      : line_shift_(std::countr_zero<uint64_t>(machine.tcm.bank_bytes)),
+  BeatPlanner(const Machine& machine, bool keeps_lines)
+      : keeps_lines_(keeps_lines),
+        line_shift_(std::countr_zero<uint64_t>(machine.tcm.bank_bytes)),
         bank_shift_(std::countr_zero<uint64_t>(machine.tcm.banks)),
         bank_mask_(machine.tcm.banks - 1) {}
 
   void begin(BankRequest& request) {
     request.beats.clear();
+    if (keeps_lines_) request.lines.clear();
     request.next_beat = 0;
     request.lost_cycles = 0;
     request_ = &request;
@@ -74,9 +83,12 @@ class BeatPlanner {
     }
     request_->beats.back() |= bit;
     line_in_bank_[bank] = line;
+    if (keeps_lines_) [[unlikely]]
+      request_->lines[{request_->beats.size() - 1, bank}] = line;
     load_ += cost;
   }
 
+  bool keeps_lines_;
   int line_shift_;
   int bank_shift_;
   int64_t bank_mask_;

@@ -1,25 +1,32 @@
 #include "hw/model/chip.h"
 
+#include "hw/model/substitutes.h"
 #include "isa/support/text.h"
 
 namespace hexlane::model {
 
 Core::Core(const sc_core::sc_module_name& name, Run& run, int64_t index, Interconnect& interconnect,
            Barrier& barrier)
-    : sc_module(name),
-      tcm("tcm"),
-      tokens(run, index),
-      matrix("matrix", run, {index, 0, "matrix unit"}, tokens, tcm) {
+    : sc_module(name), tokens(run, index) {
   const auto identity = [&](int64_t priority, std::string label) {
     return Agent::Identity{index, static_cast<int>(priority), std::move(label)};
   };
-  Thread::Wiring wiring{tcm, interconnect, matrix, {}, tokens, barrier};
+  Substitutes* others = run.substitutes;
+  tcm = others != nullptr ? others->tcm(index) : std::make_unique<Tcm>("tcm");
+  const Agent::Identity of_matrix = identity(0, "matrix unit");
+  if (others != nullptr) matrix = others->matrix(of_matrix, tokens);
+  if (!matrix) matrix = std::make_unique<MatrixUnit>("matrix", run, of_matrix, tokens, *tcm);
+  Thread::Wiring wiring{*tcm, interconnect, *matrix, {}, tokens, barrier};
   for (int64_t engine = 0; engine < run.machine.dma.engines; ++engine) {
-    engines.push_back(std::make_unique<DmaEngine>(
-        fmt::format("dma{}", engine).c_str(), run,
-        identity(1 + run.machine.scalar.threads + engine, fmt::format("DMA engine {}", engine)), tokens, tcm,
-        interconnect));
-    wiring.engines.push_back(engines.back().get());
+    const Agent::Identity of_engine =
+        identity(1 + run.machine.scalar.threads + engine, fmt::format("DMA engine {}", engine));
+    auto& unit = engines.emplace_back(others != nullptr ? others->dma(of_engine, engine, tokens, interconnect)
+                                                        : nullptr);
+    if (!unit) {
+      unit = std::make_unique<DmaEngine>(fmt::format("dma{}", engine).c_str(), run, of_engine, engine, tokens,
+                                         *tcm, interconnect);
+    }
+    wiring.engines.push_back(unit.get());
   }
   for (const Entry& entry : run.program.entries) {
     if (entry.core != index) continue;
@@ -40,7 +47,7 @@ Chip::Chip(const sc_core::sc_module_name& name, Run& run)
     Core& core = *cores_.emplace_back(
         std::make_unique<Core>(fmt::format("core{}", index).c_str(), run, index, interconnect_, barrier_));
     for (const auto& [number, thread] : core.threads) agents_.push_back(thread.get());
-    agents_.push_back(&core.matrix);
+    agents_.push_back(core.matrix.get());
     for (const auto& engine : core.engines) agents_.push_back(engine.get());
   }
 }

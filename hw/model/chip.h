@@ -16,10 +16,10 @@ struct Core : sc_core::sc_module {
   Core(const sc_core::sc_module_name& name, Run& run, int64_t index, Interconnect& interconnect,
        Barrier& barrier);
 
-  Tcm tcm;
+  std::unique_ptr<Tcm> tcm;
   Tokens tokens;
-  MatrixUnit matrix;
-  std::vector<std::unique_ptr<DmaEngine>> engines;
+  std::unique_ptr<QueuedUnit> matrix;
+  std::vector<std::unique_ptr<QueuedUnit>> engines;
   std::map<int64_t, std::unique_ptr<Thread>> threads;
 };
 
@@ -38,12 +38,8 @@ class Chip : public sc_core::sc_module, public MachineState {
   std::span<const uint8_t> vectors(int64_t core, int64_t thread) const override {
     return find(core, thread).vectors();
   }
-  const MatrixRegisters& matrix_registers(int64_t core) const override {
-    return cores_.at(core)->matrix.registers();
-  }
-  const Accumulators& accumulators(int64_t core) const override {
-    return cores_.at(core)->matrix.accumulators();
-  }
+  const MatrixRegisters& matrix_registers(int64_t core) const override { return matrix_of(core).registers(); }
+  const Accumulators& accumulators(int64_t core) const override { return matrix_of(core).accumulators(); }
   int64_t token_count(int64_t core, int token) const override { return cores_.at(core)->tokens.count(token); }
   std::span<const uint8_t> memory(int64_t core, Interval range) const override {
     return {run_.memory.readable(core, range), static_cast<size_t>(range.size())};
@@ -51,6 +47,9 @@ class Chip : public sc_core::sc_module, public MachineState {
 
  private:
   const Thread& find(int64_t core, int64_t thread) const { return *cores_.at(core)->threads.at(thread); }
+  const MatrixUnit& matrix_of(int64_t core) const {
+    return dynamic_cast<const MatrixUnit&>(*cores_.at(core)->matrix);
+  }
 
   Run& run_;
   Dram dram_;

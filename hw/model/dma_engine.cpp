@@ -15,12 +15,14 @@ int64_t offset_address(int64_t address, int64_t offset) {
 
 }  // namespace
 
-DmaEngine::DmaEngine(const sc_core::sc_module_name& name, Run& run, Identity identity, Tokens& tokens,
-                     Tcm& tcm, Target<DramRequest>& interconnect)
+DmaEngine::DmaEngine(const sc_core::sc_module_name& name, Run& run, Identity identity, int64_t engine,
+                     Tokens& tokens, Tcm& tcm, Target<DramRequest>& interconnect)
     : QueuedUnit(name, run, std::move(identity), Unit::kDma, run.machine.dma.queue_depth, tokens),
       tcm_("tcm", tcm),
       dram_("dram", interconnect),
-      planner_(run.machine),
+      planner_(run.machine, run.substitutes != nullptr),
+      reads_{.requester = {Unit::kDma, engine}},
+      writes_{.requester = {Unit::kDma, engine}},
       place_free_at_(run.machine.dma.outstanding) {
   keep_in_step_for_dram();
 }
@@ -166,7 +168,7 @@ void DmaEngine::begin_transfer(Transfer transfer, const Chain& chain) {
   }
   log_accesses(transfer);
   RunCursor run(transfer);
-  for (bool more = !run_.options.observers.empty(); more; more = run.next()) {
+  for (bool more = !run_.options.observers.empty() || run_.substitutes != nullptr; more; more = run.next()) {
     report_write({run.destination(), run.destination() + transfer.run_bytes},
                  transfer.fills || transfer.is_indexed ? std::nullopt : std::optional(run.source()));
   }

@@ -10,8 +10,8 @@ namespace hexlane::model {
 // A read side that issues a burst a cycle, and a write side that lands them in the same order.
 class DmaEngine : public QueuedUnit {
  public:
-  DmaEngine(const sc_core::sc_module_name& name, Run& run, Identity identity, Tokens& tokens, Tcm& tcm,
-            Target<DramRequest>& interconnect);
+  DmaEngine(const sc_core::sc_module_name& name, Run& run, Identity identity, int64_t engine, Tokens& tokens,
+            Tcm& tcm, Target<DramRequest>& interconnect);
 
   void finish() override;
 

@@ -8,7 +8,7 @@ MatrixUnit::MatrixUnit(const sc_core::sc_module_name& name, Run& run, Identity i
                        Tcm& tcm)
     : QueuedUnit(name, run, std::move(identity), Unit::kMatrix, run.machine.matrix.queue_depth, tokens),
       tcm_("tcm", tcm),
-      planner_(run.machine),
+      planner_(run.machine, run.substitutes != nullptr),
       staging_free_at_(run.machine.matrix.staging_buffers) {}
 
 Cycle MatrixUnit::advance(Cycle horizon) {
@@ -211,8 +211,10 @@ void MatrixUnit::store(int64_t out, std::optional<int64_t> column_table) {
   if (held_ != shape()) fault("rows, columns or the type changed while the accumulators held a sum");
   registers_.check_output(held_->floats, !column_table);
   held_.reset();
-  Work work{
-      .kind = Work::Kind::kStore, .layer = layer_, .ready_at = now_ + 1, .writes = {.from_matrix = true}};
+  Work work{.kind = Work::Kind::kStore,
+            .layer = layer_,
+            .ready_at = now_ + 1,
+            .writes = {.requester = {Unit::kMatrix}}};
   TcmTraffic& traffic = run_.counters(layer_).tcm.of(Unit::kMatrix);
   planner_.begin(work.writes);
   for (const int64_t base : {out, column_table.value_or(0)}) run_.memory.check_tcm({base, base});

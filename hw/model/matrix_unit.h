@@ -85,7 +85,7 @@ class MatrixUnit : public QueuedUnit {
   Accumulators accumulators_;
   std::optional<Held> held_;
   std::optional<Product> product_;
-  BankRequest reads_{.from_matrix = true};
+  BankRequest reads_{.requester = {Unit::kMatrix}};
   std::vector<Delay> delays_;
   std::deque<Work> to_array_;
   std::deque<Work> to_output_;

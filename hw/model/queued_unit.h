@@ -28,6 +28,9 @@ class QueuedUnit : public Agent, public Target<Command> {
   std::string unfinished() const override;
 
  protected:
+  void serve(Command& command) override;
+  Unit unit() const { return unit_; }
+
   // When the oldest command can be taken, or kNever if there is none or its token has not come.
   Cycle next_command_at();
 
@@ -46,8 +49,6 @@ class QueuedUnit : public Agent, public Target<Command> {
   Tokens& tokens_;
 
  private:
-  void serve(Command& command) override;
-
   Unit unit_;
   UnitTime time_;
   std::deque<Command> queue_;

@@ -17,6 +17,7 @@
 namespace hexlane::model {
 
 class Agent;
+class Substitutes;
 
 // A fault whose message already says where it happened.
 class LocatedFault : public Fault {
@@ -50,6 +51,7 @@ struct Run {
   std::vector<std::string> agent_names;
   std::vector<const Agent*> dram_users;
   const MachineState* state = nullptr;
+  Substitutes* substitutes = nullptr;
   std::exception_ptr failure;  // SystemC would turn an exception in a process into its own report.
 
  private:

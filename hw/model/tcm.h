@@ -21,14 +21,15 @@ class Tcm : public sc_core::sc_module, public Target<BankRequest> {
   };
 
   void serve(BankRequest& request) override {
+    const bool from_matrix = request.requester.unit == Unit::kMatrix;
     for (; !request.granted() && request.cycle < request.horizon; ++request.cycle) {
       Grants& grants = recent_[request.cycle & (kCyclesKept - 1)];
       if (grants.cycle != request.cycle) grants = {request.cycle};
       // Woken in the middle of a window, the matrix unit asks late; it must still not lose.
-      const uint64_t taken = request.from_matrix ? grants.to_matrix : grants.to_anyone;
+      const uint64_t taken = from_matrix ? grants.to_matrix : grants.to_anyone;
       uint64_t& wanted = request.beats[request.next_beat];
       grants.to_anyone |= wanted;
-      if (request.from_matrix) grants.to_matrix |= wanted;
+      if (from_matrix) grants.to_matrix |= wanted;
       wanted &= taken;
       if (wanted == 0) {
         ++request.next_beat;

@@ -21,7 +21,7 @@ Thread::Thread(const sc_core::sc_module_name& name, Run& run, Identity identity,
                    ? std::make_unique<VectorContext>("context", machine_, wiring.tcm)
                    : nullptr),
       ledger_(run, *this, context_ != nullptr),
-      planner_(machine_),
+      planner_(machine_, run.substitutes != nullptr),
       log_hints_(run.packets.size()) {
   for (Target<Command>* engine : wiring.engines) {
     engines_.push_back(

@@ -59,6 +59,7 @@ void Thread::plan_indexed_beats() {
 
 bool Thread::await_memory(const DecodedPacket& packet, Cycle horizon) {
   if (needs_dram_ && keep_in_step_for_dram()) return false;
+  banks_.requester = {uses_vector_port_ ? Unit::kVector : Unit::kScalar, index_};
   if (!claim(uses_vector_port_ ? context_->tcm() : tcm_, banks_, horizon)) return false;
   const Cycle granted_at = banks_.cycle - 1;
   if (packet.is_indexed) stall_until(granted_at - banks_.lost_cycles, Stall::kGather);

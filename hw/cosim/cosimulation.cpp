@@ -1,0 +1,64 @@
+#include "hw/cosim/cosimulation.h"
+
+namespace hexlane::cosim {
+
+Cosimulation::Cosimulation(const sc_core::sc_module_name& name, model::Run& run,
+                           const std::vector<Bytes>& inputs)
+    : sc_module(name),
+      run_(run),
+      actual_(run.program, run.machine, run.options),
+      bench_(Bench::open(run.machine, run.options.rtl)),
+      rig_{run, run.options.rtl, *bench_, actual_, Random(run.options.rtl.seed)} {
+  actual_.load_inputs(inputs);
+  run.substitutes = this;
+  SC_HAS_PROCESS(Cosimulation);
+  SC_METHOD(end_cycle);
+  sensitive << edge_;
+  dont_initialize();
+}
+
+std::unique_ptr<model::Tcm> Cosimulation::tcm(int64_t core) {
+  auto banks = std::make_unique<Banks>("tcm", rig_, core);
+  banks_.push_back(banks.get());
+  return banks;
+}
+
+std::unique_ptr<model::QueuedUnit> Cosimulation::matrix(const model::Agent::Identity&, model::Tokens&) {
+  return nullptr;
+}
+
+std::unique_ptr<model::QueuedUnit> Cosimulation::dma(const model::Agent::Identity&, int64_t, model::Tokens&,
+                                                     model::Target<model::DramRequest>&) {
+  return nullptr;
+}
+
+void Cosimulation::wrote(int64_t core, Interval range) {
+  if (model::is_dram(range.begin)) {
+    std::memcpy(actual_.writable(core, range), run_.memory.readable(core, range), range.size());
+  } else {
+    banks_.at(core)->copy_from_model(range);
+  }
+}
+
+// The last picosecond of a cycle comes after every agent's.
+void Cosimulation::end_of_elaboration() {
+  edge_.notify(sc_core::sc_time::from_value(model::clock_period(run_.machine) - 1));
+}
+
+void Cosimulation::end_cycle() {
+  if (run_.failure) return;
+  try {
+    for (Banks* banks : banks_) banks->sample(cycle_);
+    bench_->record(cycle_);
+    for (Banks* banks : banks_) banks->tick();
+  } catch (...) {
+    run_.failure = std::current_exception();
+    bench_->record(cycle_);
+    return;
+  }
+  ++cycle_;
+  if (sc_core::sc_pending_activity() || std::ranges::any_of(banks_, &Banks::is_active))
+    edge_.notify(model::time_of(1, run_.machine));
+}
+
+}  // namespace hexlane::cosim

@@ -1,0 +1,124 @@
+#pragma once
+
+#include "hw/cosim/expected_writes.h"
+#include "hw/cosim/tcm_ports.h"
+#include "hw/model/queued_unit.h"
+
+namespace hexlane::cosim {
+
+// The matrix unit or a DMA engine as RTL: the ports for commands, tokens and TCM, which they have in common.
+//
+// The checker is the model's queue without its time. It carries out each command on its own memory as soon as
+// the RTL has been sent it and the waits before it can pass, and then awaits the same writes and signals.
+class QueuedRtl : public model::QueuedUnit, public Clocked {
+ public:
+  struct Setup {
+    Rig& rig;
+    Banks& banks;
+    model::Tokens& tokens;
+    Identity identity;
+    RtlBlock block;
+    std::string instance;
+    PortRange ports;
+  };
+
+  QueuedRtl(const sc_core::sc_module_name& name, const Setup& setup);
+
+  std::string unfinished() const override;
+  void finish() override { hand_in(finished_at_); }
+
+ protected:
+  // Carries out a command other than a wait or a signal on the checker's memory, and calls expect_write().
+  // Returns very roughly the cycles that it could take without writing anything.
+  virtual Cycle carry_out(const model::Command& command) = 0;
+
+  // For further ports: set their inputs at the start of a cycle, and act on their handshakes at its end.
+  virtual void drive(Cycle) {}
+  virtual void observe(Cycle) {}
+
+  // Whether an earlier write has yet to be acknowledged, though its bytes have been seen.
+  virtual bool awaits_acknowledgement(int64_t /*before_writer*/) const { return false; }
+
+  // Names the present command as the source of the writes that follow.
+  void begin_writes(std::function<std::string(int64_t address)> lane_of);
+  void expect_write(int64_t address, std::span<const uint8_t> bytes) {
+    writes_.expect(writer_, address, bytes);
+  }
+
+  // The RTL has written a byte.
+  void land(int64_t address, uint8_t value);
+
+  // The oldest command whose writes are awaited, or null; and its layer, or else the latest command's.
+  std::shared_ptr<const Writer> oldest_writer() const { return writes_.oldest(); }
+  int working_layer() const;
+
+  [[noreturn]] void fail(const std::string& what) const { fail_in(writes_.oldest().get(), what); }
+
+  Rig& rig_;
+  std::unique_ptr<Block> block_;
+
+ private:
+  struct Offer {
+    model::Command command;
+    std::optional<Cycle> taken_at;
+  };
+
+  struct AwaitedSignal {
+    Writer command;
+    int token;
+    int64_t waits_before;
+    model::Signal signal;
+  };
+
+  struct AwaitedWait {
+    Writer command;
+    int token;
+    int64_t count;
+  };
+
+  void serve(model::Command& command) override;
+  Cycle advance(Cycle) override { return kNever; }
+  void delayed(Cycle, std::optional<Stall>) override {}
+  bool is_working() const override { return !idle_.is_set() || owes_anything(); }
+
+  void take_turn(Cycle cycle) override;
+  void sample(Cycle cycle) override;
+  void tick() override { block_->tick(); }
+  bool is_active() const override;
+
+  void run_checker();
+  void answer_wait();
+  void sample_command();
+  void sample_signal();
+  void account();
+  void watch();
+  bool owes_anything() const { return writes_.oldest() != nullptr || !signals_.empty(); }
+  std::string describe_debt() const;
+  [[noreturn]] void fail_in(const Writer* command, const std::string& what) const;
+
+  RtlBlock kind_;
+  Wire command_valid_, command_ready_, command_op_, command_selector_;
+  std::array<Wire, 3> command_values_;
+  Wire wait_valid_, wait_ready_, wait_token_, wait_count_;
+  Wire signal_valid_, signal_ready_, signal_token_;
+  Wire idle_, busy_;
+  TcmPorts tcm_;
+
+  Cycle cycle_ = 0;
+  std::deque<Offer> offers_;
+  int64_t commands_run_ = 0;
+  std::shared_ptr<const Writer> writer_;
+  ExpectedWrites writes_;
+  std::deque<AwaitedSignal> signals_;
+  std::deque<AwaitedWait> waits_;  // Sent, and not yet passed by the RTL.
+  int64_t waits_run_ = 0;
+  int64_t waits_passed_ = 0;
+  bool lacks_token_ = false;
+  bool holds_signal_ = false;
+  bool holds_wait_ = false;
+  Cycle progress_at_ = 0;
+  Cycle allowance_ = 0;
+  Cycle finished_at_ = 0;
+};
+
+}  // namespace hexlane::cosim
