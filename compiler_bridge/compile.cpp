@@ -6,6 +6,7 @@
 #include "compiler_bridge/passes/passes.h"
 #include "compiler_bridge/schedule/control_code.h"
 #include "isa/support/error.h"
+#include "isa/support/text.h"
 
 namespace hexlane {
 namespace {
@@ -22,9 +23,45 @@ bool computes_wide_integers(const graph::Graph& graph) {
   });
 }
 
+// One node may have become several layers, with its name.
+Interval find_layer(const std::vector<Layer>& layers, const std::string& name) {
+  std::vector<std::string> names(layers.size());
+  std::ranges::transform(layers, names.begin(), &Layer::name);
+  const bool names_a_layer = std::ranges::count(names, name) > 0;
+  Interval found;
+  for (int64_t at = 0; at < std::ssize(layers); ++at) {
+    if (names_a_layer ? names[at] != name : std::ranges::count(layers[at].nodes, name) == 0) continue;
+    found = {found.size() == 0 ? at : found.begin, at + 1};
+  }
+  if (found.size() == 0) refuse("--layer: there is no layer '{}'{}", name, did_you_mean(name, names));
+  return found;
+}
+
+void keep_only_layers(Program& program, Interval part) {
+  program.layers = {program.layers.begin() + part.begin, program.layers.begin() + part.end};
+  for (auto& origin : program.origins) {
+    if (origin.layer != kNoLayer) origin.layer -= static_cast<int>(part.begin);
+  }
+}
+
+// What is the same for every part of a graph.
+void describe_target(Program& program, const graph::Graph& graph, const Machine& machine) {
+  program.made_for = machine.name;
+  for (const MachineKey& key : machine_keys()) {
+    if ((key.flags & MachineKey::kBindsPrograms) != 0) program.required.emplace(key.name, key.get(machine));
+  }
+  program.assumptions = graph.assumptions;
+  if (computes_wide_integers(graph))
+    program.assumptions.emplace_back("64-bit integers are computed in 32 bits.");
+  if (machine.cores > 1) {
+    program.assumptions.push_back(
+        fmt::format("Only one of the {} cores is used: graphs are not yet split among them.", machine.cores));
+  }
+}
+
 }  // namespace
 
-Compilation compile(const graph::Graph& source, const Machine& machine) {
+Compilation compile(const graph::Graph& source, const Machine& machine, const std::string& layer) {
   graph::Graph graph = source;
   passes::drop_idle_steps(graph);
   passes::fill_output_stages(graph);
@@ -55,23 +92,28 @@ Compilation compile(const graph::Graph& source, const Machine& machine) {
     result.tap_meanings.push_back(output.stands_in.value_or(graph::StandIn{node.output(), {}}));
   }
 
-  schedule::Schedule schedule = schedule::make_schedule(graph, layers, machine);
-  schedule::emit_code(schedule, machine, program);
-  program.regions = std::move(schedule.regions);
-  passes::limit_inputs(source, program.regions);
-  program.taps = std::move(schedule.taps);
-  result.schedule_text = std::move(schedule.text);
+  describe_target(program, graph, machine);
 
-  program.made_for = machine.name;
-  for (const MachineKey& key : machine_keys()) {
-    if ((key.flags & MachineKey::kBindsPrograms) != 0) program.required.emplace(key.name, key.get(machine));
-  }
-  program.assumptions = graph.assumptions;
-  if (computes_wide_integers(graph))
-    program.assumptions.emplace_back("64-bit integers are computed in 32 bits.");
-  if (machine.cores > 1) {
-    program.assumptions.push_back(
-        fmt::format("Only one of the {} cores is used: graphs are not yet split among them.", machine.cores));
+  const auto part_of = [&, whole = program](Interval part) {
+    Program code = whole;
+    schedule::Schedule schedule = schedule::make_schedule(graph, layers, part, machine);
+    schedule::emit_code(schedule, machine, code);
+    code.regions = std::move(schedule.regions);
+    passes::limit_inputs(source, code.regions);
+    code.taps = std::move(schedule.taps);
+    result.schedule_text += schedule.text;
+    keep_only_layers(code, part);
+    return code;
+  };
+  const int64_t count = std::ssize(layers);
+  const Interval chosen = layer.empty() ? Interval{0, count} : find_layer(program.layers, layer);
+  if (chosen.begin > 0) result.before = part_of({0, chosen.begin});
+  program = part_of(chosen);
+  if (chosen.end < count) result.after = part_of({chosen.end, count});
+  if (!layer.empty()) {
+    program.assumptions.push_back(fmt::format(
+        "The figures are for layer '{}' alone, with nothing overlapping it; the model computed the others.",
+        layer));
   }
   return result;
 }

@@ -79,6 +79,8 @@ SimulationResult simulate(const Program& program, const Machine& machine, const 
     rtl->close();
     result.outputs = rtl->memory().outputs();
   }
+  if (options.keeps_memory)
+    result.memory = std::make_shared<MemoryState>((rtl ? rtl->memory() : run.memory).save());
   return result;
 }
 

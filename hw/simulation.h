@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -11,13 +13,21 @@
 
 namespace hexlane {
 
+// All that a program can have written.
+struct MemoryState {
+  std::vector<Bytes> tcm;         // By core.
+  std::map<int64_t, Bytes> dram;  // By the addresses of the writable regions.
+};
+
 struct SimulationOptions {
   bool values = true;   // False: the same cycles, with no tensor computed.
   bool strict = false;  // Arbitrate every cycle in order, in place of letting units run ahead.
   bool taps = false;
   bool profile = false;
   Cycle max_cycles = kNever;
-  std::optional<uint64_t> garbage_seed;  // Start registers and memory with noise in place of zeros.
+  std::optional<uint64_t> garbage_seed;      // Start registers and memory with noise in place of zeros.
+  std::shared_ptr<const MemoryState> start;  // What an earlier program with the same regions left.
+  bool keeps_memory = false;
   std::vector<Observer*> observers;
   std::function<void(Cycle, int layer)> progress;
   RtlOptions rtl;  // With any block, the run is strict, and has values.
@@ -27,6 +37,7 @@ struct SimulationResult {
   Statistics statistics;
   std::vector<Bytes> outputs;  // In the program's order; none without values.
   std::vector<Bytes> tapped;
+  std::shared_ptr<const MemoryState> memory;  // If it was to be kept.
 };
 
 // Runs a program until every thread has halted and every queue has drained. `inputs` are in the

@@ -6,6 +6,7 @@ add_library(hexlane_sim STATIC
   debug/output_checks.cpp
   debug/profile.cpp
   debug/state_text.cpp
+  in_parts.cpp
   model.cpp
   model_options.cpp
   report/inspection.cpp

@@ -48,6 +48,8 @@ void check_options(const Source& source, const ModelOptions& options) {
     refuse("--weight-block applies only to --precision w4a16");
   if (const auto* imported = std::get_if<ImportedGraph>(&source)) {
     if (imported->problems.empty()) check_shapes(imported->graph, options);
+  } else if (!options.layer.empty()) {
+    refuse("{}: a program's layers cannot be taken apart, so --layer needs the graph", options.model);
   } else if (options.weights) {
     refuse("{}: a program has its own constants, so --weights does not apply", options.model);
   } else if (!options.shapes.empty() || options.precision.precision || options.precision.weight_block != 0) {
@@ -92,7 +94,7 @@ Model load_model(const ModelOptions& options, const Machine& machine) {
     if (!options.model.starts_with(workloads::kBuiltinPrefix)) {
       at_place(options.model, [&] { settle_precision(imported->graph, reading.keeps_types, options); });
     }
-    model.compilation = compile(imported->graph, machine);
+    model.compilation = compile(imported->graph, machine, options.layer);
     model.graph = std::move(imported->graph);
   } else {
     model.compilation.program = std::move(std::get<Program>(source));

@@ -11,6 +11,7 @@ struct ModelOptions {
   std::vector<std::string> inputs;  // [NAME=]FILE, for calibration and for values that the graph depends on.
   PrecisionOptions precision;
   uint64_t seed = 0;
+  std::string layer;  // The one to run by itself, if any.
 };
 
 // The result refers to `options`.

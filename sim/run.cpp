@@ -5,6 +5,7 @@
 #include "isa/support/error.h"
 #include "isa/support/text.h"
 #include "sim/debug/output_checks.h"
+#include "sim/in_parts.h"
 #include "sim/tensors/tensor_files.h"
 
 namespace hexlane::sim {
@@ -49,7 +50,7 @@ RunResult run(const Model& model, const Machine& machine, const RunOptions& opti
   settings.taps = options.check;
   if (!model.graph && settings.max_cycles == kNever) settings.max_cycles = kDefaultCycleLimit;
   const double start = cpu_seconds();
-  result.simulation = simulate(program, machine, result.inputs, settings);
+  result.simulation = simulate_in_parts(model, machine, result.inputs, settings);
   result.simulate_seconds = cpu_seconds() - start;
 
   if (options.check && model.graph) {
@@ -58,7 +59,12 @@ RunResult run(const Model& model, const Machine& machine, const RunOptions& opti
         *model.graph, {result.inputs, result.simulation.outputs, tapped, model.compilation.tap_meanings}));
     if (!check.mismatch.empty()) result.mismatches.push_back(check.mismatch);
   }
-  const FinishedRun finished{program, machine, result.inputs, settings, result.simulation.outputs};
+  const FinishedRun finished{program,
+                             machine,
+                             result.inputs,
+                             settings,
+                             result.simulation.outputs,
+                             model.compilation.before || model.compilation.after};
   std::ranges::move(compare_outputs(finished, expected, options.tolerance),
                     std::back_inserter(result.mismatches));
   if (options.find_uninitialised)

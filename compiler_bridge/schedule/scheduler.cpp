@@ -52,8 +52,8 @@ class Scheduler {
         tasks_(machine),
         tile_steps_(machine, schedule_.subroutines, descriptors_) {}
 
-  Schedule run() {
-    for (layer_ = 0; layer_ < std::ssize(layers_); ++layer_) {
+  Schedule run(Interval part) {
+    for (layer_ = static_cast<int>(part.begin); layer_ < part.end; ++layer_) {
       const LayerPlan& plan = layers_[layer_];
       const int64_t result = memory_.address(plan.node->output());
       schedule_.text +=
@@ -180,8 +180,9 @@ class Scheduler {
 
 }  // namespace
 
-Schedule make_schedule(const graph::Graph& graph, std::span<const LayerPlan> layers, const Machine& machine) {
-  return Scheduler(graph, layers, machine).run();
+Schedule make_schedule(const graph::Graph& graph, std::span<const LayerPlan> layers, Interval part,
+                       const Machine& machine) {
+  return Scheduler(graph, layers, machine).run(part);
 }
 
 }  // namespace hexlane::schedule

@@ -22,6 +22,8 @@ struct Schedule {
   std::string text;  // Each layer's tiling and addresses, for people.
 };
 
-Schedule make_schedule(const graph::Graph& graph, std::span<const LayerPlan> layers, const Machine& machine);
+// Only the layers in `part` run, but every tensor lies where it does in the whole.
+Schedule make_schedule(const graph::Graph& graph, std::span<const LayerPlan> layers, Interval part,
+                       const Machine& machine);
 
 }  // namespace hexlane::schedule

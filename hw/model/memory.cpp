@@ -6,7 +6,6 @@
 #include "isa/support/random.h"
 
 namespace hexlane::model {
-namespace {}  // namespace
 
 Pages::Pages(int64_t bytes) : data_(nullptr, Unmap{static_cast<size_t>(bytes)}) {
   if (bytes == 0) return;
@@ -36,6 +35,24 @@ Memory::Memory(const Program& program, const Machine& machine, const SimulationO
     if (region.kind == DramRegion::Kind::kInput || region.contents.seeded())
       unknown_dram_.assign(region.range(), true);
   }
+  if (options.start) restore(*options.start);
+}
+
+MemoryState Memory::save() const {
+  MemoryState state;
+  for (const Tcm& core : cores_) state.tcm.emplace_back(core.bytes.data(), core.bytes.data() + tcm_bytes_);
+  for (const auto& [address, stored] : dram_) {
+    if (stored.region->is_writable())
+      state.dram.try_emplace(address, stored.bytes.data(), stored.bytes.data() + stored.region->bytes);
+  }
+  return state;
+}
+
+void Memory::restore(const MemoryState& state) {
+  for (size_t core = 0; core < cores_.size(); ++core)
+    std::ranges::copy(state.tcm.at(core), cores_[core].bytes.data());
+  for (const auto& [address, bytes] : state.dram)
+    std::ranges::copy(bytes, writable(0, {address, address + std::ssize(bytes)}));
 }
 
 void Memory::load_inputs(const std::vector<Bytes>& inputs) {

@@ -35,6 +35,7 @@ class Memory {
 
   void load_inputs(const std::vector<Bytes>& inputs);
   std::vector<Bytes> outputs() const;
+  MemoryState save() const;
 
   uint8_t* tcm(int64_t core) const { return cores_[core].bytes.data(); }
 
@@ -64,6 +65,7 @@ class Memory {
     Pages bytes;  // Unused for a constant.
   };
 
+  void restore(const MemoryState& state);
   [[noreturn]] void fault_outside_tcm(Interval range) const;
   const Stored& find(Interval range) const;
 

@@ -65,6 +65,10 @@ void add_run_options(CLI::App& command, Arguments& arguments) {
       command.add_flag("--timing-only", arguments.timing_only, "The same cycles, without the values");
   command.add_flag("--check", arguments.run.check, "Compare every node with the reference interpreter")
       ->excludes(timing_only);
+  command
+      .add_option("--layer", arguments.model.layer,
+                  "Time this layer by itself; the model computes the others")
+      ->type_name("NAME");
   command.add_flag("--strict", simulation.strict, "Arbitrate every bank in every cycle; slower");
   command
       .add_option("--max-cycles", simulation.max_cycles,
@@ -87,7 +91,8 @@ void add_debug_options(CLI::App& command, Arguments& arguments) {
       ->type_name("X")
       ->needs(expect);
   needs_values(command.add_flag("--uninitialised", arguments.run.find_uninitialised,
-                                "Report uninitialised bytes that reach an output"));
+                                "Report uninitialised bytes that reach an output"))
+      ->excludes("--layer");
   auto* log = needs_values(command.add_option("--log", arguments.log, "Write each packet, and what it wrote"))
                   ->type_name("FILE");
   needs_values(

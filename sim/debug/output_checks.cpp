@@ -25,11 +25,11 @@ std::vector<std::string> with_culprits(const FinishedRun& run, const std::vector
   LastWriters writers(run.program);
   SimulationOptions options = quiet(run.options);
   options.observers = {&writers};
-  simulate(run.program, run.machine, run.inputs, options);
+  if (!run.is_one_layer) simulate(run.program, run.machine, run.inputs, options);
   std::vector<std::string> messages;
   messages.reserve(findings.size());
   for (const Finding& finding : findings)
-    messages.push_back(finding.message + writers.explain(finding.address));
+    messages.push_back(finding.message + (run.is_one_layer ? "" : writers.explain(finding.address)));
   return messages;
 }
 

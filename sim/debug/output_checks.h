@@ -14,6 +14,7 @@ struct FinishedRun {
   const std::vector<Bytes>& inputs;
   const SimulationOptions& options;
   const std::vector<Bytes>& outputs;
+  bool is_one_layer = false;  // Other programs had a hand in the outputs, so they cannot be traced back.
 };
 
 // A message for each output, by index, that is further than `tolerance` from what is expected of it.

@@ -1,0 +1,42 @@
+#include "sim/in_parts.h"
+
+#include <utility>
+
+namespace hexlane::sim {
+namespace {
+
+void take_taps(const Program& part, SimulationResult& from, SimulationResult& to) {
+  for (const Tap& tap : part.taps) {
+    if (!from.tapped.empty() && !from.tapped[tap.tensor].empty())
+      to.tapped[tap.tensor] = std::exchange(from.tapped[tap.tensor], {});
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const MemoryState> memory_before(const Model& model, const Machine& machine,
+                                                 const std::vector<Bytes>& inputs) {
+  const std::optional<Program>& before = model.compilation.before;
+  return before ? simulate(*before, machine, inputs, {.keeps_memory = true}).memory : nullptr;
+}
+
+SimulationResult simulate_in_parts(const Model& model, const Machine& machine,
+                                   const std::vector<Bytes>& inputs, SimulationOptions options) {
+  if (!options.values) return simulate(model.program(), machine, inputs, options);
+  const std::optional<Program>& before = model.compilation.before;
+  const std::optional<Program>& after = model.compilation.after;
+  SimulationResult earlier;
+  if (before) earlier = simulate(*before, machine, inputs, {.taps = options.taps, .keeps_memory = true});
+  options.start = std::move(earlier.memory);
+  options.keeps_memory = after.has_value();
+  SimulationResult result = simulate(model.program(), machine, inputs, options);
+  if (before) take_taps(*before, earlier, result);
+  if (!after) return result;
+  SimulationResult later =
+      simulate(*after, machine, inputs, {.taps = options.taps, .start = std::move(result.memory)});
+  take_taps(*after, later, result);
+  result.outputs = std::move(later.outputs);
+  return result;
+}
+
+}  // namespace hexlane::sim
