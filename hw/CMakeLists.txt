@@ -1,4 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS model/*.cpp cosim/*.cpp)
 add_library(hexlane_hw STATIC ${sources} simulation.cpp statistics.cpp)
-target_link_libraries(hexlane_hw PUBLIC hexlane_isa PRIVATE PkgConfig::SYSTEMC)
+target_link_libraries(hexlane_hw PUBLIC hexlane_isa PRIVATE PkgConfig::SYSTEMC ${CMAKE_DL_LIBS})
 compile_by_folder(hexlane_hw)
+
+# hexlane reads its RTL when it runs, from beside the program.
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/rtl ${PROJECT_BINARY_DIR}/rtl SYMBOLIC)

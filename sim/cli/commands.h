@@ -25,6 +25,8 @@ struct Arguments {
   std::string log_layer;
   std::vector<std::string> dump_points;
   std::vector<std::string> dump_ranges;
+  std::string rtl_blocks;
+  std::string wave_cycles;
   std::string stage;
   bool list_presets = false;
 };
@@ -35,6 +37,10 @@ ExitStatus assemble(const Arguments& arguments);
 ExitStatus disassemble(const Arguments& arguments);
 ExitStatus inspect(const Arguments& arguments);
 ExitStatus configs(const Arguments& arguments);
+ExitStatus rtl_sources(const Arguments& arguments);
+
+// What the command line and the config say of RTL.
+RtlOptions rtl_options(const Arguments& arguments);
 
 // To standard output; refuses if that fails.
 void print(std::string_view text);

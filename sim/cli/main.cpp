@@ -112,6 +112,29 @@ void add_debug_options(CLI::App& command, Arguments& arguments) {
       ->group("Debugging");
 }
 
+void add_rtl_options(CLI::App& command, Arguments& arguments) {
+  RtlOptions& options = arguments.run.simulation.rtl;
+  const auto add = [&](const char* name, auto& value, const char* form, const char* help) {
+    return command.add_option(name, value, help)->type_name(form)->group("RTL");
+  };
+  auto* rtl = add("--rtl", arguments.rtl_blocks, "BLOCKS",
+                  "Run these as RTL, in lock step: all, or some of vector,matrix,dma,tcm")
+                  ->excludes("--timing-only")
+                  ->check([](const std::string& list) { return list.empty() ? "it names no block" : ""; });
+  add("--back-pressure", options.back_pressure, "P", "The chance that a grant or a ready is held back")
+      ->needs(rtl);
+  auto* wave = add("--wave", options.wave, "FILE.fst", "Write the RTL's waves")->needs(rtl);
+  add("--wave-cycles", arguments.wave_cycles, "FROM:TO", "Only from this cycle up to that")->needs(wave);
+  add("--coverage", options.coverage, "FILE", "Write Verilator's line coverage")->needs(rtl);
+}
+
+void add_rtl_sources_options(CLI::App& command, Arguments& arguments) {
+  add_machine_options(command, arguments);
+  command.add_option("--block", arguments.rtl_blocks, "Some of vector,matrix,dma,tcm; default all")
+      ->type_name("BLOCKS");
+  command.add_option("--out", arguments.out, "Where to write them")->type_name("DIR")->required();
+}
+
 int parse_and_run(int argc, char** argv) {
   CLI::App app("hexlane: a cycle-approximate simulator of a vector/tensor DSP", "hexlane");
   app.set_version_flag("--version", fmt::format("hexlane {}", sim::version()));
@@ -128,6 +151,7 @@ int parse_and_run(int argc, char** argv) {
   add_model_options(runner, arguments);
   add_run_options(runner, arguments);
   add_debug_options(runner, arguments);
+  add_rtl_options(runner, arguments);
 
   CLI::App& compiler = add_command("compile", "Lower a graph to a program", compile);
   add_model_options(compiler, arguments);
@@ -157,13 +181,21 @@ int parse_and_run(int argc, char** argv) {
   add_overrides(lister, arguments);
   lister.add_flag("--json", arguments.json, "As JSON, with latencies, packet rules and opcodes");
 
+  CLI::App& rtl = *app.add_subcommand("rtl", "Work with the RTL outside a run")->require_subcommand(1);
+  CLI::App* sources =
+      rtl.add_subcommand("sources", "Write the generated packages, and a .f list for each block");
+  commands[sources] = rtl_sources;
+  add_rtl_sources_options(*sources, arguments);
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kSuccess : kBadInput;
   }
   arguments.list_presets = config->empty() && arguments.overrides.empty();
-  return commands.at(app.get_subcommands().front())(arguments);
+  const CLI::App* chosen = &app;
+  while (!chosen->get_subcommands().empty()) chosen = chosen->get_subcommands().front();
+  return commands.at(chosen)(arguments);
 }
 
 ExitStatus fail(ExitStatus status, const char* kind, const char* message) {

@@ -54,6 +54,8 @@ sim::RunResult run_watched(const Arguments& arguments, const sim::Model& model, 
   sim::RunOptions options = arguments.run;
   options.seed = arguments.model.seed;
   options.inputs = arguments.model.inputs;
+  options.simulation.rtl = rtl_options(arguments);
+  options.simulation.strict |= !options.simulation.rtl.blocks.empty();
   options.simulation.values = !arguments.timing_only;
   options.simulation.profile = !arguments.profile.empty();
   options.simulation.progress = [&](Cycle cycle, int layer) { progress.update(cycle, layer); };

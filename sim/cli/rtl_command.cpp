@@ -1,0 +1,56 @@
+#include <algorithm>
+
+#include "hw/cosim/verilator/design.h"
+#include "isa/support/error.h"
+#include "isa/support/text.h"
+#include "sim/cli/commands.h"
+
+namespace hexlane::cli {
+namespace {
+
+std::set<RtlBlock> parse_rtl_blocks(const std::string& list) {
+  std::set<RtlBlock> blocks;
+  for (const std::string_view name : split(list, ',')) {
+    if (name != "all" && std::ranges::count(kRtlBlockNames, name) == 0)
+      refuse("'{}' is not an RTL block; there are vector, matrix, dma and tcm, or all", name);
+    for (size_t index = 0; index < kRtlBlockNames.size(); ++index) {
+      if (name == "all" || name == kRtlBlockNames[index]) blocks.insert(static_cast<RtlBlock>(index));
+    }
+  }
+  return blocks;
+}
+
+void set_wave_window(const std::string& text, RtlOptions& options) {
+  const auto ends = split(text, ':');
+  const auto from = ends.front().empty() ? 0 : parse_integer(ends.front());
+  const auto until = ends.back().empty() ? kNever : parse_integer(ends.back());
+  if (ends.size() != 2 || !from || !until || *from < 0 || *until <= *from)
+    refuse("--wave-cycles {}: expected FROM:TO, with FROM below TO; either may be left out", text);
+  options.wave_from = *from;
+  options.wave_until = *until;
+}
+
+}  // namespace
+
+RtlOptions rtl_options(const Arguments& arguments) {
+  RtlOptions options = arguments.run.simulation.rtl;
+  if (arguments.rtl_blocks.empty()) return options;
+  options.blocks = parse_rtl_blocks(arguments.rtl_blocks);
+  const bool is_chance = options.back_pressure >= 0 && options.back_pressure < 1;
+  if (!is_chance) refuse("--back-pressure must be at least 0 and below 1, not {}", options.back_pressure);
+  if (!arguments.wave_cycles.empty()) set_wave_window(arguments.wave_cycles, options);
+  options.seed = arguments.model.seed;
+  options.report_building = [](const std::string& text) { fmt::print(stderr, "hexlane: {}\n", text); };
+  return options;
+}
+
+ExitStatus rtl_sources(const Arguments& arguments) {
+  if (arguments.out.empty()) refuse("--out needs the name of a folder");
+  const Machine machine = load_machine(arguments.config, arguments.overrides);
+  cosim::write_rtl_sources(machine,
+                           parse_rtl_blocks(arguments.rtl_blocks.empty() ? "all" : arguments.rtl_blocks), {},
+                           arguments.out);
+  return kSuccess;
+}
+
+}  // namespace hexlane::cli
