@@ -45,7 +45,8 @@ include_directories(${PROJECT_SOURCE_DIR})
 # Compiles each folder of a target as one unit, since most of the time for a file goes on parsing headers.
 # The names in a folder's unnamed namespaces therefore have to differ. Those after the target stay apart.
 function(compile_by_folder target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${HEXLANE_UNITY} UNITY_BUILD_MODE GROUP)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${HEXLANE_UNITY} UNITY_BUILD_MODE GROUP
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     cmake_path(ABSOLUTE_PATH source)

@@ -3,8 +3,7 @@
 namespace hexlane::cosim {
 
 RtlTcm::RtlTcm(Rig& rig, int64_t core)
-    : rig_(rig),
-      machine_(rig.run.machine),
+    : machine_(rig.run.machine),
       label_(rig.run.cores_in_use > 1 ? fmt::format("core {} TCM", core) : "TCM"),
       ports_(PortMap(machine_).total()),
       line_bytes_(machine_.tcm.bank_bytes),

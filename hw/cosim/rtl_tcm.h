@@ -36,7 +36,6 @@ class RtlTcm {
   void check_answers();
   [[noreturn]] void fail(int64_t port, const std::string& what) const;
 
-  Rig& rig_;
   const Machine& machine_;
   std::string label_;
   int64_t ports_;

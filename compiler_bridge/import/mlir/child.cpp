@@ -41,7 +41,7 @@ class Channel {
       item.resize(count);
       if constexpr (std::is_scalar_v<typename T::value_type>)
         return carry_bytes(item.data(), count * sizeof item[0]);
-      return std::ranges::all_of(item, [this](auto& element) { return carry(element); });
+      return std::ranges::all_of(item, [this](auto& element) { return this->carry(element); });
     }
   }
 
@@ -97,14 +97,18 @@ void limit_new_memory(uint64_t bytes) {
 [[noreturn]] void answer(const std::function<tosa::Model()>& read, std::FILE* file) noexcept {
   const rlimit no_core{};
   setrlimit(RLIMIT_CORE, &no_core);
-  std::optional<std::string> refusal;
-  tosa::Model model;
   try {
-    model = read();
-  } catch (const InputError& error) {
-    refusal = error.what();
+    std::optional<std::string> refusal;
+    tosa::Model model;
+    try {
+      model = read();
+    } catch (const InputError& error) {
+      refusal = error.what();
+    }
+    _exit(Channel(file, false).carry(refusal, model) && std::fflush(file) == 0 ? 0 : 1);
+  } catch (...) {
+    std::abort();
   }
-  _exit(Channel(file, false).carry(refusal, model) && std::fflush(file) == 0 ? 0 : 1);
 }
 
 }  // namespace

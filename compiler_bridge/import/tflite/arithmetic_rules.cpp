@@ -9,7 +9,7 @@ namespace {
 
 using enum Binary::Kind;
 
-enum ArithmeticField : uint8_t { kActivation, kMayShiftOnly };
+enum ArithmeticField : uint8_t { kResultActivation, kMayShiftOnly };
 
 // The two inputs of an operator, and its arithmetic.
 struct Operands {
@@ -73,7 +73,7 @@ std::optional<TensorId> shifted_sum(const Operation& op, const Operands& in, Bin
 
 TensorId add_or_subtract(const Operation& op, Binary::Kind kind) {
   const Operands in(op);
-  const Limits limits = op.activation(kActivation);
+  const Limits limits = op.activation(kResultActivation);
   if (!is_scaled(in.first)) return clamped(op.builder, on_stored(op, kind), limits);
   if (const auto sum = shifted_sum(op, in, kind)) return in.math.store(*sum, {}, op.result(), limits);
   const int left_shift = in.first.type == DataType::kI16 ? 15 : 20;
@@ -87,7 +87,7 @@ Multiplier product_multiplier(const Operands& in, const Format& result) {
 
 TensorId multiply(const Operation& op) {
   const Operands in(op);
-  const Limits limits = op.activation(kActivation);
+  const Limits limits = op.activation(kResultActivation);
   if (!is_scaled(in.first)) return clamped(op.builder, on_stored(op, kMultiply), limits);
   if (op.result().type != in.first.type) refuse("its result must have the type of its inputs");
   const TensorId left = in.math.scaled(in.a);
@@ -102,7 +102,7 @@ TensorId binary_on_reals(const Operation& op, Binary::Kind kind) {
 }
 
 TensorId divide(const Operation& op) {
-  return clamped(op.builder, binary_on_reals(op, kDivide), op.activation(kActivation));
+  return clamped(op.builder, binary_on_reals(op, kDivide), op.activation(kResultActivation));
 }
 
 TensorId squared_difference(const Operation& op) {

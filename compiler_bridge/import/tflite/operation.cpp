@@ -92,13 +92,13 @@ const FlatTable& Operation::options() const {
 }
 
 Limits Operation::activation(int field) const {
-  enum Activation : uint8_t { kNone, kRelu, kReluWithinOne, kRelu6, kTanh, kSignBit };
+  enum Activation : uint8_t { kNone, kPlainRelu, kReluWithinOne, kRelu6, kFusedTanh, kSignBit };
   switch (const auto code = options().scalar<uint8_t>(field)) {
     case kNone: return {};
-    case kRelu: return limits_of(result(), 0, graph::kInfinity);
+    case kPlainRelu: return limits_of(result(), 0, graph::kInfinity);
     case kReluWithinOne: return limits_of(result(), -1, 1);
     case kRelu6: return limits_of(result(), 0, 6);
-    case kTanh: refuse("a fused TANH is not supported");
+    case kFusedTanh: refuse("a fused TANH is not supported");
     case kSignBit: refuse("a fused SIGN_BIT is not supported");
     default: refuse("fused activation {} is unknown", code);
   }

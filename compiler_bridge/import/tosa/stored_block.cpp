@@ -201,7 +201,7 @@ class BlockReader {
   // Each write to a variable gets a value of its own, so that the graph reaches the refusal of variables.
   size_t note_writer(size_t index) {
     if (origins_[index].is_variable) {
-      model_.values.push_back(Value(model_.values[index]));
+      model_.values.push_back(model_.values[index]);
       origins_.emplace_back();
       index = origins_.size() - 1;
     }

@@ -84,9 +84,9 @@ void upgrade_pad(Upgrade& op) {
   op.add_operand("padding", Type::kShape, op.list(0));
   if (!is_float(type)) return op.add_operand("pad_const", type, {op.integer(1)});
   const auto number = static_cast<float>(op.real(2, "pad_const_fp"));
+  const DataType stored = type == Type::kFp16 ? DataType::kF16 : DataType::kF32;
   op.add_operand("pad_const", type, {0});
-  store_float(type == Type::kFp16 ? DataType::kF16 : DataType::kF32, op.input(2).data.value().data(), 0,
-              number);
+  store_float(stored, op.input(2).data.emplace(byte_size(stored)).data(), 0, number);
 }
 
 void upgrade_axis(Upgrade& op) { op.set("axis", op.integer(0)); }

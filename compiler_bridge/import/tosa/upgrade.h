@@ -57,7 +57,7 @@ class Upgrade {
   size_t reshaped(size_t source, const Shape& shape) {
     if (!value(source).data)
       return apply("RESHAPE", {source, constant("shape", Type::kShape, shape)}, value(source).type);
-    model_.values.push_back(Value(value(source)));
+    model_.values.push_back(value(source));
     model_.values.back().shape = shape;
     return model_.values.size() - 1;
   }

@@ -45,9 +45,9 @@ void add_rescale_operands(Upgrade& op, const RescaleSide& in, const RescaleSide&
 
 // In 1.0 an unsigned side faces only a signed one of up to 16 bits. Any other is spelt out in int32.
 void upgrade_rescale(Upgrade& op) {
-  enum Field : uint8_t { kInputZero, kOutputZero, kInputUnsigned = 7, kOutputUnsigned };
-  RescaleSide in(op.input(), op.table().flag(kInputUnsigned), op.integer(kInputZero));
-  RescaleSide out(op.output(), op.table().flag(kOutputUnsigned), op.integer(kOutputZero));
+  enum Field : uint8_t { kInputZeroPoint, kOutputZeroPoint, kInputUnsigned = 7, kOutputUnsigned };
+  RescaleSide in(op.input(), op.table().flag(kInputUnsigned), op.integer(kInputZeroPoint));
+  RescaleSide out(op.output(), op.table().flag(kOutputUnsigned), op.integer(kOutputZeroPoint));
   const bool widens_input =
       in.is_valid_unsigned() && (out.is_unsigned || (in.type == Type::kInt8 && out.range() == 0));
   const bool widens_output = out.is_valid_unsigned() && (in.is_unsigned || in.type == Type::kInt48 ||

@@ -88,8 +88,9 @@ WordLayout WordLayout::of(std::span<const DataType> types, int64_t vector_bytes)
 
 Parts load_words(KernelBuilder& builder, Address from, DataType type, const WordLayout& layout,
                  bool repeats_one) {
-  if (repeats_one) return Parts(layout.parts(), splat_word(builder, from, type));
-  Parts parts = load_vectors(builder, from, byte_size(type, layout.chunk));
+  Parts parts = repeats_one ? Parts(layout.parts(), splat_word(builder, from, type))
+                            : load_vectors(builder, from, byte_size(type, layout.chunk));
+  if (repeats_one) return parts;
   if (type == DataType::kI64) return half_of_each(builder, parts, &Pair::low);
   if (info(type).bits == 32) return parts;
   if (type != DataType::kF16) return widen_integers(builder, parts, type, layout);

@@ -106,7 +106,7 @@ Value fence(Operation& before, Value value, Type type) {
   OpBuilder builder(&before);
   auto identity = IdentityOp::create(builder, before.getLoc(), type, value);
   identity->setDiscardableAttr(kFence, builder.getUnitAttr());
-  return identity;
+  return identity.getResult();
 }
 
 void fence(OpOperand& operand) {
@@ -168,7 +168,8 @@ std::optional<Sizes> constant_sizes(Value value) {
 Value constant_shape(Operation& before, const Sizes& sizes) {
   ImplicitLocOpBuilder builder(before.getLoc(), &before);
   return ConstShapeOp::create(builder, shapeType::get(before.getContext(), std::ssize(sizes)),
-                              builder.getIndexTensorAttr(sizes));
+                              builder.getIndexTensorAttr(sizes))
+      .getResult();
 }
 
 // Replaces an operator on shapes by its result, if its operands are known by now.
