@@ -36,7 +36,12 @@ add_library(hexlane_isa STATIC
   semantics/vector_permute.cpp
   support/files.cpp
   support/region.cpp
-  support/text.cpp)
+  support/text.cpp
+  untimed/core.cpp
+  untimed/dma.cpp
+  untimed/matrix.cpp
+  untimed/memory.cpp
+  untimed/vector.cpp)
 target_include_directories(hexlane_isa PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(hexlane_isa
   PUBLIC fmt::fmt
@@ -47,3 +52,5 @@ target_compile_definitions(hexlane_isa PUBLIC
   HWY_BROKEN_EMU128=0 "HWY_DISABLED_TARGETS=(HWY_AVX3|HWY_AVX3_DL|HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 # Highway includes these again for each of its targets.
 compile_by_folder(hexlane_isa semantics/matrix_output.cpp semantics/matrix_product.cpp semantics/vector.cpp)
+
+add_subdirectory(c_api)

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "isa/semantics/transfer.h"
+#include "isa/untimed/command.h"
+#include "isa/untimed/memory.h"
+
+namespace hexlane::untimed {
+
+class DmaEngine {
+ public:
+  explicit DmaEngine(Memory& memory) : memory_(memory) {}
+
+  void set_indices(int64_t address, int64_t type, int64_t rows);
+  void run_chain(int64_t address, int64_t source_offset, int64_t destination_offset);
+
+ private:
+  Descriptor fetch(int64_t address);
+  void check(const Transfer& transfer);
+  Bytes read_run(const Transfer& transfer, const RunCursor& run);
+
+  Memory& memory_;
+  IndexList indices_;
+};
+
+}  // namespace hexlane::untimed

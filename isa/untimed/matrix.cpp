@@ -1,0 +1,86 @@
+#include "isa/untimed/matrix.h"
+
+#include "isa/support/error.h"
+
+namespace hexlane::untimed {
+namespace {
+
+const MatrixRegisterInfo& matrix_register(int number) {
+  if (number < 0 || number >= std::ssize(matrix_register_table()))
+    refuse("there is no matrix register {}", number);
+  return matrix_register_table()[number];
+}
+
+}  // namespace
+
+int64_t MatrixUnit::get(int number) const { return registers_.*matrix_register(number).member; }
+
+void MatrixUnit::set(int number, int64_t value) {
+  const MatrixRegisterInfo& row = matrix_register(number);
+  if (value < row.min || value > row.max)
+    fault("{} must be from {} to {}, not {}", row.name, row.min, row.max, value);
+  registers_.*row.member = value;
+}
+
+MatrixUnit::SumShape MatrixUnit::shape() const {
+  return {registers_.rows, registers_.rows_y, registers_.columns, registers_.is_float()};
+}
+
+void MatrixUnit::check_shape() const {
+  if (held_ && held_ != shape()) fault("rows, columns or the type changed while the accumulators held a sum");
+}
+
+void MatrixUnit::check_inside(const std::vector<Region>& regions) const {
+  for (const Region& region : regions) memory_.check_tcm(region.extent());
+}
+
+void MatrixUnit::multiply(int64_t a, int64_t b) {
+  registers_.check_operands();
+  const Machine::Matrix& array = machine_.matrix;
+  if (ceil_div(registers_.all_rows(), array.m) >
+      array.accumulator_tiles / ceil_div(registers_.columns, array.n)) {
+    fault("{} rows by {} columns do not fit {} accumulator tiles of {} by {}", registers_.all_rows(),
+          registers_.columns, array.accumulator_tiles, array.m, array.n);
+  }
+  check_shape();
+  for (const int64_t base : {a, b}) memory_.check_tcm({base, base});
+  for (const auto& regions : {registers_.a_regions(a), registers_.b_regions(b)}) {
+    check_inside(regions);
+    for (const Interval range : intervals_of(regions)) memory_.read_tcm(range);
+  }
+  accumulators_.multiply(registers_, memory_.tcm(), a, b);
+  held_ = shape();
+}
+
+// The rows are made side by side first, so that those which overlap in TCM are each listed as written.
+void MatrixUnit::store(int64_t out, std::optional<int64_t> column_table) {
+  if (!held_) fault("the accumulators are empty: a store needs an mx.mac before it");
+  check_shape();
+  registers_.check_output(registers_.is_float(), !column_table);
+  for (const int64_t base : {out, column_table.value_or(0)}) memory_.check_tcm({base, base});
+  check_inside(registers_.out_regions(out));
+
+  Bytes scratch;
+  if (column_table) {
+    const auto table =
+        memory_.read_tcm({*column_table, *column_table + registers_.columns * kColumnRecordBytes});
+    scratch.assign(table.begin(), table.end());
+  }
+  MatrixRegisters dense = registers_;
+  dense.out_pitch = byte_size(dense.out(), dense.columns);
+  dense.out_pitch_y = dense.rows * dense.out_pitch;
+  const int64_t first = std::ssize(scratch);
+  scratch.resize(first + dense.all_rows() * dense.out_pitch);
+  if (column_table) {
+    accumulators_.store(dense, scratch.data(), first, 0);
+  } else {
+    accumulators_.store_raw(dense, scratch.data(), first);
+  }
+  held_.reset();
+  for (int64_t row = 0; row < dense.all_rows(); ++row) {
+    memory_.write(registers_.out_row_address(out, row),
+                  std::span(scratch).subspan(dense.out_row_address(first, row), dense.out_pitch));
+  }
+}
+
+}  // namespace hexlane::untimed
