@@ -8,6 +8,7 @@
 #include "isa/semantics/matrix.h"
 #include "isa/support/integers.h"
 #include "isa/support/interval_map.h"
+#include "isa/untimed/command.h"
 
 namespace hexlane {
 
@@ -46,6 +47,8 @@ class Observer {
 
   virtual void before_packet(const Event&, const MachineState&) {}
   virtual void after_packet(const Event&, const MachineState&) {}
+  // The matrix unit or a DMA engine is about to carry it out. For a wait, the token has come.
+  virtual void took_command(const Event&, const UnitCommand&, const MachineState&) {}
   virtual void wrote(const Event&, Interval, std::optional<int64_t> /*copied_from*/, const MachineState&) {}
   virtual void faulted(const MachineState&) {}
 };

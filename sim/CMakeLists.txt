@@ -24,7 +24,7 @@ compile_by_folder(hexlane_sim)
 add_executable(hexlane_docs cli/docs_main.cpp)
 target_link_libraries(hexlane_docs PRIVATE hexlane_compiler)
 
-add_executable(hexlane cli/commands.cpp cli/main.cpp cli/rtl_command.cpp cli/run_command.cpp)
+add_executable(hexlane cli/commands.cpp cli/export_command.cpp cli/main.cpp cli/rtl_command.cpp cli/run_command.cpp)
 target_link_libraries(hexlane PRIVATE hexlane_sim CLI11::CLI11)
 compile_by_folder(hexlane)
 if(TARGET hexlane_mlir)

@@ -60,6 +60,8 @@ Command QueuedUnit::take_command() {
   now_ = at;
   place_free_at_.push_back(now_ + 1);
   if (blocked_sender_ != nullptr) std::exchange(blocked_sender_, nullptr)->wake(now_ + 1);
+  for (Observer* observer : run_.options.observers)
+    observer->took_command(event(), {command.op, command.selector, command.values}, *run_.state);
   return command;
 }
 

@@ -27,6 +27,7 @@ struct Arguments {
   std::vector<std::string> dump_ranges;
   std::string rtl_blocks;
   std::string wave_cycles;
+  int64_t instance = 0;
   std::string stage;
   bool list_presets = false;
 };
@@ -38,6 +39,7 @@ ExitStatus disassemble(const Arguments& arguments);
 ExitStatus inspect(const Arguments& arguments);
 ExitStatus configs(const Arguments& arguments);
 ExitStatus rtl_sources(const Arguments& arguments);
+ExitStatus rtl_export(const Arguments& arguments);
 
 // What the command line and the config say of RTL.
 RtlOptions rtl_options(const Arguments& arguments);

@@ -59,6 +59,14 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
       ->type_name("N");
 }
 
+void add_cycle_limit(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("--max-cycles", arguments.run.simulation.max_cycles,
+                  "Stop a longer run; default 10^9 for a program, none for a graph")
+      ->type_name("N")
+      ->check(CLI::Range(Cycle{1}, kNever).description(""));
+}
+
 void add_run_options(CLI::App& command, Arguments& arguments) {
   SimulationOptions& simulation = arguments.run.simulation;
   auto* timing_only =
@@ -70,11 +78,7 @@ void add_run_options(CLI::App& command, Arguments& arguments) {
                   "Time this layer by itself; the model computes the others")
       ->type_name("NAME");
   command.add_flag("--strict", simulation.strict, "Arbitrate every bank in every cycle; slower");
-  command
-      .add_option("--max-cycles", simulation.max_cycles,
-                  "Stop a longer run; default 10^9 for a program, none for a graph")
-      ->type_name("N")
-      ->check(CLI::Range(Cycle{1}, kNever).description(""));
+  add_cycle_limit(command, arguments);
   command.add_option("--out", arguments.out, "Write report.json, layers.csv and outputs/<name>.npy")
       ->type_name("DIR");
   command.add_flag("--json", arguments.json, "Print report.json in place of the summary");
@@ -135,6 +139,18 @@ void add_rtl_sources_options(CLI::App& command, Arguments& arguments) {
   command.add_option("--out", arguments.out, "Where to write them")->type_name("DIR")->required();
 }
 
+void add_rtl_export_options(CLI::App& command, Arguments& arguments) {
+  add_model_options(command, arguments);
+  command.add_option("--block", arguments.rtl_blocks, "The kind of block")
+      ->check(CLI::IsMember({"vector", "matrix", "dma"}))
+      ->required();
+  command.add_option("--instance", arguments.instance, "Which one, counting through the cores; default 0")
+      ->type_name("N");
+  command.add_option("--layer", arguments.model.layer, "Only this layer")->type_name("NAME");
+  add_cycle_limit(command, arguments);
+  command.add_option("--out", arguments.out, "Where to write the files")->type_name("DIR")->required();
+}
+
 int parse_and_run(int argc, char** argv) {
   CLI::App app("hexlane: a cycle-approximate simulator of a vector/tensor DSP", "hexlane");
   app.set_version_flag("--version", fmt::format("hexlane {}", sim::version()));
@@ -186,6 +202,10 @@ int parse_and_run(int argc, char** argv) {
       rtl.add_subcommand("sources", "Write the generated packages, and a .f list for each block");
   commands[sources] = rtl_sources;
   add_rtl_sources_options(*sources, arguments);
+  CLI::App* exporter =
+      rtl.add_subcommand("export", "Write one block's stimulus and results, for a testbench");
+  commands[exporter] = rtl_export;
+  add_rtl_export_options(*exporter, arguments);
 
   try {
     app.parse(argc, argv);
