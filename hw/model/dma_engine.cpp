@@ -5,15 +5,6 @@
 #include "isa/support/random.h"
 
 namespace hexlane::model {
-namespace {
-
-int64_t offset_address(int64_t address, int64_t offset) {
-  const __int128 sum = static_cast<__int128>(address) + offset;
-  if (sum < 0 || sum >= kAddressLimit) fault("address {:#x} + {:#x} is out of range", address, offset);
-  return static_cast<int64_t>(sum);
-}
-
-}  // namespace
 
 DmaEngine::DmaEngine(const sc_core::sc_module_name& name, Run& run, Identity identity, int64_t engine,
                      Tokens& tokens, Tcm& tcm, Target<DramRequest>& interconnect)
@@ -52,7 +43,7 @@ void DmaEngine::delayed(Cycle until, std::optional<Stall> cause) {
 Cycle DmaEngine::next_read_at() {
   if (!reads_.granted()) return reads_.cycle;
   if (moving_) return place_free_at_.empty() ? kNever : std::max(now_, place_free_at_.front());
-  return chain_ ? now_ : next_command_at();
+  return chains_.has_next() ? now_ : next_command_at();
 }
 
 Cycle DmaEngine::next_write_at() const {
@@ -65,36 +56,20 @@ void DmaEngine::step_read_side(Cycle horizon) {
     read_index(*moving_, horizon);
   } else if (moving_) {
     issue_burst(*moving_, horizon);
-  } else if (chain_) {
-    fetch_descriptor(*chain_, horizon);
+  } else if (chains_.has_next()) {
+    fetch_descriptor(horizon);
   } else {
     execute(take_command());
   }
 }
 
 void DmaEngine::execute(const Command& command) {
-  if (command.op == Op::kDmaStart) {
-    chain_ = {offset_address(command.values[0], 0), command.values[1], command.values[2]};
-    return;
-  }
-  if (command.op == Op::kDmaIndex) set_indices(command);
+  if (command.op == Op::kDmaStart || command.op == Op::kDmaIndex) chains_.execute(command);
   if (command.op == Op::kDmaSignal) {
     signals_.emplace_back(command.selector, prepare_signal());
     in_flight_.push_back({{}, now_, layer_});
   }
-  delayed(now_ + 1, Stall::kSetup);
-}
-
-void DmaEngine::set_indices(const Command& command) {
-  const auto [address, number, rows] = command.values;
-  const auto is = [&](DataType type) { return number == static_cast<int64_t>(type); };
-  if (!is(DataType::kI32) && !is(DataType::kU32) && !is(DataType::kI64))
-    fault("indices must be i32, u32 or i64, not of type {}", number);
-  if (rows < 1 || rows > kMaxIndexedRows)
-    fault("a table has from 1 to {} rows, not {}", kMaxIndexedRows, rows);
-  indices_ = {offset_address(address, 0), static_cast<DataType>(number), rows};
-  if (address % byte_size(indices_.type) != 0)
-    fault("address {:#x} is not aligned to {}", address, byte_size(indices_.type));
+  if (command.op != Op::kDmaStart) delayed(now_ + 1, Stall::kSetup);
 }
 
 // On success, `now_` is the cycle of the last grant.
@@ -111,94 +86,35 @@ bool DmaEngine::read_tcm(Interval range, Cycle horizon) {
   return true;
 }
 
-bool DmaEngine::is_cached(int64_t address, const DescriptorBytes& bytes) {
-  const std::pair entry(address, bytes);
-  const bool found = std::erase(cache_, entry) > 0;
-  cache_.push_back(entry);
+bool DmaEngine::is_cached(int64_t address) {
+  const bool found = std::erase(cache_, address) > 0;
+  cache_.push_back(address);
   if (std::ssize(cache_) > machine_.dma.descriptor_cache) cache_.pop_front();
   return found;
 }
 
-void DmaEngine::fetch_descriptor(Chain& chain, Cycle horizon) {
-  const Interval range{chain.next_descriptor, chain.next_descriptor + kDescriptorBytes};
-  if (range.begin % kDescriptorBytes != 0)
-    fault("descriptor address {:#x} is not aligned to {}", range.begin, kDescriptorBytes);
-  const DramRegion* region = run_.memory.check(range, false);
+// Nothing tells the cache of a write, so it keeps only what cannot be written.
+void DmaEngine::fetch_descriptor(Cycle horizon) {
+  const auto [range, region] = chains_.locate_next();
   if (region == nullptr && !read_tcm(range, horizon)) return;
-  if (!run_.memory.is_known(core(), range)) {
-    refuse("the descriptor at {:#x} depends on tensor values, which --timing-only does not compute",
-           range.begin);
-  }
   const Cycle began = now_;
-  const auto bytes = load_as<DescriptorBytes>(run_.memory.readable(core(), range));
   if (region == nullptr) {
     delayed(now_ + machine_.tcm.latency, Stall::kSetup);
-  } else if (!is_cached(range.begin, bytes)) {
+  } else if (region->is_writable() || !is_cached(range.begin)) {
     delayed(access_dram(dram_, range, false, now_, layer_), Stall::kSetup);
   }
-  if (region == nullptr || region->is_writable()) {
-    note_access();
-    log_.add({{range.begin, range.size()}}, false, static_cast<int32_t>(packet_));
-    count_dram_use(region, range.size(), false);
-  }
-  Descriptor descriptor;
-  try {
-    descriptor = decode_descriptor(bytes);
-  } catch (const InputError& error) {
-    fault("address {:#x}: {}", range.begin, error.what());
-  }
-  const Cycle first_index = descriptor.transfer.is_indexed ? machine_.tcm.latency : 0;
-  begin_transfer(std::move(descriptor.transfer), chain);
-  delayed(now_ + machine_.dma.setup_cycles + first_index, Stall::kSetup);
+  Transfer transfer = chains_.run_next();
+  delayed(now_ + machine_.dma.setup_cycles + (transfer.is_indexed ? machine_.tcm.latency : 0), Stall::kSetup);
   mark_active(layer_, began, now_);
-  chain.next_descriptor = offset_address(descriptor.next, 0);
-  if (descriptor.next == 0) chain_.reset();
-}
-
-void DmaEngine::begin_transfer(Transfer transfer, const Chain& chain) {
-  if (!transfer.fills) transfer.source = offset_address(transfer.source, chain.source_offset);
-  transfer.destination = offset_address(transfer.destination, chain.destination_offset);
-  check_time_left(transfer.total_bytes() / transfer.run_bytes);
-  if (!transfer.is_indexed) {
-    run_.memory.transfer(core(), transfer);
-  } else if (indices_.rows == 0) {
-    fault("an indexed descriptor needs a dma.index before it");
-  } else {
-    run_.memory.transfer(core(), transfer, indices_);
-  }
-  log_accesses(transfer);
   RunCursor run(transfer);
-  for (bool more = !run_.options.observers.empty() || run_.substitutes != nullptr; more; more = run.next()) {
-    report_write({run.destination(), run.destination() + transfer.run_bytes},
-                 transfer.fills || transfer.is_indexed ? std::nullopt : std::optional(run.source()));
-  }
   moving_ = {std::move(transfer), std::move(run)};
-}
-
-// An indexed transfer counts as reading all of its table, so that a race does not depend on the indices.
-void DmaEngine::log_accesses(const Transfer& transfer) {
-  if (log_.is_long()) check_accesses();
-  note_access();
-  const auto packet = static_cast<int32_t>(packet_);
-  if (transfer.is_indexed) {
-    const Interval list = indices_.range(0, transfer.axes[0].count);
-    log_.add({{list.begin, list.size()}}, false, packet);
-  }
-  if (!transfer.fills) {
-    const DramRegion* region = run_.memory.check({transfer.source, transfer.source + 1}, false);
-    if (region == nullptr || region->is_writable())
-      log_.add((transfer.is_indexed ? transfer.over_all(indices_.rows) : transfer).sources(), false, packet);
-    count_dram_use(region, transfer.total_bytes(), false);
-  }
-  log_.add(transfer.destinations(), true, packet);
-  count_dram_use(run_.memory.check(transfer.destination_extent(), true), transfer.total_bytes(), true);
 }
 
 // The cost must not depend on the index, so the run is timed as if it came from a random row.
 void DmaEngine::read_index(Moving& moving, Cycle horizon) {
   delayed(place_free_at_.front(), Stall::kMemory);
-  if (!read_tcm(indices_.range(moving.run.position(), 1), horizon)) return;
-  moving.timed_row = static_cast<int64_t>(random_word(0, indices_read_++) % indices_.rows);
+  if (!read_tcm(chains_.indices().range(moving.run.position(), 1), horizon)) return;
+  moving.timed_row = static_cast<int64_t>(random_word(0, indices_read_++) % chains_.indices().rows);
   mark_active(layer_, now_, now_ + 1);
   count_busy(layer_, 1);
   ++now_;
@@ -234,11 +150,12 @@ void DmaEngine::issue_burst(Moving& moving, Cycle horizon) {
 }
 
 void DmaEngine::step_write_side(Cycle horizon) {
-  const Burst& burst = in_flight_.front();
+  Burst& burst = in_flight_.front();
   const Cycle at = std::max(write_free_at_, burst.ready_at);
   if (burst.destination.size() == 0) {
     auto& [token, signal] = signals_.front();
-    signal.seen_at = landed_at_ = std::max(landed_at_, at);
+    signal.seen_at = std::max(landed_at_, at);
+    landed_at_ = signal.seen_at + 1;
     tokens_.post(token, std::move(signal));
     signals_.pop_front();
     in_flight_.pop_front();
@@ -246,8 +163,17 @@ void DmaEngine::step_write_side(Cycle horizon) {
   }
   Cycle landed = 0;
   if (is_dram(burst.destination.begin)) {
-    landed = access_dram(dram_, burst.destination, true, at, burst.layer);
+    const Interval beat{
+        burst.destination.begin,
+        std::min(burst.destination.end, (burst.destination.begin | (machine_.dma.burst_bytes - 1)) + 1)};
+    landed = acknowledged_at_ =
+        std::max(access_dram(dram_, beat, true, at, burst.layer), acknowledged_at_ + 1);
     write_free_at_ = at + 1;
+    if (beat.end < burst.destination.end) {
+      burst.destination.begin = beat.end;
+      mark_active(burst.layer, at, landed);
+      return;
+    }
   } else {
     if (writes_.granted()) {
       planner_.begin(writes_);

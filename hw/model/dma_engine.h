@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "hw/model/queued_unit.h"
+#include "hw/model/dma_chains.h"
 #include "hw/model/tcm.h"
 
 namespace hexlane::model {
@@ -23,12 +23,6 @@ class DmaEngine : public QueuedUnit {
     int layer;
   };
 
-  struct Chain {
-    int64_t next_descriptor;
-    int64_t source_offset;
-    int64_t destination_offset;
-  };
-
   struct Moving {
     Transfer transfer;
     RunCursor run;
@@ -38,21 +32,18 @@ class DmaEngine : public QueuedUnit {
 
   Cycle advance(Cycle horizon) override;
   void delayed(Cycle until, std::optional<Stall> cause) override;
-  bool is_working() const override { return chain_ || moving_ || !in_flight_.empty(); }
+  bool is_working() const override { return chains_.has_next() || moving_ || !in_flight_.empty(); }
 
   Cycle next_read_at();
   Cycle next_write_at() const;
   void step_read_side(Cycle horizon);
   void step_write_side(Cycle horizon);
   void execute(const Command& command);
-  void fetch_descriptor(Chain& chain, Cycle horizon);
-  void begin_transfer(Transfer transfer, const Chain& chain);
-  void set_indices(const Command& command);
-  void log_accesses(const Transfer& transfer);
+  void fetch_descriptor(Cycle horizon);
   void read_index(Moving& moving, Cycle horizon);
   void issue_burst(Moving& moving, Cycle horizon);
   bool read_tcm(Interval range, Cycle horizon);
-  bool is_cached(int64_t address, const DescriptorBytes& bytes);
+  bool is_cached(int64_t address);
   void mark_active(int layer, Cycle begin, Cycle end);
 
   Initiator<BankRequest> tcm_;
@@ -60,16 +51,16 @@ class DmaEngine : public QueuedUnit {
   BeatPlanner planner_;
   BankRequest reads_;
   BankRequest writes_;
-  std::optional<Chain> chain_;
+  DmaChains chains_{*this};
   std::optional<Moving> moving_;
-  IndexList indices_;
   uint64_t indices_read_ = 0;
   std::deque<Burst> in_flight_;
   std::deque<std::pair<int, Signal>> signals_;
-  std::deque<Cycle> place_free_at_;                        // One for each burst that can be outstanding.
-  std::deque<std::pair<int64_t, DescriptorBytes>> cache_;  // The most recently used is last.
+  std::deque<Cycle> place_free_at_;  // One for each burst that can be outstanding.
+  std::deque<int64_t> cache_;        // Descriptors' addresses. The most recently used is last.
   Cycle write_free_at_ = 0;
-  Cycle landed_at_ = 0;
+  Cycle acknowledged_at_ = 0;
+  Cycle landed_at_ = 0;  // Of everything so far, signals included.
   Cycle active_until_ = 0;
 };
 

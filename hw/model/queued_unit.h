@@ -49,6 +49,8 @@ class QueuedUnit : public Agent, public Target<Command> {
   Tokens& tokens_;
 
  private:
+  friend class DmaChains;
+
   Unit unit_;
   UnitTime time_;
   std::deque<Command> queue_;

@@ -1,0 +1,112 @@
+#include "hw/model/dma_chains.h"
+
+namespace hexlane::model {
+namespace {
+
+int64_t offset_address(int64_t address, int64_t offset) {
+  const __int128 sum = static_cast<__int128>(address) + offset;
+  if (sum < 0 || sum >= kAddressLimit) fault("address {:#x} + {:#x} is out of range", address, offset);
+  return static_cast<int64_t>(sum);
+}
+
+}  // namespace
+
+void DmaChains::execute(const Command& command) {
+  if (command.op == Op::kDmaIndex) {
+    set_indices(command);
+  } else {
+    chain_ = {offset_address(command.values[0], 0), command.values[1], command.values[2]};
+    in_chain_ = true;
+  }
+}
+
+void DmaChains::set_indices(const Command& command) {
+  const auto [address, number, rows] = command.values;
+  const auto is = [&](DataType type) { return number == static_cast<int64_t>(type); };
+  if (!is(DataType::kI32) && !is(DataType::kU32) && !is(DataType::kI64))
+    fault("indices must be i32, u32 or i64, not of type {}", number);
+  if (rows < 1 || rows > kMaxIndexedRows)
+    fault("a table has from 1 to {} rows, not {}", kMaxIndexedRows, rows);
+  indices_ = {offset_address(address, 0), static_cast<DataType>(number), rows};
+  if (address % byte_size(indices_.type) != 0)
+    fault("address {:#x} is not aligned to {}", address, byte_size(indices_.type));
+}
+
+std::pair<Interval, const DramRegion*> DmaChains::locate_next() const {
+  const Interval range{chain_.next_descriptor, chain_.next_descriptor + kDescriptorBytes};
+  if (range.begin % kDescriptorBytes != 0)
+    fault("descriptor address {:#x} is not aligned to {}", range.begin, kDescriptorBytes);
+  return {range, engine_.run_.memory.check(range, false)};
+}
+
+Transfer DmaChains::run_next() {
+  auto [transfer, next] = read_descriptor();
+  if (!transfer.fills) transfer.source = offset_address(transfer.source, chain_.source_offset);
+  transfer.destination = offset_address(transfer.destination, chain_.destination_offset);
+  move(transfer);
+  chain_.next_descriptor = offset_address(next, 0);
+  in_chain_ = next != 0;
+  return std::move(transfer);
+}
+
+Descriptor DmaChains::read_descriptor() {
+  const auto [range, region] = locate_next();
+  const Memory& memory = engine_.run_.memory;
+  if (!memory.is_known(engine_.core(), range)) {
+    refuse("the descriptor at {:#x} depends on tensor values, which --timing-only does not compute",
+           range.begin);
+  }
+  if (region == nullptr || region->is_writable()) {
+    engine_.note_access();
+    engine_.log_.add({{range.begin, range.size()}}, false, static_cast<int32_t>(engine_.packet_));
+    engine_.count_dram_use(region, range.size(), false);
+  }
+  try {
+    return decode_descriptor(load_as<DescriptorBytes>(memory.readable(engine_.core(), range)));
+  } catch (const InputError& error) {
+    fault("address {:#x}: {}", range.begin, error.what());
+  }
+}
+
+void DmaChains::move(const Transfer& transfer) {
+  Run& run = engine_.run_;
+  engine_.check_time_left(transfer.total_bytes() / transfer.run_bytes);
+  if (!transfer.is_indexed) {
+    run.memory.transfer(engine_.core(), transfer);
+  } else if (indices_.rows == 0) {
+    fault("an indexed descriptor needs a dma.index before it");
+  } else {
+    run.memory.transfer(engine_.core(), transfer, indices_);
+  }
+  log_accesses(transfer);
+  if (run.options.observers.empty() && run.substitutes == nullptr) return;
+  RunCursor cursor(transfer);
+  for (bool more = true; more; more = cursor.next()) {
+    engine_.report_write(
+        {cursor.destination(), cursor.destination() + transfer.run_bytes},
+        transfer.fills || transfer.is_indexed ? std::nullopt : std::optional(cursor.source()));
+  }
+}
+
+// An indexed transfer counts as reading all of its table, so that a race does not depend on the indices.
+void DmaChains::log_accesses(const Transfer& transfer) {
+  AccessLog& log = engine_.log_;
+  const Memory& memory = engine_.run_.memory;
+  if (log.is_long()) engine_.check_accesses();
+  engine_.note_access();
+  const auto packet = static_cast<int32_t>(engine_.packet_);
+  if (transfer.is_indexed) {
+    const Interval list = indices_.range(0, transfer.axes[0].count);
+    log.add({{list.begin, list.size()}}, false, packet);
+  }
+  if (!transfer.fills) {
+    const DramRegion* region = memory.check({transfer.source, transfer.source + 1}, false);
+    if (region == nullptr || region->is_writable())
+      log.add((transfer.is_indexed ? transfer.over_all(indices_.rows) : transfer).sources(), false, packet);
+    engine_.count_dram_use(region, transfer.total_bytes(), false);
+  }
+  log.add(transfer.destinations(), true, packet);
+  engine_.count_dram_use(memory.check(transfer.destination_extent(), true), transfer.total_bytes(), true);
+}
+
+}  // namespace hexlane::model

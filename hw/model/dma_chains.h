@@ -1,0 +1,43 @@
+#pragma once
+
+#include "hw/model/queued_unit.h"
+
+namespace hexlane::model {
+
+// What a DMA engine's commands do, without their time: to memory, to the race check and to the observers.
+class DmaChains {
+ public:
+  explicit DmaChains(QueuedUnit& engine) : engine_(engine) {}
+
+  // For dma.start and dma.index.
+  void execute(const Command& command);
+
+  bool has_next() const { return in_chain_; }
+
+  // Where the next descriptor is, and its region, which is null for TCM. It faults if none can be there.
+  std::pair<Interval, const DramRegion*> locate_next() const;
+
+  // Reads that descriptor, and does all of its transfer.
+  Transfer run_next();
+
+  const IndexList& indices() const { return indices_; }
+
+ private:
+  struct Chain {
+    int64_t next_descriptor;
+    int64_t source_offset;
+    int64_t destination_offset;
+  };
+
+  void set_indices(const Command& command);
+  Descriptor read_descriptor();
+  void move(const Transfer& transfer);
+  void log_accesses(const Transfer& transfer);
+
+  QueuedUnit& engine_;
+  Chain chain_{};
+  bool in_chain_ = false;
+  IndexList indices_;
+};
+
+}  // namespace hexlane::model
