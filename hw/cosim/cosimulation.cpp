@@ -1,13 +1,24 @@
 #include "hw/cosim/cosimulation.h"
 
+#include "hw/cosim/dma/dma_rtl.h"
+
 namespace hexlane::cosim {
+namespace {
+
+// A machine that a block cannot be is refused before anything is built.
+std::unique_ptr<Bench> open_bench(const Machine& machine, const RtlOptions& options) {
+  if (options.blocks.contains(RtlBlock::kDma)) DmaRtl::check_machine(machine);
+  return Bench::open(machine, options);
+}
+
+}  // namespace
 
 Cosimulation::Cosimulation(const sc_core::sc_module_name& name, model::Run& run,
                            const std::vector<Bytes>& inputs)
     : sc_module(name),
       run_(run),
       actual_(run.program, run.machine, run.options),
-      bench_(Bench::open(run.machine, run.options.rtl)),
+      bench_(open_bench(run.machine, run.options.rtl)),
       rig_{run, run.options.rtl, *bench_, actual_, Random(run.options.rtl.seed)} {
   actual_.load_inputs(inputs);
   run.substitutes = this;
@@ -27,9 +38,16 @@ std::unique_ptr<model::QueuedUnit> Cosimulation::matrix(const model::Agent::Iden
   return nullptr;
 }
 
-std::unique_ptr<model::QueuedUnit> Cosimulation::dma(const model::Agent::Identity&, int64_t, model::Tokens&,
-                                                     model::Target<model::DramRequest>&) {
-  return nullptr;
+std::unique_ptr<model::QueuedUnit> Cosimulation::dma(const model::Agent::Identity& identity, int64_t engine,
+                                                     model::Tokens& tokens,
+                                                     model::Target<model::DramRequest>& interconnect) {
+  if (!has(RtlBlock::kDma)) return nullptr;
+  const std::string name = fmt::format("dma{}", engine);
+  return std::make_unique<DmaRtl>(
+      name.c_str(),
+      QueuedRtl::Setup{rig_, *banks_.at(identity.core), tokens, identity, RtlBlock::kDma,
+                       fmt::format("core{}_{}", identity.core, name), PortMap(run_.machine).dma(engine)},
+      interconnect);
 }
 
 void Cosimulation::wrote(int64_t core, Interval range) {

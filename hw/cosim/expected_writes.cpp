@@ -14,9 +14,11 @@ void ExpectedWrites::expect(const std::shared_ptr<const Writer>& writer, int64_t
     const int64_t first = address % kBlockBytes;
     const int64_t count = std::min(kBlockBytes - first, std::ssize(bytes));
     const uint64_t mask = (~uint64_t{0} >> (kBlockBytes - count)) << first;
-    std::vector<Piece>& pieces = blocks_[address / kBlockBytes];
-    if (pieces.empty() || pieces.back().writer != writer || (pieces.back().awaited & mask) != 0)
+    std::list<Piece>& pieces = blocks_[address / kBlockBytes];
+    if (pieces.empty() || pieces.back().writer != writer || (pieces.back().awaited & mask) != 0) {
       pieces.push_back({writer});
+      ++pieces_;
+    }
     pieces.back().awaited |= mask;
     std::copy_n(bytes.begin(), count, pieces.back().bytes.begin() + first);
     address += count;
@@ -30,7 +32,7 @@ std::optional<ExpectedWrites::Difference> ExpectedWrites::land(int64_t address, 
   const auto block = blocks_.find(address / kBlockBytes);
   if (block == blocks_.end() || std::ranges::none_of(block->second, awaits))
     return Difference{nullptr, fmt::format("stray write of {:#04x} to address {:#x}", value, address)};
-  std::vector<Piece>& pieces = block->second;
+  std::list<Piece>& pieces = block->second;
   const auto first = std::ranges::find_if(pieces, awaits);
   const auto match = std::ranges::find_if(pieces, [&](const Piece& piece) {
     return awaits(piece) && piece.writer == first->writer && piece.bytes[at] == value;
@@ -40,13 +42,16 @@ std::optional<ExpectedWrites::Difference> ExpectedWrites::land(int64_t address, 
                       fmt::format("{}, address {:#x}: expected {:#04x}, RTL gave {:#04x}",
                                   first->writer->lane_of(address), address, first->bytes[at], value)};
   }
-  const auto debt = debts_.find(first->writer->number);
-  for (Piece& piece : std::span(first, match + 1)) {
-    if (awaits(piece)) --debt->second.bytes;
-    piece.awaited &= ~(uint64_t{1} << at);
+  latest_writer_ = first->writer->number;
+  ++bytes_landed_;
+  const auto debt = debts_.find(latest_writer_);
+  for (auto piece = first, end = std::next(match); piece != end;) {
+    if (awaits(*piece)) --debt->second.bytes;
+    piece->awaited &= ~(uint64_t{1} << at);
+    pieces_ -= piece->awaited == 0 ? 1 : 0;
+    piece = piece->awaited == 0 ? pieces.erase(piece) : std::next(piece);
   }
   if (debt->second.bytes == 0) debts_.erase(debt);
-  std::erase_if(pieces, [](const Piece& piece) { return piece.awaited == 0; });
   if (pieces.empty()) blocks_.erase(block);
   return std::nullopt;
 }

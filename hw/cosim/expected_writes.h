@@ -1,7 +1,7 @@
 #pragma once
 
-#include <deque>
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -39,6 +39,11 @@ class ExpectedWrites {
   // Describes the first byte that the oldest writer still owes.
   std::string describe_oldest() const;
 
+  // How many pieces are awaited. Each lies in an aligned block of 64 bytes.
+  int64_t backlog() const { return pieces_; }
+  int64_t bytes_landed() const { return bytes_landed_; }
+  int64_t latest_writer() const { return latest_writer_; }  // The number of whoever's byte landed last.
+
  private:
   static constexpr int64_t kBlockBytes = 64;
 
@@ -54,8 +59,11 @@ class ExpectedWrites {
     int64_t bytes = 0;
   };
 
-  std::unordered_map<int64_t, std::vector<Piece>> blocks_;
+  std::unordered_map<int64_t, std::list<Piece>> blocks_;
   std::map<int64_t, Debt> debts_;  // By the writer's number.
+  int64_t pieces_ = 0;
+  int64_t bytes_landed_ = 0;
+  int64_t latest_writer_ = 0;
 };
 
 }  // namespace hexlane::cosim

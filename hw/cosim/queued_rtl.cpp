@@ -77,15 +77,14 @@ void QueuedRtl::take_turn(Cycle cycle) {
 
 void QueuedRtl::run_checker() {
   guarded([&] {
-    while (next_command_at() != kNever) {
+    while (carry_on() && next_command_at() != kNever) {
       const model::Command command = take_command();
       now_ = cycle_;
-      ++commands_run_;
       if (command.op == Op::kMxWait || command.op == Op::kDmaWait) {
         ++waits_run_;
       } else if (command.op == Op::kMxSignal || command.op == Op::kDmaSignal) {
         signals_.push_back(
-            {{commands_run_, packet_, layer_}, command.selector, waits_run_, prepare_signal()});
+            {{++last_number_, packet_, layer_}, command.selector, waits_run_, prepare_signal()});
       } else {
         allowance_ += kSlack * carry_out(command);
       }
@@ -219,13 +218,14 @@ bool QueuedRtl::is_active() const {
 }
 
 void QueuedRtl::begin_writes(std::function<std::string(int64_t)> lane_of) {
-  writer_ = std::make_shared<Writer>(Writer{commands_run_, packet_, layer_, std::move(lane_of)});
+  writer_ = std::make_shared<Writer>(Writer{++last_number_, packet_, layer_, std::move(lane_of)});
 }
 
-void QueuedRtl::land(int64_t address, uint8_t value) {
+int64_t QueuedRtl::land(int64_t address, uint8_t value) {
   if (const auto difference = writes_.land(address, value))
     fail_in(difference->writer ? difference->writer.get() : writes_.oldest().get(), difference->what);
   progress_at_ = cycle_;
+  return writes_.latest_writer();
 }
 
 int QueuedRtl::working_layer() const {

@@ -32,6 +32,9 @@ class QueuedRtl : public model::QueuedUnit, public Clocked {
   // Returns very roughly the cycles that it could take without writing anything.
   virtual Cycle carry_out(const model::Command& command) = 0;
 
+  // Goes on with a command that is too long to carry out at once. False while it has not ended.
+  virtual bool carry_on() { return true; }
+
   // For further ports: set their inputs at the start of a cycle, and act on their handshakes at its end.
   virtual void drive(Cycle) {}
   virtual void observe(Cycle) {}
@@ -45,8 +48,13 @@ class QueuedRtl : public model::QueuedUnit, public Clocked {
     writes_.expect(writer_, address, bytes);
   }
 
-  // The RTL has written a byte.
-  void land(int64_t address, uint8_t value);
+  // The RTL has written a byte. Returns the number of its Writer.
+  int64_t land(int64_t address, uint8_t value);
+  const ExpectedWrites& expected_writes() const { return writes_; }
+
+  // Tells the watchdog that the RTL is waiting for something outside it.
+  void note_progress() { progress_at_ = cycle_; }
+  bool claims_idle() const { return idle_.is_set(); }
 
   // The oldest command whose writes are awaited, or null; and its layer, or else the latest command's.
   std::shared_ptr<const Writer> oldest_writer() const { return writes_.oldest(); }
@@ -106,7 +114,7 @@ class QueuedRtl : public model::QueuedUnit, public Clocked {
 
   Cycle cycle_ = 0;
   std::deque<Offer> offers_;
-  int64_t commands_run_ = 0;
+  int64_t last_number_ = 0;  // Of a Writer.
   std::shared_ptr<const Writer> writer_;
   ExpectedWrites writes_;
   std::deque<AwaitedSignal> signals_;
