@@ -19,8 +19,10 @@ add_library(hexlane_isa STATIC
   assembly/symbols.cpp
   encoding.cpp
   instruction.cpp
+  machine/file_list.cpp
   machine/machine_keys.cpp
   machine/machine_yaml.cpp
+  machine/rtl_yaml.cpp
   number_formats.cpp
   packet_rules.cpp
   program/blob.cpp

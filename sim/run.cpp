@@ -42,7 +42,9 @@ RunResult run(const Model& model, const Machine& machine, const RunOptions& opti
   if (std::isnan(options.tolerance) || options.tolerance < 0) refuse("--tolerance must be 0 or more");
   const Program& program = model.program();
   at_place(model.name, [&] { check_fits(program, machine); });
-  RunResult result{.assumptions = program.assumptions, .strict = options.simulation.strict};
+  RunResult result{.assumptions = program.assumptions,
+                   .strict = options.simulation.strict,
+                   .rtl_blocks = options.simulation.rtl.blocks};
   set_inputs(program, options, result);
   const std::map<size_t, Bytes> expected = read_expected(program, options);
 

@@ -23,6 +23,7 @@ struct RunResult {
   std::vector<std::string> assumptions;
   std::vector<std::string> mismatches;  // With any of these, the run has failed.
   bool strict = false;
+  std::set<RtlBlock> rtl_blocks;
   double simulate_seconds = 0;
 };
 

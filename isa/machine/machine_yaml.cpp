@@ -5,6 +5,7 @@
 #include <map>
 
 #include "isa/machine/machine.h"
+#include "isa/machine/settings.h"
 #include "isa/support/error.h"
 #include "isa/support/files.h"
 #include "isa/support/text.h"
@@ -15,24 +16,30 @@ namespace {
 constexpr int kConfigVersion = 1;
 constexpr int kMaxExtendsDepth = 32;
 
-struct Setting {
-  std::string value;
-  std::string place;
-};
-using Settings = std::map<std::string, Setting, std::less<>>;
+bool is_about_rtl(const std::string& name) { return name == "rtl" || name.starts_with("rtl."); }
+
+void check_key(const std::string& name) {
+  if (is_about_rtl(name)) {
+    check_rtl_key(name);
+  } else {
+    machine_key(name);
+  }
+}
 
 // Sections and dotted names mean the same: `tcm: {kib: 1}` and `tcm.kib: 1`.
 void flatten(const YAML::Node& section, const std::string& prefix, const std::string& file, Settings& into) {
   for (const auto& entry : section) {
     const std::string name = prefix + entry.first.Scalar();
     const std::string place = fmt::format("{}:{}", file, entry.first.Mark().line + 1);
-    if (entry.second.IsMap() && prefix.empty() && find_machine_key(name) == nullptr) {
+    const bool is_section =
+        is_about_rtl(name) ? is_rtl_section(name) : prefix.empty() && find_machine_key(name) == nullptr;
+    if (entry.second.IsMap() && is_section) {
       flatten(entry.second, name + ".", file, into);
       continue;
     }
-    if (name != "extends" && name != "version") at_place(place, [&] { machine_key(name); });
-    if (!entry.second.IsScalar()) refuse("{}: {} needs a single value", place, name);
-    const auto [earlier, is_new] = into.emplace(name, Setting{entry.second.Scalar(), place});
+    if (name != "extends" && name != "version") at_place(place, [&] { check_key(name); });
+    if (!entry.second.IsScalar() && !is_about_rtl(name)) refuse("{}: {} needs a single value", place, name);
+    const auto [earlier, is_new] = into.emplace(name, Setting{entry.second, place, file});
     if (!is_new) refuse("{}: {} is set twice; the first is at {}", place, name, earlier->second.place);
   }
 }
@@ -49,9 +56,9 @@ Settings parse_settings(const std::string& text, const std::string& file) {
     refuse("{}:{}:{}: not valid YAML: {}", file, error.mark.line + 1, error.mark.column + 1, error.msg);
   }
   if (const auto version = settings.extract("version")) {
-    if (parse_integer(version.mapped().value) != kConfigVersion) {
+    if (parse_integer(version.mapped().value.Scalar()) != kConfigVersion) {
       refuse("{}: config version {} is unknown; this hexlane reads version {}", version.mapped().place,
-             version.mapped().value, kConfigVersion);
+             version.mapped().value.Scalar(), kConfigVersion);
     }
   }
   return settings;
@@ -74,7 +81,7 @@ Settings load_settings(const std::string& config, const std::string& named_in, i
   Settings settings = parse_settings(is_preset ? std::string(preset->yaml) : read_config_file(file), file);
   const auto parent = settings.extract("extends");
   if (parent || config != "base") {
-    settings.merge(load_settings(parent ? parent.mapped().value : "base", file, depth + 1));
+    settings.merge(load_settings(parent ? parent.mapped().value.Scalar() : "base", file, depth + 1));
   }
   return settings;
 }
@@ -114,21 +121,32 @@ std::span<const Preset> presets() {
   return kPresets;
 }
 
-Machine load_machine(const std::string& config, const std::vector<std::string>& overrides) {
+Settings read_settings(const std::string& config, const std::vector<std::string>& overrides) {
   Settings settings = load_settings(config, "", 0);
   for (const std::string& assignment : overrides) {
     const std::string place = "--set " + assignment;
     const size_t equals = assignment.find('=');
     if (equals == std::string::npos) refuse("{}: expected KEY=VALUE", place);
     const std::string name = assignment.substr(0, equals);
-    at_place(place, [&] { machine_key(name); });
-    settings[name] = {assignment.substr(equals + 1), place};
+    const std::string value = assignment.substr(equals + 1);
+    at_place(place, [&] { check_key(name); });
+    settings.erase(name);  // Assigning to a YAML node would change its aliases too.
+    try {
+      settings.emplace(name, Setting{is_about_rtl(name) ? YAML::Load(value) : YAML::Node(value), place});
+    } catch (const YAML::Exception& error) {
+      refuse("{}: not valid YAML: {}", place, error.msg);
+    }
   }
+  return settings;
+}
+
+Machine load_machine(const std::string& config, const std::vector<std::string>& overrides) {
+  const Settings settings = read_settings(config, overrides);
   Machine machine{.name = std::filesystem::path(config).stem().string()};
   for (const MachineKey& key : machine_keys()) {
     const auto setting = settings.find(key.name);
     ensure(setting != settings.end(), "the base preset lacks a key");
-    at_place(setting->second.place, [&] { apply(key, setting->second.value, machine); });
+    at_place(setting->second.place, [&] { apply(key, setting->second.value.Scalar(), machine); });
   }
   check_consistency(machine, settings);
   return machine;

@@ -20,7 +20,7 @@ inline std::string_view name_of(RtlBlock block) { return kRtlBlockNames.at(stati
 // What a config's `rtl` section says of one block. Whatever is left empty is as in hexlane's own RTL.
 struct RtlSource {
   std::string top;
-  std::vector<std::string> files;  // SystemVerilog and .f lists, by absolute paths.
+  std::vector<std::string> files;  // By absolute paths, with .f lists already read.
   std::vector<std::string> include_folders;
   std::map<std::string, std::string> defines;
   std::map<std::string, std::string> parameters;  // Of the top module.

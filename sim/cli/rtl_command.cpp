@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "hw/cosim/verilator/design.h"
+#include "isa/machine/rtl_yaml.h"
 #include "isa/support/error.h"
 #include "isa/support/text.h"
 #include "sim/cli/commands.h"
@@ -36,6 +37,7 @@ RtlOptions rtl_options(const Arguments& arguments) {
   RtlOptions options = arguments.run.simulation.rtl;
   if (arguments.rtl_blocks.empty()) return options;
   options.blocks = parse_rtl_blocks(arguments.rtl_blocks);
+  options.sources = load_rtl_sources(arguments.config, arguments.overrides, options.blocks);
   const bool is_chance = options.back_pressure >= 0 && options.back_pressure < 1;
   if (!is_chance) refuse("--back-pressure must be at least 0 and below 1, not {}", options.back_pressure);
   if (!arguments.wave_cycles.empty()) set_wave_window(arguments.wave_cycles, options);
@@ -47,8 +49,8 @@ RtlOptions rtl_options(const Arguments& arguments) {
 ExitStatus rtl_sources(const Arguments& arguments) {
   if (arguments.out.empty()) refuse("--out needs the name of a folder");
   const Machine machine = load_machine(arguments.config, arguments.overrides);
-  cosim::write_rtl_sources(machine,
-                           parse_rtl_blocks(arguments.rtl_blocks.empty() ? "all" : arguments.rtl_blocks), {},
+  const auto blocks = parse_rtl_blocks(arguments.rtl_blocks.empty() ? "all" : arguments.rtl_blocks);
+  cosim::write_rtl_sources(machine, blocks, load_rtl_sources(arguments.config, arguments.overrides, blocks),
                            arguments.out);
   return kSuccess;
 }

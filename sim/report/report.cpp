@@ -168,6 +168,7 @@ Json make_report(const Model& model, const Machine& machine, const RunResult& re
       {"config_name", machine.name},
       {"config", config_json(machine)},
       {"mode", result.strict ? "strict" : "fast"},
+      {"rtl", Json::array()},
       {"cycles", statistics.cycles},
       {"latency_ms", (static_cast<double>(statistics.cycles) / machine.clock_mhz + machine.launch_us) / 1000},
       {"macs", macs},
@@ -184,6 +185,7 @@ Json make_report(const Model& model, const Machine& machine, const RunResult& re
       {"mismatches", result.mismatches}};
   report["dram"]["gb_per_s"] =
       ratio(dram.read_bytes + dram.write_bytes, statistics.cycles) * machine.clock_mhz / 1000;
+  for (const RtlBlock block : result.rtl_blocks) report["rtl"].push_back(name_of(block));
   if (matrix_macs > statistics.totals.matrix_macs) {
     report["assumptions"].push_back(fmt::format(
         "The program declares {} MACs on the matrix unit but executes {}; utilisation counts those.",

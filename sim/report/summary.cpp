@@ -93,6 +93,10 @@ std::string format_summary(const Json& report) {
   for (const char* unit : {"matrix", "vector", "dma", "scalar"})
     text += unit_line(unit, report["units"][unit], report["cycles"]);
   text += costliest_layers(report) + "\n";
+  if (!report["rtl"].empty()) {
+    text += fmt::format("  RTL      {}, in lock step; stall causes are coarser for RTL\n",
+                        join(report["rtl"].get<std::vector<std::string>>(), ", "));
+  }
   if (report.contains("check")) {
     const Json& check = report["check"];
     text += fmt::format("  check    {}: {} elements compared, at {} of {} nodes\n",

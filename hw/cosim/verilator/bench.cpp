@@ -63,23 +63,24 @@ class VerilatedInstance {
 
   void settle() {
     show_clock(false);
-    evaluate();
+    guard(&harness::Model::evaluate);
     has_seen_low_ = true;
   }
 
   void tick() {
     if (!has_seen_low_) settle();
     show_clock(true);
-    evaluate();
+    guard(&harness::Model::evaluate);
     has_seen_low_ = false;
   }
 
   void show_clock(bool level) const { clock_.set_bit(0, level); }
+  void finish() { guard(&harness::Model::run_final_blocks); }
 
  private:
-  void evaluate() {
+  void guard(void (harness::Model::*action)()) {
     try {
-      model_->evaluate();
+      (*model_.*action)();
     } catch (const std::runtime_error& error) {
       fault("the RTL of {} stopped the run after cycle {}: {}", name_, cycle_, error.what());
     }
@@ -159,9 +160,13 @@ class VerilatorBench final : public Bench {
       options_.report_building(
           fmt::format("{} is not written: the run ended in cycle {}", options_.wave, cycle_));
     }
-    if (options_.coverage.empty()) return;
-    write_file(options_.coverage, "");
-    runtime_->write_coverage(options_.coverage.c_str());
+    if (!options_.coverage.empty()) {
+      write_file(options_.coverage, "");
+      runtime_->write_coverage(options_.coverage.c_str());
+    }
+    // After a failure, what a final block finds would only hide the cause.
+    if (std::current_exception()) return;
+    for (VerilatedInstance& instance : instances_) instance.finish();
   }
 
  private:

@@ -74,7 +74,10 @@ Design design_of(RtlBlock block, const RtlSources& sources, const Path& own_fold
   Design design{.top = source.top.empty() ? fmt::format("hexlane_{}", name_of(block)) : source.top,
                 .files = own_files(block, own_folder, ".sv"),
                 .search_folders = source.include_folders};
-  if (!source.files.empty()) design.files = merge_files(design.files, source.files, design.top);
+  if (!source.files.empty()) {
+    design.files = merge_files(design.files, source.files, design.top);
+    design.options.emplace_back("--relative-includes");
+  }
   if (!source.files.empty() || !own_files(block, own_folder, ".svh").empty())
     design.search_folders.insert(design.search_folders.end(),
                                  {own_folder / name_of(block), own_folder / "common"});
@@ -95,9 +98,10 @@ void write_rtl_sources(const Machine& machine, const std::set<RtlBlock>& blocks,
     batch.add(package, machine_package(machine, block));
     Design design = design_of(block, sources, own_rtl_folder());
     design.files.insert(design.files.begin(), {root / kIsaPackageFile, package});
-    std::string list;
+    const bool names_top = sources.contains(block) && !sources.at(block).top.empty();
+    std::string list = names_top ? fmt::format("--top-module {}\n", design.top) : "";
     for (const std::string& word : design.arguments())
-      list += quoted_for_list(word) + (word == "-y" || word == "-v" ? " " : "\n");
+      list += quoted_for_list(word) + (word == "-y" ? " " : "\n");
     batch.add(root / fmt::format("{}.f", name_of(block)), list);
   }
   batch.commit();

@@ -32,6 +32,16 @@ Path program_folder() {
   return std::filesystem::canonical(is_library ? object->l_name : "/proc/self/exe", error).parent_path();
 }
 
+Path find_own_rtl() {
+  const Path folder = program_folder();
+  const Path installed = folder.parent_path() / "share/hexlane/rtl";
+  for (const Path& candidate : {folder / "rtl", installed}) {
+    if (std::error_code error; std::filesystem::exists(candidate / "harness", error))
+      return std::filesystem::canonical(candidate);
+  }
+  refuse("hexlane's RTL is in neither {} nor {}", (folder / "rtl").string(), installed.string());
+}
+
 std::string read_to_end(int descriptor) {
   std::string text;
   std::array<char, 4096> buffer{};
@@ -47,14 +57,9 @@ std::string read_to_end(int descriptor) {
 
 }  // namespace
 
-Path own_rtl_folder() {
-  const Path folder = program_folder();
-  const Path installed = folder.parent_path() / "share/hexlane/rtl";
-  for (const Path& candidate : {folder / "rtl", installed}) {
-    if (std::error_code error; std::filesystem::exists(candidate / "harness", error))
-      return std::filesystem::canonical(candidate);
-  }
-  refuse("hexlane's RTL is in neither {} nor {}", (folder / "rtl").string(), installed.string());
+const Path& own_rtl_folder() {
+  static const Path kFolder = find_own_rtl();
+  return kFolder;
 }
 
 std::vector<Path> built_in_folders() {

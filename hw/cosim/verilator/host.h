@@ -9,7 +9,7 @@ namespace hexlane::cosim {
 
 using Path = std::filesystem::path;
 
-Path own_rtl_folder();
+const Path& own_rtl_folder();
 std::vector<Path> built_in_folders();  // Any of them may be missing.
 Path cache_folder();
 

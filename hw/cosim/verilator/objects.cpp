@@ -32,7 +32,7 @@ std::optional<SharedObjects> find_all(const Recipes& recipes, const Path& folder
 // Looks in each of `roots`, and builds into the last.
 SharedObjects find_or_build(const Recipes& recipes, const std::vector<Path>& roots, const Machine& machine,
                             const RtlOptions& options) {
-  const Toolchain tools;
+  static const Toolchain tools;
   const auto report = [&](const std::string& text) {
     if (options.report_building) options.report_building(text);
   };

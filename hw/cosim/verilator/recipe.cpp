@@ -178,12 +178,15 @@ CacheEntry BlockRecipe::entry_in(const Path& folder) const {
           [this](const std::vector<std::string>& inputs) { return fingerprint(inputs); }};
 }
 
-// A new file in a search folder may hide one that was read, so their namesakes count too.
+// A new file in a folder that is searched may hide one that was read, so their namesakes count too.
 std::string BlockRecipe::fingerprint(const std::vector<std::string>& inputs) const {
+  std::set<Path> folders;
+  for (const std::string& folder : design_.search_folders) folders.insert(folder);
+  for (const std::string& input : inputs) folders.insert(Path(input).parent_path());
   std::vector<std::string> parts = inputs;
   for (const std::string& input : inputs) {
     parts.push_back(contents_or_mark(real_path_of(input)));
-    for (const std::string& folder : design_.search_folders) {
+    for (const Path& folder : folders) {
       std::error_code error;
       parts.emplace_back(exists(real_path_of(folder) / Path(input).filename(), error) ? "there" : "");
     }

@@ -28,5 +28,5 @@ ports.inc:
 	sed -nE 's/^ *VL_(IN|OUT)[0-9W]*\(&(\w+),(-?[0-9]+),(-?[0-9]+).*/PORT_\1(\2, \3, \4)/p' Vblock.h > $@
 
 block.so: FLAGS = -fvisibility=hidden -DVM_TRACE=$(VM_TRACE) -DVM_COVERAGE=$(VM_COVERAGE)
-block.so: rest.o $(addsuffix .o,$(filter-out $(SMALL),$(VM_CLASSES_FAST)))
+block.so: $(addsuffix .o,$(filter-out $(SMALL),$(VM_CLASSES_FAST))) rest.o
 	$(CXX) -shared -Wl,--no-undefined $^ verilated.so -pthread -o $@

@@ -21,6 +21,7 @@ class VerilatorModel final : public Model {
     };
   }
   void evaluate() override { top_.eval(); }
+  void run_final_blocks() override { top_.final(); }
 
  private:
   Vblock top_;

@@ -33,6 +33,7 @@ class Model {
   virtual ~Model() = default;
   virtual std::vector<Port> ports() = 0;
   virtual void evaluate() = 0;
+  virtual void run_final_blocks() = 0;
 };
 
 using MakeRuntime = Runtime*(const std::vector<std::string>& plusargs);
