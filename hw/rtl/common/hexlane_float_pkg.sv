@@ -74,7 +74,8 @@ package hexlane_float_pkg;
     cancels = subtracts && a[30:0] == b[30:0];
     exponent = f32_exponent(major[30:23]);
     major_bits = {1'b0, f32_significand(major[30:0]), 7'b0};
-    minor_bits = shift_right_sticky({1'b0, f32_significand(minor), 7'b0}, exponent - f32_exponent(minor[30:23]));
+    minor_bits = shift_right_sticky({1'b0, f32_significand(minor), 7'b0},
+                                    exponent - f32_exponent(minor[30:23]));
     sum = major_bits + (minor_bits ^ {32{subtracts}}) + 32'(subtracts);
     f32_add = {major[31] && !cancels, f32_round(exponent + 10'd1, {sum, 32'b0})};
     f32_add = major[30:23] != '1 ? f32_add : cancels || f32_is_nan(major[30:0]) ? F32Nan : major;
@@ -126,11 +127,12 @@ package hexlane_float_pkg;
   function automatic logic [31:0] f32_from_f16(input logic [15:0] a);
     /*verilator no_inline_task*/
     logic [5:0] zeros;
-    logic [30:0] subnormal;
+    logic [30:0] normal, subnormal;
     zeros = leading_zeros({a[9:0], 54'b0});
+    normal = {8'(a[14:10]) + 8'd112, a[9:0], 13'b0};
     subnormal = a[9:0] == '0 ? 31'd0 : {8'd112 - 8'(zeros), a[8:0] << zeros, 14'b0};
     f32_from_f16 = a[14:0] > F16Infinity ? F32Nan :
-        {a[15], a[14:10] == '1 ? F32Infinity : a[14:10] == '0 ? subnormal : {8'(a[14:10]) + 8'd112, a[9:0], 13'b0}};
+        {a[15], a[14:10] == '1 ? F32Infinity : a[14:10] == '0 ? subnormal : normal};
   endfunction
 
   function automatic logic [15:0] f16_from_f32(input logic [31:0] a);

@@ -50,8 +50,8 @@ package hexlane_lane_pkg;
         size == Half ? {{2{a[31:16] == '0}}, {2{a[15:0] == '0}}} : {4{a == '0}};
   endfunction
 
-  // {flags, a + b + carry}. The flag is the next higher bit of the lane's exact sum; for a difference, it says
-  // that a < b. It is one adder: a bit between the bytes passes the carry on, or starts a new lane.
+  // {flags, a + b + carry}. The flag is the next higher bit of the lane's exact sum; for a difference it
+  // says that a < b. There is one adder: a bit between the bytes passes the carry on, or starts a new lane.
   function automatic logic [35:0] add(input logic [2:0] format, input logic [31:0] a, input logic [31:0] b,
                                       input logic subtracts, input logic carry);
     /*verilator no_inline_task*/

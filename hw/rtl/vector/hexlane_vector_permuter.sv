@@ -1,6 +1,7 @@
 // The instructions of the permute and wide permute classes: a byte shifter, fixed wiring that packs and
-// interleaves lanes, a network of log2(Bytes) exchange stages, and a 32-entry table lookup.
-// Combinational. The outputs are zero without `valid_i`; the high half of `d_o` means nothing unless it is a pair.
+// interleaves lanes, two exchange networks, and a 32-entry table lookup.
+// Combinational. The outputs are zero without `valid_i`; the high half of `d_o` means nothing unless the
+// result is a pair.
 module hexlane_vector_permuter #(
     parameter int Bytes = 32
 ) (
@@ -24,11 +25,15 @@ module hexlane_vector_permuter #(
     LookUp, LookUpOr, SetFirst
   } kind_e;
 
+  logic [2*Bits-1:0] pair, risen, fallen, interleaved;
+  logic [Bits-1:0] alternate, table_in_order, found;
+  logic [255:0] segment;
+  logic [Stages:0] first_byte;
   logic [Stages-1:0] offset;
   logic [6:0] control;
   logic [3:0] kind;
   logic [2:0] format;
-  logic bytewise, rising, transposes, unused_scalar;
+  logic bytewise, transposes, packs, looks_up, unused_scalar;
 
   always_comb begin
     case (op_i)
@@ -59,90 +64,98 @@ module hexlane_vector_permuter #(
 
   assign {kind, format} = control;
   assign bytewise = format[1:0] == hexlane_lane_pkg::Byte;
-  assign rising = kind == DeltaRising || kind == TransposeRising;
   assign transposes = kind == TransposeFalling || kind == TransposeRising;
+  assign packs = kind == PackEven || kind == PackOdd;
+  assign looks_up = kind == LookUp || kind == LookUpOr;
   assign offset = s_i[Stages-1:0];
+  assign first_byte = kind == LeftAlign ? {1'b1, {Stages{1'b0}}} - {1'b0, offset} : {1'b0, offset};
+  assign pair = {u_i, transposes || kind == Align || kind == LeftAlign || packs ? v_i : u_i};
   assign unused_scalar = ^s_i[31:Stages];
 
-  function automatic logic [Bits-1:0] window(input logic [Bits-1:0] high, input logic [Bits-1:0] low);
-    logic [Stages:0] first;
-    first  = kind == LeftAlign ? {1'b1, {Stages{1'b0}}} - {1'b0, offset} : {1'b0, offset};
-    window = Bits'({high, low} >> {first, 3'b0});
+  hexlane_vector_network #(
+      .Bytes (Bytes),
+      .Rising(1'b1)
+  ) u_rising (
+      .valid_i     (valid_i && (kind == DeltaRising || kind == TransposeRising)),
+      .transposes_i(transposes),
+      .levels_i    (offset),
+      .control_i   (v_i),
+      .pair_i      (pair),
+      .pair_o      (risen)
+  );
+
+  hexlane_vector_network #(
+      .Bytes (Bytes),
+      .Rising(1'b0)
+  ) u_falling (
+      .valid_i     (valid_i && (kind == DeltaFalling || kind == TransposeFalling)),
+      .transposes_i(transposes),
+      .levels_i    (offset),
+      .control_i   (v_i),
+      .pair_i      (pair),
+      .pair_o      (fallen)
+  );
+
+  function automatic logic [15:0] alternate_lanes(input logic odd, input logic [31:0] word);
+    alternate_lanes = bytewise ? (odd ? {word[31:24], word[15:8]} : {word[23:16], word[7:0]}) :
+        odd ? word[31:16] : word[15:0];
   endfunction
 
-  function automatic logic [Bits/2-1:0] alternate_lanes(input logic [Bits-1:0] a, input logic odd);
-    logic [31:0] word;
-    for (int i = 0; i < Bytes / 4; i++) begin
-      word = a[32*i+:32];
-      alternate_lanes[16*i+:16] = bytewise ? (odd ? {word[31:24], word[15:8]} : {word[23:16], word[7:0]}) :
-          odd ? word[31:16] : word[15:0];
-    end
+  // Each lane is followed by its extension, or in a shuffle by the lane half a vector further on.
+  function automatic logic [31:0] interleave(input logic [15:0] even, input logic [15:0] further);
+    logic [15:0] extension, odd;
+    extension = format[2] ? {{8{even[15]}}, {8{bytewise ? even[7] : even[15]}}} : 16'd0;
+    odd = kind == Shuffle ? further : extension;
+    interleave = bytewise ? {odd[15:8], even[15:8], odd[7:0], even[7:0]} : {odd, even};
   endfunction
 
-  // Each lane of `a` is followed by its extension, or for a shuffle by the lane half a vector further on.
-  function automatic logic [2*Bits-1:0] interleaved(input logic [Bits-1:0] a);
-    logic [15:0] even, odd;
-    for (int i = 0; i < Bytes / 2; i++) begin
-      even = a[16*i+:16];
-      odd = kind == Shuffle ? a[16*(i|(Bytes/4))+:16] :
-          {{8{format[2] && even[15]}}, {8{format[2] && (bytewise ? even[7] : even[15])}}};
-      interleaved[32*i+:32] = bytewise ? {odd[15:8], even[15:8], odd[7:0], even[7:0]} : {odd, even};
+  // A deal packs the even lanes of u and then the odd ones.
+  always_comb begin
+    alternate = '0;
+    if (valid_i && (packs || kind == Deal)) begin
+      for (int i = 0; i < Bytes / 2; i++) begin
+        alternate[16*i+:16] =
+            alternate_lanes(kind == Deal ? i >= Bytes / 4 : kind == PackOdd, pair[32*i+:32]);
+      end
     end
-  endfunction
+  end
 
-  // One stage, in which a byte may take the one 2^level places away. A delta network does so within the low
-  // vector, as v says. A transposition takes it from the other vector of the pair.
-  function automatic logic [2*Bits-1:0] exchanged(input logic [2*Bits-1:0] pair, input int level);
-    logic [7:0] low_partner, high_partner;
-    logic upper, swaps;
-    swaps = transposes && s_i[level];
-    for (int i = 0; i < Bytes; i++) begin
-      upper = (i & (1 << level)) != 0;
-      low_partner = pair[8*(i^(1<<level))+:8];
-      high_partner = pair[Bits+8*(i^(1<<level))+:8];
-      exchanged[8*i+:8] = swaps && upper ? high_partner :
-          !transposes && v_i[8*i+level] ? low_partner : pair[8*i+:8];
-      exchanged[Bits+8*i+:8] = swaps && !upper ? low_partner : pair[Bits+8*i+:8];
+  always_comb begin
+    interleaved = '0;
+    if (valid_i && (kind == Shuffle || kind == Unpack)) begin
+      for (int i = 0; i < Bytes / 2; i++) begin
+        interleaved[32*i+:32] = interleave(u_i[16*i+:16], u_i[16*(i|(Bytes/4))+:16]);
+      end
     end
-  endfunction
+  end
 
-  // The stages rise and then fall, and an instruction uses one of the two runs.
-  function automatic logic [2*Bits-1:0] routed(input logic [2*Bits-1:0] pair);
-    routed = pair;
-    for (int stage = 0; stage < 2 * Stages; stage++) begin
-      if (rising == (stage < Stages)) routed = exchanged(routed, stage < Stages ? stage : 2 * Stages - 1 - stage);
+  // Entry e of a table is in byte e of a 32-byte vector. A longer vector has its two halves interleaved.
+  always_comb begin
+    table_in_order = '0;
+    segment = '0;
+    found = '0;
+    if (valid_i && looks_up) begin
+      for (int e = 0; e < Bytes; e++) table_in_order[8*e+:8] = v_i[8*(Bytes==32?e : 2*e%Bytes+2*e/Bytes)+:8];
+      segment = 256'(table_in_order >> {s_i[2:0] & 3'(Bytes / 32 - 1), 8'b0});
+      for (int i = 0; i < Bytes; i++) begin
+        found[8*i+:8] = u_i[8*i+5+:3] == s_i[2:0] ? segment[{u_i[8*i+:5], 3'b0}+:8] : 8'd0;
+      end
     end
-  endfunction
-
-  // Entry e is in byte e of a 32-byte vector. A longer one has its two halves interleaved.
-  function automatic logic [Bits-1:0] looked_up(input logic [2:0] segment);
-    logic [Bits-1:0] in_order;
-    logic [255:0] entries;
-    logic [7:0] index;
-    for (int e = 0; e < Bytes; e++) begin
-      in_order[8*e+:8] = v_i[8*(Bytes == 32 ? e : 2*e%Bytes+2*e/Bytes)+:8];
-    end
-    entries = 256'(in_order >> {segment & 3'(Bytes / 32 - 1), 8'b0});
-    for (int i = 0; i < Bytes; i++) begin
-      index = u_i[8*i+:8];
-      looked_up[8*i+:8] = index[7:5] == segment ? entries[{index[4:0], 3'b0}+:8] : 8'd0;
-    end
-  endfunction
+  end
 
   always_comb begin
     d_o = '0;
     q_o = '0;
     if (valid_i) begin
       case (kind)
-        Align, LeftAlign, Rotate: d_o[Bits-1:0] = window(u_i, kind == Rotate ? u_i : v_i);
-        PackEven, PackOdd, Deal: begin
-          d_o[Bits/2-1:0] = alternate_lanes(kind == Deal ? u_i : v_i, kind == PackOdd);
-          d_o[Bits-1:Bits/2] = alternate_lanes(u_i, kind != PackEven);
-        end
-        Shuffle, Unpack: d_o = interleaved(u_i);
-        LookUp, LookUpOr: d_o[Bits-1:0] = looked_up(s_i[2:0]) | (kind == LookUpOr ? x_i : '0);
-        SetFirst: q_o = ~({Bytes{1'b1}} << offset);
-        default: d_o = routed({u_i, transposes ? v_i : u_i});
+        Align, LeftAlign, Rotate: d_o = pair >> {first_byte, 3'b0};
+        PackEven, PackOdd, Deal: d_o[Bits-1:0] = alternate;
+        Shuffle, Unpack: d_o = interleaved;
+        DeltaFalling, TransposeFalling: d_o = fallen;
+        DeltaRising, TransposeRising: d_o = risen;
+        LookUp: d_o[Bits-1:0] = found;
+        LookUpOr: d_o[Bits-1:0] = found | x_i;
+        default: q_o = ~({Bytes{1'b1}} << offset);
       endcase
     end
   end
