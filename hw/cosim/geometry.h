@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "hw/model/matrix_ports.h"
 #include "isa/machine/machine.h"
 #include "isa/support/integers.h"
 
@@ -25,8 +26,10 @@ inline int64_t vector_ports(const Machine& machine) {
   return 2 * ceil_div(machine.vector.bytes, machine.tcm.bank_bytes);
 }
 
-// The output stage's come first, then the feed's.
-inline int64_t matrix_output_ports(const Machine& machine) { return machine.feed_ports(); }
+// The output stage's come first, for results and then for the column table, and then the feed's.
+inline int64_t matrix_output_ports(const Machine& machine) {
+  return model::matrix_write_ports(machine) + machine.feed_ports();
+}
 inline int64_t matrix_ports(const Machine& machine) {
   return matrix_output_ports(machine) + machine.feed_ports();
 }

@@ -53,13 +53,19 @@ class BeatPlanner {
       add(line, 1, ports);
   }
 
-  // A beat carries at most `width` bytes.
-  void add_bytes(int64_t address, int64_t bytes, int64_t width) {
+  // A beat carries at most `width` bytes, and each piece of them that lies in one line takes one of `ports`.
+  // It cannot go back within a line, where it might write a byte twice.
+  void add_bytes(int64_t address, int64_t bytes, int64_t width, int64_t ports) {
     for (const int64_t end = address + bytes; address < end;) {
       const int64_t line = address >> line_shift_;
       const int64_t piece = std::min({end, (line + 1) << line_shift_, address + width}) - address;
+      const int64_t bank = bank_of(line);
+      const bool goes_back = load_ > 0 && ((request_->beats.back() >> bank) & 1) != 0 &&
+                             line_in_bank_[bank] == line && address < end_in_bank_[bank];
+      if (pieces_ == ports || goes_back) end_beat();
       add(line, piece, width);
-      address += piece;
+      pieces_ = load_ == piece ? 1 : pieces_ + 1;
+      end_in_bank_[bank] = address += piece;
     }
   }
 
@@ -71,9 +77,11 @@ class BeatPlanner {
   }
 
  private:
+  // Each pass over the banks starts one further on, so that power-of-two strides spread out.
+  int64_t bank_of(int64_t line) const { return (line + (line >> bank_shift_)) & bank_mask_; }
+
   void add(int64_t line, int64_t cost, int64_t capacity) {
-    // Each pass over the banks starts one further on, so that power-of-two strides spread out.
-    const int64_t bank = (line + (line >> bank_shift_)) & bank_mask_;
+    const int64_t bank = bank_of(line);
     const uint64_t bit = uint64_t{1} << bank;
     const bool is_full = load_ == 0 || cost > capacity - load_;
     if (is_full || ((request_->beats.back() & bit) != 0 && line_in_bank_[bank] != line)) {
@@ -94,7 +102,9 @@ class BeatPlanner {
   int64_t bank_mask_;
   BankRequest* request_ = nullptr;
   int64_t load_ = 0;
+  int64_t pieces_ = 0;
   std::array<int64_t, 64> line_in_bank_{};
+  std::array<int64_t, 64> end_in_bank_{};
 };
 
 }  // namespace hexlane::model

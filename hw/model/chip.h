@@ -47,8 +47,8 @@ class Chip : public sc_core::sc_module, public MachineState {
 
  private:
   const Thread& find(int64_t core, int64_t thread) const { return *cores_.at(core)->threads.at(thread); }
-  const MatrixUnit& matrix_of(int64_t core) const {
-    return dynamic_cast<const MatrixUnit&>(*cores_.at(core)->matrix);
+  const MatrixState& matrix_of(int64_t core) const {
+    return dynamic_cast<const MatrixState&>(*cores_.at(core)->matrix);
   }
 
   Run& run_;

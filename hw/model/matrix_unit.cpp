@@ -2,35 +2,50 @@
 
 #include <utility>
 
+#include "hw/model/matrix_ports.h"
+
 namespace hexlane::model {
 
 MatrixUnit::MatrixUnit(const sc_core::sc_module_name& name, Run& run, Identity identity, Tokens& tokens,
                        Tcm& tcm)
     : QueuedUnit(name, run, std::move(identity), Unit::kMatrix, run.machine.matrix.queue_depth, tokens),
+      MatrixState(static_cast<QueuedUnit&>(*this)),
       tcm_("tcm", tcm),
       planner_(run.machine, run.substitutes != nullptr),
       staging_free_at_(run.machine.matrix.staging_buffers) {}
 
 Cycle MatrixUnit::advance(Cycle horizon) {
   // Later stages go first, because the output stage wins a bank from the feed.
-  while (run_output(horizon) || run_array() || run_feed(horizon)) {
+  while (run_writes(horizon) || run_output(horizon) || run_array() || run_feed(horizon)) {
   }
-  return std::min(feed_resumes_at(), to_output_.empty() ? kNever : to_output_.front().writes.cycle);
+  return std::min({feed_resumes_at(), to_output_.empty() ? kNever : to_output_.front().table.cycle,
+                   writing_.empty() ? kNever : writing_.front().cycle});
+}
+
+bool MatrixUnit::run_writes(Cycle horizon) {
+  if (writing_.empty() || !claim(tcm_, writing_.front(), horizon)) return false;
+  writing_.pop_front();
+  return true;
 }
 
 bool MatrixUnit::run_output(Cycle horizon) {
   if (to_output_.empty()) return false;
   Work& work = to_output_.front();
   if (work.kind == Work::Kind::kSignal) {
-    work.signal.seen_at = landed_at_ = std::max(landed_at_, work.ready_at);
+    work.signal.seen_at = std::max({landed_at_, signal_free_at_, work.ready_at});
+    signal_free_at_ = work.signal.seen_at + 1;
     tokens_.post(work.token, std::move(work.signal));
   } else {
-    work.writes.cycle = std::max({work.writes.cycle, work.ready_at, output_free_at_});
-    if (!claim(tcm_, work.writes, horizon)) return false;
-    output_free_at_ = work.writes.cycle;
+    work.table.cycle = std::max({work.table.cycle, work.ready_at, output_free_at_});
+    if (!claim(tcm_, work.table, horizon)) return false;
+    // Nothing wins a bank from the writes, so their end is known before they have asked.
+    output_free_at_ = work.table.cycle + std::ssize(work.writes.beats);
     accumulators_free_at_.push_back(output_free_at_);
     landed_at_ = output_free_at_ + machine_.matrix.output_latency;
-    run_.counters(work.layer).tcm.of(Unit::kMatrix).conflict_cycles += work.writes.lost_cycles;
+    run_.counters(work.layer).tcm.of(Unit::kMatrix).conflict_cycles +=
+        work.table.lost_cycles + work.writes.lost_cycles;
+    work.writes.cycle = work.table.cycle + machine_.matrix.output_latency;
+    writing_.push_back(std::move(work.writes));
   }
   to_output_.pop_front();
   return true;
@@ -96,8 +111,8 @@ void MatrixUnit::execute(const Command& command) {
   switch (command.op) {
     case Op::kMxMac: begin_product(command.values[0], command.values[1]); return;
     case Op::kMxSet: set_register(command.selector, command.values[0]); break;
-    case Op::kMxStore: store(command.values[0], command.values[1]); break;
-    case Op::kMxRaw: store(command.values[0], std::nullopt); break;
+    case Op::kMxStore: begin_store(command.values[0], command.values[1]); break;
+    case Op::kMxRaw: begin_store(command.values[0], std::nullopt); break;
     case Op::kMxSignal:
       to_array_.push_back({.kind = Work::Kind::kSignal,
                            .layer = layer_,
@@ -110,45 +125,15 @@ void MatrixUnit::execute(const Command& command) {
   ++now_;
 }
 
-void MatrixUnit::set_register(int number, int64_t value) {
-  const MatrixRegisterInfo& row = matrix_register_table()[number];
-  if (value < row.min || value > row.max)
-    fault("{} must be from {} to {}, not {}", row.name, row.min, row.max, value);
-  registers_.*row.member = value;
-}
-
-int64_t MatrixUnit::tiles() const {
-  return ceil_div(registers_.all_rows(), machine_.matrix.m) * ceil_div(registers_.columns, machine_.matrix.n);
-}
-
-void MatrixUnit::touch(const std::vector<Region>& regions, bool writes) {
-  for (const Region& region : regions) run_.memory.check_tcm(region.extent());
-  note_access();
-  log_.add(regions, writes, static_cast<int32_t>(packet_));
-}
-
 void MatrixUnit::begin_product(int64_t a, int64_t b) {
-  registers_.check_operands();
-  if (registers_.all_rows() > machine_.matrix.accumulator_tiles * machine_.matrix.m ||
-      tiles() > machine_.matrix.accumulator_tiles) {
-    fault("{} rows by {} columns do not fit {} accumulator tiles of {} by {}", registers_.all_rows(),
-          registers_.columns, machine_.matrix.accumulator_tiles, machine_.matrix.m, machine_.matrix.n);
-  }
-  if (held_ && held_ != shape()) fault("rows, columns or the type changed while the accumulators held a sum");
-  check_time_left(tiles() * registers_.taps() * ceil_div(registers_.depth, machine_.matrix.k));
-  run_.counters(layer_).matrix_macs +=
-      registers_.all_rows() * registers_.columns * registers_.taps() * registers_.depth;
-  for (const int64_t base : {a, b}) run_.memory.check_tcm({base, base});
-  touch(registers_.a_regions(a), false);
-  touch(registers_.b_regions(b), false);
-  if (run_.options.values) accumulators_.multiply(registers_, run_.memory.tcm(core()), a, b);
-  product_ = {a, b, !held_};
-  held_ = shape();
+  const bool opens_accumulators = !holds_sums();
+  multiply(a, b);
+  product_ = {a, b, opens_accumulators};
 }
 
 int64_t MatrixUnit::chunk_depth(const Product& product) const {
-  const int64_t most = round_up(machine_.tcm.bank_bytes / byte_size(registers_.a()), machine_.matrix.k);
-  return std::min(most, registers_.depth - product.first);
+  const int64_t most = round_up(machine_.tcm.bank_bytes / byte_size(registers().a()), machine_.matrix.k);
+  return std::min(most, registers().depth - product.first);
 }
 
 void MatrixUnit::plan_chunk(const Product& product) {
@@ -160,19 +145,20 @@ void MatrixUnit::plan_chunk(const Product& product) {
     bytes_read += bytes;
   };
   planner_.begin(reads_);
-  const int64_t a_bytes = byte_size(registers_.a(), depth);
-  registers_.for_each_a_row(product.a + byte_size(registers_.a(), product.first), product.tap,
-                            [&](int64_t, int64_t address) { read(address, a_bytes); });
-  const bool transposed = registers_.b_transposed != 0;
-  const int64_t b_bytes = byte_size(registers_.b(), transposed ? depth : registers_.columns);
+  const int64_t a_bytes = byte_size(registers().a(), depth);
+  registers().for_each_a_row(product.a + byte_size(registers().a(), product.first), product.tap,
+                             [&](int64_t, int64_t address) { read(address, a_bytes); });
+  const bool transposed = registers().b_transposed != 0;
+  const int64_t half_byte = registers().b() == DataType::kI4 ? product.first % 2 : 0;
+  const int64_t b_bytes = byte_size(registers().b(), transposed ? half_byte + depth : registers().columns);
   int64_t address =
-      product.b + product.tap * registers_.b_tap_pitch +
-      (transposed ? product.first * info(registers_.b()).bits / 8 : product.first * registers_.b_pitch);
-  for (int64_t rows = transposed ? registers_.columns : depth; rows > 0;
-       --rows, address += registers_.b_pitch) {
+      product.b + product.tap * registers().b_tap_pitch +
+      (transposed ? product.first * info(registers().b()).bits / 8 : product.first * registers().b_pitch);
+  for (int64_t rows = transposed ? registers().columns : depth; rows > 0;
+       --rows, address += registers().b_pitch) {
     read(address, b_bytes);
   }
-  for (const Region& plane : registers_.plane_rows(product.first, product.first + depth)) {
+  for (const Region& plane : registers().plane_rows(product.first, product.first + depth)) {
     for (int64_t block = 0; block < plane.count; ++block)
       read(plane.address + block * plane.stride, plane.bytes);
   }
@@ -181,7 +167,7 @@ void MatrixUnit::plan_chunk(const Product& product) {
 
 // A step sums products that share their scale and zero point, so it ends where a block does.
 int64_t MatrixUnit::array_steps(int64_t first, int64_t end) const {
-  const int64_t block = registers_.products_in_block();
+  const int64_t block = registers().products_in_block();
   int64_t steps = 0;
   for (int64_t next = 0; first < end; first = next) {
     next = std::min(end, round_up(first + 1, block));
@@ -197,57 +183,41 @@ void MatrixUnit::finish_chunk(Product& product) {
                        .layer = layer_,
                        .ready_at = reads_.cycle - 1 + machine_.tcm.latency,
                        .fetch_began = now_,
-                       .array_cycles = tiles() * steps * registers_.passes(machine_),
+                       .array_cycles = tiles() * steps * registers().passes(machine_),
                        .opens_accumulators = std::exchange(product.opens_accumulators, false),
                        .delays = std::exchange(delays_, {})});
   run_.counters(layer_).tcm.of(Unit::kMatrix).conflict_cycles += reads_.lost_cycles;
   now_ = reads_.cycle;
-  product.first = (product.first + depth) % registers_.depth;
-  if (product.first == 0 && ++product.tap == registers_.taps()) product_.reset();
+  product.first = (product.first + depth) % registers().depth;
+  if (product.first == 0 && ++product.tap == registers().taps()) product_.reset();
 }
 
-void MatrixUnit::store(int64_t out, std::optional<int64_t> column_table) {
-  if (!held_) fault("the accumulators are empty: a store needs an mx.mac before it");
-  if (held_ != shape()) fault("rows, columns or the type changed while the accumulators held a sum");
-  registers_.check_output(held_->floats, !column_table);
-  held_.reset();
+void MatrixUnit::begin_store(int64_t out, std::optional<int64_t> column_table) {
+  store(out, column_table);
   Work work{.kind = Work::Kind::kStore,
             .layer = layer_,
             .ready_at = now_ + 1,
+            .table = {.requester = {Unit::kMatrix}},
             .writes = {.requester = {Unit::kMatrix}}};
   TcmTraffic& traffic = run_.counters(layer_).tcm.of(Unit::kMatrix);
-  planner_.begin(work.writes);
-  for (const int64_t base : {out, column_table.value_or(0)}) run_.memory.check_tcm({base, base});
   if (column_table) {
-    const int64_t table_bytes = registers_.columns * kColumnRecordBytes;
-    touch({{*column_table, table_bytes}}, false);
+    const int64_t table_bytes = registers().columns * kColumnRecordBytes;
+    planner_.begin(work.table);
     planner_.add_lines(*column_table, table_bytes, machine_.feed_ports());
-    planner_.end_beat();
     traffic.read_bytes += table_bytes;
   }
-  const std::vector<Region> regions = registers_.out_regions(out);
-  touch(regions, true);
-  uint8_t* tcm = run_.memory.tcm(core());
-  if (!run_.options.values) {
-    run_.memory.forget(core(), regions);
-  } else if (column_table) {
-    accumulators_.store(registers_, tcm, out, *column_table);
-  } else {
-    accumulators_.store_raw(registers_, tcm, out);
-  }
-  const int64_t row_bytes = byte_size(registers_.out(), registers_.columns);
-  const int64_t width = byte_size(registers_.out(), machine_.matrix.output_lanes);
-  for (int64_t row = 0; row < registers_.all_rows(); ++row) {
-    const int64_t address = registers_.out_row_address(out, row);
-    planner_.add_bytes(address, row_bytes, width);
-    report_write({address, address + row_bytes});
-  }
-  traffic.write_bytes += registers_.all_rows() * row_bytes;
+  const int64_t row_bytes = byte_size(registers().out(), registers().columns);
+  const int64_t width = byte_size(registers().out(), machine_.matrix.output_lanes);
+  const int64_t ports = matrix_write_ports(machine_);
+  planner_.begin(work.writes);
+  for (int64_t row = 0; row < registers().all_rows(); ++row)
+    planner_.add_bytes(registers().out_row_address(out, row), row_bytes, width, ports);
+  traffic.write_bytes += registers().all_rows() * row_bytes;
   to_array_.push_back(std::move(work));
 }
 
 void MatrixUnit::finish() {
-  const Cycle end = std::max(array_free_at_, landed_at_);
+  const Cycle end = std::max({array_free_at_, landed_at_, signal_free_at_});
   if (output_free_at_ > array_free_at_) {
     count_stall(layer_, Stall::kDrain, output_free_at_ + machine_.matrix.output_latency - array_free_at_);
   }

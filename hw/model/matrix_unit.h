@@ -2,21 +2,18 @@
 
 #include <deque>
 
-#include "hw/model/queued_unit.h"
+#include "hw/model/matrix_state.h"
 #include "hw/model/tcm.h"
-#include "isa/semantics/matrix.h"
 
 namespace hexlane::model {
 
 // Three stages that overlap: the feed reads a chunk of both operands into a staging buffer, the array
 // multiplies it into one of two accumulator buffers, and the output stage drains the other.
-class MatrixUnit : public QueuedUnit {
+class MatrixUnit : public QueuedUnit, public MatrixState {
  public:
   MatrixUnit(const sc_core::sc_module_name& name, Run& run, Identity identity, Tokens& tokens, Tcm& tcm);
 
   void finish() override;
-  const MatrixRegisters& registers() const { return registers_; }
-  const Accumulators& accumulators() const { return accumulators_; }
 
  private:
   struct Delay {
@@ -35,8 +32,9 @@ class MatrixUnit : public QueuedUnit {
     Cycle array_cycles = 0;
     bool opens_accumulators = false;
     std::vector<Delay> delays;
-    BankRequest writes;  // For a store.
-    int token = 0;       // For a signal.
+    BankRequest table;  // These two are for a store.
+    BankRequest writes;
+    int token = 0;  // For a signal.
     Signal signal{};
   };
 
@@ -49,51 +47,41 @@ class MatrixUnit : public QueuedUnit {
     int64_t first = 0;  // Along the depth.
   };
 
-  struct Held {
-    int64_t rows;
-    int64_t columns;
-    bool floats;
-
-    bool operator==(const Held&) const = default;
-  };
-
   Cycle advance(Cycle horizon) override;
   void delayed(Cycle until, std::optional<Stall> cause) override { delays_.push_back({until, cause}); }
-  bool is_working() const override { return product_ || !to_array_.empty() || !to_output_.empty(); }
+  bool is_working() const override {
+    return product_ || !to_array_.empty() || !to_output_.empty() || !writing_.empty();
+  }
 
   // Each takes one step if it can, and says whether it did.
+  bool run_writes(Cycle horizon);
   bool run_output(Cycle horizon);
   bool run_array();
   bool run_feed(Cycle horizon);
 
   Cycle feed_resumes_at();
   void execute(const Command& command);
-  void set_register(int number, int64_t value);
   void begin_product(int64_t a, int64_t b);
   void plan_chunk(const Product& product);
   void finish_chunk(Product& product);
-  void store(int64_t out, std::optional<int64_t> column_table);
-  void touch(const std::vector<Region>& regions, bool writes);
+  void begin_store(int64_t out, std::optional<int64_t> column_table);
   int64_t chunk_depth(const Product& product) const;
   int64_t array_steps(int64_t first, int64_t end) const;
-  int64_t tiles() const;
-  Held shape() const { return {registers_.all_rows(), registers_.columns, registers_.is_float()}; }
 
   Initiator<BankRequest> tcm_;
   BeatPlanner planner_;
-  MatrixRegisters registers_;
-  Accumulators accumulators_;
-  std::optional<Held> held_;
   std::optional<Product> product_;
   BankRequest reads_{.requester = {Unit::kMatrix}};
   std::vector<Delay> delays_;
   std::deque<Work> to_array_;
   std::deque<Work> to_output_;
+  std::deque<BankRequest> writing_;  // At the end of the output stage.
   std::deque<Cycle> staging_free_at_;
   std::deque<Cycle> accumulators_free_at_{0, 0};
   Cycle array_free_at_ = 0;
   Cycle output_free_at_ = 0;
   Cycle landed_at_ = 0;
+  Cycle signal_free_at_ = 0;
 };
 
 }  // namespace hexlane::model

@@ -50,6 +50,7 @@ class QueuedUnit : public Agent, public Target<Command> {
 
  private:
   friend class DmaChains;
+  friend class MatrixState;
 
   Unit unit_;
   UnitTime time_;

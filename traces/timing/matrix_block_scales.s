@@ -17,5 +17,6 @@
   mx.set scales_type, u16
   mx.set zeros, 0
   { mx.mac r0, r0; mov r3, 4096 }
+  mx.set out_pitch, matrix.n
   mx.raw r3
   halt

@@ -14,5 +14,6 @@
   mx.set columns, matrix.n
   mx.set depth, matrix.k
   { mx.mac r0, r0; mov r3, 4096 }
+  mx.set out_pitch, matrix.n
   mx.raw r3
   halt

@@ -14,5 +14,6 @@
   mx.set depth, 512
   { loop0 100; mov r3, 4096 }
   { mx.mac r0, r0 }:endloop0
+  mx.set out_pitch, matrix.accumulator_tiles / 2 * matrix.n
   mx.raw r3
   halt

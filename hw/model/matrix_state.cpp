@@ -1,0 +1,71 @@
+#include "hw/model/matrix_state.h"
+
+namespace hexlane::model {
+
+void MatrixState::set_register(int number, int64_t value) {
+  const MatrixRegisterInfo& row = matrix_register_table()[number];
+  if (value < row.min || value > row.max)
+    fault("{} must be from {} to {}, not {}", row.name, row.min, row.max, value);
+  registers_.*row.member = value;
+}
+
+int64_t MatrixState::tiles() const {
+  const Machine::Matrix& array = unit_.machine_.matrix;
+  return ceil_div(registers_.all_rows(), array.m) * ceil_div(registers_.columns, array.n);
+}
+
+void MatrixState::touch(const std::vector<Region>& regions, bool writes) {
+  for (const Region& region : regions) unit_.run_.memory.check_tcm(region.extent());
+  unit_.note_access();
+  unit_.log_.add(regions, writes, static_cast<int32_t>(unit_.packet_));
+}
+
+void MatrixState::check_shape() const {
+  if (held_ && held_ != shape()) fault("rows, columns or the type changed while the accumulators held a sum");
+}
+
+void MatrixState::multiply(int64_t a, int64_t b) {
+  Run& run = unit_.run_;
+  const Machine::Matrix& array = run.machine.matrix;
+  registers_.check_operands();
+  if (registers_.all_rows() > array.accumulator_tiles * array.m || tiles() > array.accumulator_tiles) {
+    fault("{} rows by {} columns do not fit {} accumulator tiles of {} by {}", registers_.all_rows(),
+          registers_.columns, array.accumulator_tiles, array.m, array.n);
+  }
+  check_shape();
+  unit_.check_time_left(tiles() * registers_.taps() * ceil_div(registers_.depth, array.k));
+  run.counters(unit_.layer_).matrix_macs +=
+      registers_.all_rows() * registers_.columns * registers_.taps() * registers_.depth;
+  for (const int64_t base : {a, b}) run.memory.check_tcm({base, base});
+  touch(registers_.a_regions(a), false);
+  touch(registers_.b_regions(b), false);
+  if (run.options.values) accumulators_.multiply(registers_, run.memory.tcm(unit_.core()), a, b);
+  held_ = shape();
+}
+
+void MatrixState::store(int64_t out, std::optional<int64_t> column_table) {
+  Run& run = unit_.run_;
+  if (!held_) fault("the accumulators are empty: a store needs an mx.mac before it");
+  check_shape();
+  registers_.check_output(registers_.is_float(), !column_table);
+  held_.reset();
+  for (const int64_t base : {out, column_table.value_or(0)}) run.memory.check_tcm({base, base});
+  if (column_table) touch({{*column_table, registers_.columns * kColumnRecordBytes}}, false);
+  const std::vector<Region> regions = registers_.out_regions(out);
+  touch(regions, true);
+  uint8_t* tcm = run.memory.tcm(unit_.core());
+  if (!run.options.values) {
+    run.memory.forget(unit_.core(), regions);
+  } else if (column_table) {
+    accumulators_.store(registers_, tcm, out, *column_table);
+  } else {
+    accumulators_.store_raw(registers_, tcm, out);
+  }
+  const int64_t row_bytes = byte_size(registers_.out(), registers_.columns);
+  for (int64_t row = 0; row < registers_.all_rows(); ++row) {
+    const int64_t address = registers_.out_row_address(out, row);
+    unit_.report_write({address, address + row_bytes});
+  }
+}
+
+}  // namespace hexlane::model
