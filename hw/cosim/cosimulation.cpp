@@ -1,6 +1,7 @@
 #include "hw/cosim/cosimulation.h"
 
 #include "hw/cosim/dma/dma_rtl.h"
+#include "hw/cosim/matrix/matrix_rtl.h"
 
 namespace hexlane::cosim {
 namespace {
@@ -8,6 +9,8 @@ namespace {
 // A machine that a block cannot be is refused before anything is built.
 std::unique_ptr<Bench> open_bench(const Machine& machine, const RtlOptions& options) {
   if (options.blocks.contains(RtlBlock::kDma)) DmaRtl::check_machine(machine);
+  if (options.blocks.contains(RtlBlock::kMatrix) && !options.sources.contains(RtlBlock::kMatrix))
+    MatrixRtl::check_machine(machine);
   return Bench::open(machine, options);
 }
 
@@ -34,8 +37,13 @@ std::unique_ptr<model::Tcm> Cosimulation::tcm(int64_t core) {
   return banks;
 }
 
-std::unique_ptr<model::QueuedUnit> Cosimulation::matrix(const model::Agent::Identity&, model::Tokens&) {
-  return nullptr;
+std::unique_ptr<model::QueuedUnit> Cosimulation::matrix(const model::Agent::Identity& identity,
+                                                        model::Tokens& tokens) {
+  if (!has(RtlBlock::kMatrix)) return nullptr;
+  return std::make_unique<MatrixRtl>(
+      "matrix",
+      QueuedRtl::Setup{rig_, *banks_.at(identity.core), tokens, identity, RtlBlock::kMatrix,
+                       fmt::format("core{}_matrix", identity.core), PortMap(run_.machine).matrix()});
 }
 
 std::unique_ptr<model::QueuedUnit> Cosimulation::dma(const model::Agent::Identity& identity, int64_t engine,
