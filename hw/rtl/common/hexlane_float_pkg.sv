@@ -2,6 +2,9 @@
 // a NaN result is the canonical one.
 package hexlane_float_pkg;
 
+  // Without a declaration that survives optimisation, Verilator 5.006 drops a package's coverage points.
+  typedef logic keeps_coverage_t  /*verilator public*/;
+
   localparam logic [31:0] F32Nan = 32'h7fc0_0000;
   localparam logic [15:0] F16Nan = 16'h7e00;
   localparam logic [30:0] F32Infinity = 31'h7f80_0000;
@@ -94,10 +97,6 @@ package hexlane_float_pkg;
   endfunction
 
   // Zeros of either sign are equal, and a NaN is unordered.
-  function automatic logic f32_equal(input logic [31:0] a, input logic [31:0] b);
-    f32_equal = !f32_is_nan(a[30:0]) && (a == b || (a[30:0] | b[30:0]) == '0);
-  endfunction
-
   function automatic logic f32_greater(input logic [31:0] a, input logic [31:0] b);
     f32_greater = !f32_is_nan(a[30:0]) && !f32_is_nan(b[30:0]) && (a[30:0] | b[30:0]) != '0 &&
         (a[31] || b[31] ? a < b : a > b);

@@ -2,6 +2,9 @@
 // byte, as predicates do, and are the same for every byte of a lane.
 package hexlane_lane_pkg;
 
+  // Without a declaration that survives optimisation, Verilator 5.006 drops a package's coverage points.
+  typedef logic keeps_coverage_t  /*verilator public*/;
+
   localparam logic [1:0] Byte = 2'd0;
   localparam logic [1:0] Half = 2'd1;
   localparam logic [1:0] Word = 2'd2;

@@ -1,6 +1,9 @@
 // What the vector ALU does to one word. It has one adder, which also compares.
 package hexlane_vector_alu_pkg;
 
+  // Without a declaration that survives optimisation, Verilator 5.006 drops a package's coverage points.
+  typedef logic keeps_coverage_t  /*verilator public*/;
+
   localparam int ControlBits = 8;
 
   // The kinds of operation. Yosys cannot find an enumeration's names from a package's functions.
@@ -114,11 +117,13 @@ package hexlane_vector_alu_pkg;
   endfunction
 
   function automatic logic [31:0] repeated(input logic [1:0] size, input logic [31:0] s);
-    repeated = size == hexlane_lane_pkg::Byte ? {4{s[7:0]}} : size == hexlane_lane_pkg::Half ? {2{s[15:0]}} : s;
+    repeated = size == hexlane_lane_pkg::Byte ? {4{s[7:0]}} :
+        size == hexlane_lane_pkg::Half ? {2{s[15:0]}} : s;
   endfunction
 
   function automatic logic [31:0] canonical_nans(input logic [1:0] size);
-    canonical_nans = size == hexlane_lane_pkg::Word ? hexlane_float_pkg::F32Nan : {2{hexlane_float_pkg::F16Nan}};
+    canonical_nans = size == hexlane_lane_pkg::Word ? hexlane_float_pkg::F32Nan :
+        {2{hexlane_float_pkg::F16Nan}};
   endfunction
 
   function automatic logic [3:0] nans(input logic [1:0] size, input logic [31:0] a);

@@ -2,6 +2,9 @@
 // vector of the pair, and a float multiplier followed by a float adder.
 package hexlane_vector_multiplier_pkg;
 
+  // Without a declaration that survives optimisation, Verilator 5.006 drops a package's coverage points.
+  typedef logic keeps_coverage_t  /*verilator public*/;
+
   localparam int ControlBits = 10;
 
   // The kinds of operation. Yosys cannot find an enumeration's names from a package's functions.

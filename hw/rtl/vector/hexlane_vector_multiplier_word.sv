@@ -1,7 +1,7 @@
 // One 32-bit slice of hexlane_vector_multiplier.
 module hexlane_vector_multiplier_word (
-    input  logic        valid_i,
     input  logic [hexlane_vector_multiplier_pkg::ControlBits-1:0] control_i,
+    input  logic        valid_i,
     input  logic [31:0] u_i,
     input  logic [31:0] v_i,
     input  logic [63:0] x_i,

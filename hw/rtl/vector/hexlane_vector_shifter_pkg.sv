@@ -1,6 +1,9 @@
 // What the vector shifter does to one word: shifts, narrowing, float addition and conversions.
 package hexlane_vector_shifter_pkg;
 
+  // Without a declaration that survives optimisation, Verilator 5.006 drops a package's coverage points.
+  typedef logic keeps_coverage_t  /*verilator public*/;
+
   localparam int ControlBits = 7;
 
   // The kinds of operation. Yosys cannot find an enumeration's names from a package's functions.
