@@ -15,6 +15,22 @@ add_library(hexlane_sim STATIC
   report/report.cpp
   report/summary.cpp
   run.cpp
+  stress/campaign.cpp
+  stress/column_table.cpp
+  stress/coverage.cpp
+  stress/dma_work.cpp
+  stress/draft.cpp
+  stress/generator.cpp
+  stress/listing.cpp
+  stress/matrix_work.cpp
+  stress/opcodes.cpp
+  stress/operands.cpp
+  stress/outcome_text.cpp
+  stress/shrink.cpp
+  stress/thread_work.cpp
+  stress/transfers.cpp
+  stress/values.cpp
+  stress/workspace.cpp
   tensors/npy.cpp
   tensors/tensor_files.cpp)
 target_link_libraries(hexlane_sim PUBLIC hexlane_compiler hexlane_hw nlohmann_json::nlohmann_json)
@@ -24,7 +40,8 @@ compile_by_folder(hexlane_sim)
 add_executable(hexlane_docs cli/docs_main.cpp)
 target_link_libraries(hexlane_docs PRIVATE hexlane_compiler)
 
-add_executable(hexlane cli/commands.cpp cli/export_command.cpp cli/main.cpp cli/rtl_command.cpp cli/run_command.cpp)
+add_executable(hexlane cli/commands.cpp cli/export_command.cpp cli/main.cpp cli/rtl_command.cpp cli/run_command.cpp
+  cli/stress_command.cpp)
 target_link_libraries(hexlane PRIVATE hexlane_sim CLI11::CLI11)
 compile_by_folder(hexlane)
 if(TARGET hexlane_mlir)

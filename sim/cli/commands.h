@@ -30,6 +30,16 @@ struct Arguments {
   int64_t instance = 0;
   std::string stage;
   bool list_presets = false;
+
+  struct Stress {
+    std::vector<std::string> blocks;
+    std::vector<std::string> opcodes;
+    int64_t programs = 20;
+    std::string back_pressure = "random";
+    std::string folder = ".";
+    bool model_only = false;
+    bool keeps_programs = false;
+  } stress;
 };
 
 ExitStatus run(const Arguments& arguments);
@@ -40,6 +50,7 @@ ExitStatus inspect(const Arguments& arguments);
 ExitStatus configs(const Arguments& arguments);
 ExitStatus rtl_sources(const Arguments& arguments);
 ExitStatus rtl_export(const Arguments& arguments);
+ExitStatus rtl_stress(const Arguments& arguments);
 
 // What the command line and the config say of RTL.
 RtlOptions rtl_options(const Arguments& arguments);

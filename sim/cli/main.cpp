@@ -151,6 +151,32 @@ void add_rtl_export_options(CLI::App& command, Arguments& arguments) {
   command.add_option("--out", arguments.out, "Where to write the files")->type_name("DIR")->required();
 }
 
+void add_stress_options(CLI::App& command, Arguments& arguments) {
+  Arguments::Stress& stress = arguments.stress;
+  add_machine_options(command, arguments);
+  add_list(command, "--block", stress.blocks, "BLOCKS", "Some of vector,matrix,dma,tcm; default all");
+  command.add_option("--seed", arguments.model.seed, "Decides the programs; default 0")->type_name("N");
+  command.add_option("--programs", stress.programs, "How many to run; default 20")
+      ->type_name("N")
+      ->check(CLI::Range(int64_t{1}, int64_t{1'000'000'000}).description(""));
+  add_list(command, "--opcodes", stress.opcodes, "NAMES",
+           "Such as 'vadd.*,vld'; default all that the blocks support");
+  auto* model_only = command.add_flag("--model-only", stress.model_only, "Run the programs with no RTL");
+  command
+      .add_option("--back-pressure", stress.back_pressure,
+                  "The chance that a grant or a ready is held back; default random")
+      ->type_name("P|random")
+      ->excludes(model_only);
+  command
+      .add_option("--coverage", arguments.run.simulation.rtl.coverage,
+                  "Report Verilator's line coverage, and write it here")
+      ->type_name("FILE")
+      ->check([](const std::string& file) { return file.empty() ? "it names no file" : ""; })
+      ->excludes(model_only);
+  command.add_option("--out", stress.folder, "Where a failing program goes; default here")->type_name("DIR");
+  command.add_flag("--keep", stress.keeps_programs, "Write the programs that pass there too");
+}
+
 int parse_and_run(int argc, char** argv) {
   CLI::App app("hexlane: a cycle-approximate simulator of a vector/tensor DSP", "hexlane");
   app.set_version_flag("--version", fmt::format("hexlane {}", sim::version()));
@@ -206,6 +232,9 @@ int parse_and_run(int argc, char** argv) {
       rtl.add_subcommand("export", "Write one block's stimulus and results, for a testbench");
   commands[exporter] = rtl_export;
   add_rtl_export_options(*exporter, arguments);
+  CLI::App* stress = rtl.add_subcommand("stress", "Run random programs on the RTL, in lock step");
+  commands[stress] = rtl_stress;
+  add_stress_options(*stress, arguments);
 
   try {
     app.parse(argc, argv);

@@ -1,0 +1,60 @@
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "isa/support/error.h"
+#include "isa/support/text.h"
+#include "sim/cli/commands.h"
+#include "sim/stress/campaign.h"
+
+namespace hexlane::cli {
+namespace {
+
+// A file by its absolute path, so that a replay works from any folder.
+std::vector<std::string> machine_arguments(const Arguments& arguments) {
+  const bool is_preset = std::ranges::count(presets(), arguments.config, &Preset::name) > 0;
+  std::vector<std::string> words{
+      "--config", is_preset ? arguments.config : std::filesystem::absolute(arguments.config).string()};
+  for (const std::string& setting : arguments.overrides) words.insert(words.end(), {"--set", setting});
+  return words;
+}
+
+stress::Options stress_options(Arguments arguments) {
+  const Arguments::Stress& asked = arguments.stress;
+  if (asked.folder.empty()) refuse("--out needs the name of a folder");
+  const bool is_random = asked.back_pressure == "random";
+  const std::optional<double> chance = is_random ? 0 : parse_real(asked.back_pressure);
+  if (!chance) refuse("--back-pressure must be a number or 'random', not '{}'", asked.back_pressure);
+  arguments.run.simulation.rtl.back_pressure = *chance;
+  arguments.rtl_blocks = asked.blocks.empty() ? "all" : join(asked.blocks, ",");
+  if (arguments.rtl_blocks.empty()) refuse("--block names no block");
+  stress::Options options{.rtl = rtl_options(arguments),
+                          .seed = arguments.model.seed,
+                          .programs = asked.programs,
+                          .varies_back_pressure = is_random,
+                          .model_only = asked.model_only,
+                          .keeps_programs = asked.keeps_programs,
+                          .folder = asked.folder,
+                          .machine_arguments = machine_arguments(arguments)};
+  for (const std::string& list : asked.opcodes) {
+    for (const std::string_view pattern : split(list, ',')) options.opcodes.emplace_back(pattern);
+  }
+  return options;
+}
+
+}  // namespace
+
+ExitStatus rtl_stress(const Arguments& arguments) {
+  const Machine machine = load_machine(arguments.config, arguments.overrides);
+  stress::Options options = stress_options(arguments);
+  // The cursor stays at the start of the line, for whatever is printed next to replace it.
+  if (isatty(STDERR_FILENO) != 0)
+    options.progress = [](const std::string& text) { fmt::print(stderr, "\033[K{}\r", text); };
+  const stress::Outcome outcome = stress::run_campaign(machine, options);
+  if (options.progress) options.progress("");
+  print(stress::format_outcome(outcome, machine, options));
+  if (outcome.failure) throw Fault(outcome.failure->message);
+  return kSuccess;
+}
+
+}  // namespace hexlane::cli
