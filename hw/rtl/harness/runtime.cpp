@@ -27,6 +27,7 @@ class VerilatorRuntime final : public Runtime {
     for (const std::string& plusarg : plusargs) arguments.push_back(plusarg.c_str());
     context_.threads(1);
     context_.traceEverOn(true);
+    context_.coveragep()->forcePerInstance(true);  // Or blocks that share a module would share its counts.
     context_.commandArgs(static_cast<int>(arguments.size()), arguments.data());
   }
 
