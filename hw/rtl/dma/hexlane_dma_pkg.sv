@@ -1,6 +1,9 @@
 // What the parts of a DMA engine hand to each other. Addresses have 48 bits, and their sums wrap.
 package hexlane_dma_pkg;
 
+  // Without a declaration that survives optimisation, Verilator 5.006 drops a package's coverage points.
+  typedef logic keeps_coverage_t  /*verilator public*/;
+
   parameter int Axes = 3;
   parameter int DescriptorBytes = 64;
 

@@ -26,7 +26,7 @@ module hexlane_dma_walker #(
   logic valid_q, wants_row_q, blank_q, ends_run, last_run, from_dram;
   logic [47:0] row_offset_q, destination, next_source, next_destination;
   logic [143:0] sources_q, destinations_q;  // For each axis, where its present step began.
-  logic [95:0] source_strides, destination_strides;
+  logic [95:0] given_strides, source_strides, destination_strides;
   logic [63:0] pattern;
   logic [31:0] done_q, left;
   logic [7:0] to_boundary, bytes;
@@ -68,7 +68,6 @@ module hexlane_dma_walker #(
   assign unused_start = ^transfer_q.destination;
 
   // The row takes the place of an indexed transfer's first axis.
-  logic [95:0] given_strides;
   assign given_strides = transfer_q.source_strides;
   assign source_strides = {given_strides[95:32], transfer_q.indexed ? 32'b0 : given_strides[31:0]};
   assign destination_strides = transfer_q.destination_strides;
