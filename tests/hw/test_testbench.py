@@ -210,7 +210,7 @@ def example(tmp_path_factory):
     out = tmp_path_factory.mktemp("own_testbench")
     done = subprocess.run(["make", "-C", EXAMPLE, f"OUT={out}"], capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "PASS: 26 commands, 1 signals and 69632 bytes" in done.stdout
+    assert "PASS: 18 commands, 1 signals and 69632 bytes" in done.stdout
     return out
 
 
@@ -238,3 +238,11 @@ def test_the_example(tmp_path, example):
         done = play(example, altered)
         assert done.returncode != 0
         assert message in done.stdout
+
+    # Sent with no regard to signals, updates overwrite what the engine has yet to read.
+    hasty = export(tmp_path / "hasty", "dma", TRACES / "4_double_buffer.s")
+    lines = [[step, packet, 0, *rest] for step, packet, _, *rest in rows(hasty / "commands.txt")]
+    (hasty / "commands.txt").write_text("".join(" ".join(map("{:x}".format, line)) + "\n" for line in lines))
+    done = play(example, hasty)
+    assert done.returncode != 0
+    assert "the C interface has" in done.stdout
