@@ -23,7 +23,7 @@ void MatrixRtl::check_machine(const Machine& machine) {
   const Machine::Matrix& array = machine.matrix;
   need_at_most("matrix.accumulator_tiles x matrix.m", array.accumulator_tiles * array.m, 2048);
   need_at_most("matrix.accumulator_tiles x matrix.n", array.accumulator_tiles * array.n, 2048);
-  need_at_most("matrix.output_lanes", array.output_lanes, 1000);
+  need_at_most("matrix.output_lanes", array.output_lanes, 1024);
   need_at_most("matrix.feed_bytes / tcm.bank_bytes", machine.feed_ports(), 64);
 }
 

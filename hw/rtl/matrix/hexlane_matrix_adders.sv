@@ -23,50 +23,79 @@ module hexlane_matrix_adders #(
 
   // Rounding keeps a block's float sum from being scaled piecemeal, as an integer one is.
   logic [N*32-1:0] block_sums_q[Tiles];
-  logic [N*32-1:0] block_sums_d;
+  logic [N*FloatK*32-1:0] products;
+  logic [N*32-1:0] running, scaled, totals;
   logic [TileBits-1:0] tile;
-  logic unused_update;
+  logic adds_floats, scales_floats, unused_update;
 
   assign tile = TileBits'(update_i.tile < 7'(Tiles) ? update_i.tile : update_i.tile - 7'(Tiles));
+  assign adds_floats = valid_i && update_i.floats;
+  assign scales_floats = adds_floats && update_i.has_scales && update_i.ends_block;
   assign unused_update = update_i.ends_chunk;
 
-  always_comb begin : add_step
-    logic [SumBits-1:0] sum, term;
-    logic [31:0] running, scaled;
-    sum = '0;
-    term = '0;
-    running = '0;
-    scaled = '0;
-    sums_o = '0;
-    block_sums_d = '0;
-    if (valid_i) begin
+  function automatic logic [SumBits-1:0] old_sum(input int column);
+    old_sum = update_i.clears ? '0 : sums_i[column*SumBits+:SumBits];
+  endfunction
+
+  // Each float operation has a process of its own, since Yosys's time grows with the square of a process.
+  always_comb begin
+    products = '0;
+    if (adds_floats) begin
       for (int column = 0; column < N; column++) begin
-        sum = update_i.clears ? '0 : sums_i[column*SumBits+:SumBits];
-        if (update_i.floats) begin
-          running = !update_i.has_scales ? sum[31:0] : update_i.starts_block ? '0 : block_sums_q[tile][column*32+:32];
-          for (int at = 0; at < FloatK; at++) begin
-            running = hexlane_float_pkg::f32_add(running, hexlane_matrix_pkg::float_product(
-                a_i[at*OperandBits+:OperandBits], b_i[(column*K+at)*OperandBits+:OperandBits]));
-          end
-          block_sums_d[column*32+:32] = running;
-          if (!update_i.has_scales) begin
-            sum[31:0] = running;
-          end else if (update_i.ends_block) begin
-            scaled = hexlane_float_pkg::f32_multiply(running, scales_i[column*32+:32]);
-            sum[31:0] = hexlane_float_pkg::f32_add(sum[31:0], scaled);
-          end
-        end else begin
-          term = SumBits'($signed(dots_i[column*DotBits+:DotBits]));
-          if (update_i.has_scales) term = $signed(term) * SumBits'($signed(scales_i[column*32+:17]));
-          sum = sum + (term << update_i.weight);
+        for (int at = 0; at < FloatK; at++) begin
+          products[(column*FloatK+at)*32+:32] = hexlane_matrix_pkg::float_product(
+              a_i[at*OperandBits+:OperandBits], b_i[(column*K+at)*OperandBits+:OperandBits]);
         end
-        sums_o[column*SumBits+:SumBits] = sum;
       end
     end
   end
 
-  always_ff @(posedge clk_i) begin
-    if (valid_i && update_i.floats && update_i.has_scales) block_sums_q[tile] <= block_sums_d;
+  always_comb begin
+    running = '0;
+    if (adds_floats) begin
+      for (int column = 0; column < N; column++) begin
+        running[column*32+:32] = !update_i.has_scales ? 32'(old_sum(column)) :
+            update_i.starts_block ? '0 : block_sums_q[tile][column*32+:32];
+        for (int at = 0; at < FloatK; at++) begin
+          running[column*32+:32] = hexlane_float_pkg::f32_add(running[column*32+:32], products[(column*FloatK+at)*32+:32]);
+        end
+      end
+    end
+  end
+
+  always_ff @(posedge clk_i) if (adds_floats && update_i.has_scales) block_sums_q[tile] <= running;
+
+  always_comb begin
+    scaled = '0;
+    if (scales_floats) begin
+      for (int column = 0; column < N; column++) begin
+        scaled[column*32+:32] = hexlane_float_pkg::f32_multiply(running[column*32+:32], scales_i[column*32+:32]);
+      end
+    end
+  end
+
+  always_comb begin
+    totals = '0;
+    if (scales_floats) begin
+      for (int column = 0; column < N; column++) begin
+        totals[column*32+:32] = hexlane_float_pkg::f32_add(32'(old_sum(column)), scaled[column*32+:32]);
+      end
+    end
+  end
+
+  always_comb begin : choose_sums
+    logic [SumBits-1:0] term;
+    term   = '0;
+    sums_o = '0;
+    if (valid_i) begin
+      for (int column = 0; column < N; column++) begin
+        term = SumBits'($signed(dots_i[column*DotBits+:DotBits]));
+        if (update_i.has_scales) term = $signed(term) * SumBits'($signed(scales_i[column*32+:17]));
+        sums_o[column*SumBits+:SumBits] = !update_i.floats ? old_sum(column) + (term << update_i.weight) :
+            !update_i.has_scales ? SumBits'(running[column*32+:32]) :
+            update_i.ends_block ? SumBits'(totals[column*32+:32]) : old_sum(column);
+      end
+    end
   end
 
 endmodule

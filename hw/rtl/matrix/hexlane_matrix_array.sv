@@ -35,6 +35,7 @@ module hexlane_matrix_array #(
   localparam int SumBits = hexlane_matrix_pkg::SumBits;
   localparam int FactorBits = SliceBits > 8 ? SliceBits + 1 : 9;
   localparam int DotBits = 2 * FactorBits + $clog2(K);
+  localparam int WordBits = DotBits > 32 ? 64 : 32;
   localparam int Fill = $clog2(M > N ? M : N) + 1 + $clog2(K);
   localparam int TreeStages = K > 2 ? $clog2(K) : 1;
   localparam int SpreadStages = Fill > TreeStages + 3 ? Fill - TreeStages - 3 : 0;
@@ -66,15 +67,22 @@ module hexlane_matrix_array #(
       .clk_i, .rst_ni, .valid_i(arrives && arriving.has_scales), .data_i(scales_i), .valid_o(unused_valid[2]),
       .data_o(scales));
 
+  // The factors are first sign-extended to whole words, which costs no gates and simulates faster.
   function automatic logic [M*N*DotBits-1:0] dot_products(input logic [M*K*OperandBits-1:0] rows);
-    logic signed [DotBits-1:0] dot;
+    logic [N*K*WordBits-1:0] b_words;
+    logic [K*WordBits-1:0] a_words;
+    logic signed [WordBits-1:0] dot;
+    for (int at = 0; at < N * K; at++) b_words[at*WordBits+:WordBits] = WordBits'($signed(b[at*OperandBits+:FactorBits]));
     for (int row = 0; row < M; row++) begin
+      for (int at = 0; at < K; at++) begin
+        a_words[at*WordBits+:WordBits] = WordBits'($signed(rows[(row*K+at)*OperandBits+:FactorBits]));
+      end
       for (int column = 0; column < N; column++) begin
         dot = '0;
         for (int at = 0; at < K; at++) begin
-          dot = dot + $signed(rows[(row*K+at)*OperandBits+:FactorBits]) * $signed(b[(column*K+at)*OperandBits+:FactorBits]);
+          dot = dot + $signed(a_words[at*WordBits+:WordBits]) * $signed(b_words[(column*K+at)*WordBits+:WordBits]);
         end
-        dot_products[(row*N+column)*DotBits+:DotBits] = dot;
+        dot_products[(row*N+column)*DotBits+:DotBits] = DotBits'(dot);
       end
     end
   endfunction

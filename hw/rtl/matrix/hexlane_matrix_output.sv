@@ -57,7 +57,7 @@ module hexlane_matrix_output #(
   logic [BeatBits-1:0] meeting_beat, converting_beat_q, writing_beat;  // {is the last, pieces}
   logic [MaxColumns*128-1:0] records;
   logic [Lanes*LaneBits-1:0] lanes;
-  logic [63:0] results[Lanes];
+  wire [63:0] results[Lanes];
   logic [Lanes*64-1:0] packed_results, writing_results;
   logic [2:0] result_size;
   logic [6:0] unused_flags;
@@ -151,12 +151,17 @@ module hexlane_matrix_output #(
     );
   end
 
-  // Each result covers the high bytes of the one before.
+  // The results of a beat, one after another, are the bytes of its pieces.
   assign result_size = hexlane_matrix_pkg::size_of(conversion_q.out_type);
   always_comb begin
     packed_results = '0;
     if (converts_q) begin
-      for (int lane = 0; lane < Lanes; lane++) packed_results[lane*4<<result_size+:64] = results[lane];
+      case (result_size)
+        3'd1: for (int lane = 0; lane < Lanes; lane++) packed_results[lane*8+:8] = results[lane][7:0];
+        3'd2: for (int lane = 0; lane < Lanes; lane++) packed_results[lane*16+:16] = results[lane][15:0];
+        3'd3: for (int lane = 0; lane < Lanes; lane++) packed_results[lane*32+:32] = results[lane][31:0];
+        default: for (int lane = 0; lane < Lanes; lane++) packed_results[lane*64+:64] = results[lane];
+      endcase
     end
   end
 

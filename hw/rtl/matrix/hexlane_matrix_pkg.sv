@@ -1,5 +1,6 @@
 // What the parts of the matrix unit pass to each other. docs/rtl-matrix.md shows how they fit together.
 package hexlane_matrix_pkg;
+  /* verilator lint_off UNUSEDPARAM */  // A user's unit borrows only some of the modules.
 
   localparam int SumBits = 48;
 
@@ -87,6 +88,7 @@ package hexlane_matrix_pkg;
 
   // An accumulator on its way out: {column, sum}.
   localparam int LaneBits = 64;
+  /* verilator lint_on UNUSEDPARAM */
 
   function automatic logic has_reached(input logic [31:0] count, input logic [31:0] goal);
     has_reached = count - goal < 32'h8000_0000;
