@@ -3,6 +3,8 @@
 #include "hw/cosim/dma/dma_rtl.h"
 #include "hw/cosim/matrix/matrix_rtl.h"
 
+#include "hw/cosim/vector/rtl_vector.h"
+
 namespace hexlane::cosim {
 namespace {
 
@@ -11,6 +13,8 @@ std::unique_ptr<Bench> open_bench(const Machine& machine, const RtlOptions& opti
   if (options.blocks.contains(RtlBlock::kDma)) DmaRtl::check_machine(machine);
   if (options.blocks.contains(RtlBlock::kMatrix) && !options.sources.contains(RtlBlock::kMatrix))
     MatrixRtl::check_machine(machine);
+  if (options.blocks.contains(RtlBlock::kVector) && !options.sources.contains(RtlBlock::kVector))
+    RtlVector::check_machine(machine);
   return Bench::open(machine, options);
 }
 
@@ -35,6 +39,11 @@ std::unique_ptr<model::Tcm> Cosimulation::tcm(int64_t core) {
   auto banks = std::make_unique<Banks>("tcm", rig_, core);
   banks_.push_back(banks.get());
   return banks;
+}
+
+std::unique_ptr<model::VectorSubstitute> Cosimulation::vector(int64_t core, int64_t thread) {
+  if (!has(RtlBlock::kVector)) return nullptr;
+  return std::make_unique<RtlVector>(rig_, *banks_.at(core), core, thread);
 }
 
 std::unique_ptr<model::QueuedUnit> Cosimulation::matrix(const model::Agent::Identity& identity,

@@ -16,6 +16,7 @@ class Cosimulation final : public sc_core::sc_module, public model::Substitutes 
 
  private:
   std::unique_ptr<model::Tcm> tcm(int64_t core) override;
+  std::unique_ptr<model::VectorSubstitute> vector(int64_t core, int64_t thread) override;
   std::unique_ptr<model::QueuedUnit> matrix(const model::Agent::Identity& identity,
                                             model::Tokens& tokens) override;
   std::unique_ptr<model::QueuedUnit> dma(const model::Agent::Identity& identity, int64_t engine,

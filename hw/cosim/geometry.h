@@ -21,9 +21,12 @@ inline int64_t lines_spanned(int64_t bytes, const Machine& machine) {
   return ceil_div(bytes, machine.tcm.bank_bytes) + 1;
 }
 
-// For a load and a store in one packet.
+// For a load and a store in one packet, or for the 16-bit lanes that a gather has to fetch in a cycle.
 inline int64_t vector_ports(const Machine& machine) {
-  return 2 * ceil_div(machine.vector.bytes, machine.tcm.bank_bytes);
+  const Machine::Vector& vector = machine.vector;
+  const int64_t steps = std::max<int64_t>(1, vector.gather_cycles - vector.issue_interval + 1);
+  return std::max(2 * ceil_div(vector.bytes, machine.tcm.bank_bytes),
+                  std::min(machine.tcm.banks, ceil_div(vector.bytes / 2, steps)));
 }
 
 // The output stage's come first, for results and then for the column table, and then the feed's.

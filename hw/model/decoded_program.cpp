@@ -22,16 +22,6 @@ Kind kind_of(const OpInfo& op) {
   return op.is_store() ? Kind::kStore : Kind::kLoad;
 }
 
-// The scalar registers that an instruction reads, in order, then r0.
-std::array<uint8_t, kMaxFields> scalar_inputs(const Instruction& instruction) {
-  std::array<uint8_t, kMaxFields> inputs{};
-  size_t count = 0;
-  for (const OperandSpec& operand : info(instruction.op).operands) {
-    if (operand.is_scalar() && operand.read) inputs[count++] = instruction.fields[operand.field];
-  }
-  return inputs;
-}
-
 class PacketDecoder {
  public:
   explicit PacketDecoder(const Machine& machine) : machine_(machine) {}
@@ -96,8 +86,11 @@ class PacketDecoder {
     decoded_.is_indexed |= is_indexed(op);
     if (op.is_vector() && !op.is_store()) {
       decoded_.loaded = registers_written(instruction).vector;
-      decoded_.load_delay = static_cast<int32_t>(is_indexed(op) ? machine_.vector.gather_latency
-                                                                : machine_.vector.load_extra_cycles);
+      const int64_t delay =
+          is_indexed(op) ? machine_.vector.gather_latency : machine_.vector.load_extra_cycles;
+      // No vector can be used before TCM has answered.
+      decoded_.load_delay =
+          static_cast<int32_t>(std::max(delay, machine_.tcm.latency - machine_.vector.issue_interval));
     }
   }
 
@@ -146,6 +139,15 @@ class PacketDecoder {
 };
 
 }  // namespace
+
+std::array<uint8_t, kMaxFields> scalar_inputs(const Instruction& instruction) {
+  std::array<uint8_t, kMaxFields> inputs{};
+  size_t count = 0;
+  for (const OperandSpec& operand : info(instruction.op).operands) {
+    if (operand.is_scalar() && operand.read) inputs[count++] = instruction.fields[operand.field];
+  }
+  return inputs;
+}
 
 std::vector<DecodedPacket> decode_program(const Program& program, const Machine& machine) {
   std::vector<DecodedPacket> packets;

@@ -69,6 +69,9 @@ struct DecodedPacket {
   std::optional<Instruction> extract;
 };
 
+// The scalar registers that an instruction reads, in order, then r0.
+std::array<uint8_t, kMaxFields> scalar_inputs(const Instruction& instruction);
+
 // Ends with an extra, illegal packet, for a thread that runs off the end.
 std::vector<DecodedPacket> decode_program(const Program& program, const Machine& machine);
 

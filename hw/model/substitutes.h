@@ -4,6 +4,7 @@
 
 #include "hw/model/queued_unit.h"
 #include "hw/model/tcm.h"
+#include "hw/model/vector_substitute.h"
 
 namespace hexlane::model {
 
@@ -13,6 +14,7 @@ class Substitutes {
   virtual ~Substitutes() = default;
 
   virtual std::unique_ptr<Tcm> tcm(int64_t core) = 0;
+  virtual std::unique_ptr<VectorSubstitute> vector(int64_t core, int64_t thread) = 0;
   virtual std::unique_ptr<QueuedUnit> matrix(const Agent::Identity& identity, Tokens& tokens) = 0;
   virtual std::unique_ptr<QueuedUnit> dma(const Agent::Identity& identity, int64_t engine, Tokens& tokens,
                                           Target<DramRequest>& interconnect) = 0;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "hw/model/substitutes.h"
 #include "isa/packet_rules.h"
 #include "isa/semantics/scalar.h"
 #include "isa/support/random.h"
@@ -35,10 +36,12 @@ Thread::Thread(const sc_core::sc_module_name& name, Run& run, Identity identity,
     fill_with_noise(context_->registers().first(kVectorRegisters * machine_.vector.bytes),
                     random_word(~*run.options.garbage_seed, id()));
   }
+  if (context_ && run.substitutes != nullptr) substitute_ = run.substitutes->vector(core(), index_);
+  if (substitute_) substitute_->preset(vectors());
 }
 
 Cycle Thread::advance(Cycle horizon) {
-  const Cycle next = run_packets(horizon);
+  const Cycle next = substitute_ ? run_with_substitute(horizon) : run_packets(horizon);
   ledger_.report_activity();
   return next;
 }
@@ -83,7 +86,7 @@ void Thread::prepare(const DecodedPacket& packet) {
     for_each_bit(packet.scalar_reads,
                  [&](int number) { ready.wait_for(ready_[number].cycle, ready_[number].producer); });
   }
-  if (packet.has_vector) context_->wait_for_operands(packet, ready);
+  if (packet.has_vector && !substitute_) context_->wait_for_operands(packet, ready);
   stall_until(ready.cycle, Stall::kOperand, ready.producer);
   if (!packet.accesses.empty()) plan_accesses(packet);
   prepared_ = true;

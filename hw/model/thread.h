@@ -7,11 +7,12 @@
 #include "hw/model/queued_unit.h"
 #include "hw/model/thread_ledger.h"
 #include "hw/model/vector_context.h"
+#include "hw/model/vector_substitute.h"
 
 namespace hexlane::model {
 
-// An in-order VLIW thread. thread.cpp has its pipeline, thread_memory.cpp its loads and stores, and
-// thread_commands.cpp its dealings with other agents.
+// An in-order VLIW thread. thread.cpp has its pipeline, thread_memory.cpp its loads and stores,
+// thread_commands.cpp its dealings with other agents, and thread_substitute.cpp those with a context in RTL.
 class Thread : public Agent {
  public:
   struct Wiring {
@@ -48,6 +49,15 @@ class Thread : public Agent {
     bool known;
   };
 
+  // How far a packet has got, where there is a substitute.
+  enum class Phase : uint8_t {
+    kPreparing,
+    kAwaitingEarlierPackets,
+    kClaimingScalarBanks,
+    kOffering,
+    kFinishing
+  };
+
   Cycle advance(Cycle horizon) override;
   Cycle run_packets(Cycle horizon);
   void prepare(const DecodedPacket& packet);
@@ -76,6 +86,12 @@ class Thread : public Agent {
   bool send(const Instruction& instruction);
   Signal make_signal();
 
+  Cycle run_with_substitute(Cycle horizon);
+  // These two stall for a cycle and give true, if there is anything to wait for.
+  bool stall_for_extract(const DecodedPacket& packet);
+  bool stall_for_accesses();
+  bool offer_vector_part(const DecodedPacket& packet);
+
   int64_t index_;
   Initiator<BankRequest> tcm_;
   Initiator<DramRequest> dram_;
@@ -84,6 +100,8 @@ class Thread : public Agent {
   Tokens& tokens_;
   Barrier& barrier_;
   std::unique_ptr<VectorContext> context_;
+  std::unique_ptr<VectorSubstitute> substitute_;
+  Phase phase_ = Phase::kPreparing;
   ThreadLedger ledger_;
 
   std::array<int64_t, kScalarRegisters> scalars_{};

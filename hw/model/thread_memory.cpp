@@ -32,7 +32,6 @@ void Thread::plan_accesses(const DecodedPacket& packet) {
   for (size_t at = 0; at < packet.accesses.size(); ++at) {
     const AccessStep& access = packet.accesses[at];
     const Interval range = ranges_[at] = locate(access);
-    uses_vector_port_ |= access.is_vector;
     if (is_dram(range.begin)) {
       needs_dram_ = true;
       continue;
@@ -40,6 +39,8 @@ void Thread::plan_accesses(const DecodedPacket& packet) {
     TcmTraffic& traffic = ledger_.tcm(access.is_vector);
     (access.writes ? traffic.write_bytes : traffic.read_bytes) +=
         packet.is_indexed ? machine_.vector.bytes : range.size();
+    if (substitute_ && access.is_vector) continue;
+    uses_vector_port_ |= access.is_vector;
     if (packet.is_indexed) {
       plan_indexed_beats();
     } else {

@@ -18,6 +18,35 @@ struct Readiness {
   }
 };
 
+using VectorFile = std::array<uint8_t, size_t{kVectorSlots + kSpareVectorSlots} * kMaxVectorBytes>;
+
+// `ranges` are where the packet's accesses fall in `tcm`.
+[[gnu::always_inline]] inline void execute_step(const VectorStep& step, uint8_t* file, size_t bytes,
+                                                const int64_t* scalars, uint8_t* tcm,
+                                                const Interval* ranges) {
+  using enum VectorStep::Kind;
+  uint8_t* d = file + step.d;
+  const uint8_t* u = file + step.inputs[0];
+  const uint8_t* v = file + step.inputs[1];
+  if (step.kind == kCompute) {
+    step.function(d, u, v, file + step.inputs[2],
+                  static_cast<uint32_t>(scalars[step.scalar]) + step.immediate, bytes);
+    return;
+  }
+  const std::span memory(tcm + ranges[step.access].begin, ranges[step.access].size());
+  switch (step.kind) {
+    case kLoad:
+      std::memcpy(d, memory.data(), memory.size());
+      if (memory.size() < bytes) std::memset(d + memory.size(), 0, bytes - memory.size());
+      break;
+    case kStore: std::memcpy(memory.data(), u, memory.size()); break;
+    case kStoreWhere: store_where(memory.data(), u, v, bytes); break;
+    case kGather: gather(d, memory, u, step.immediate, bytes); break;
+    case kScatter: scatter(memory, u, v, step.immediate, bytes); break;
+    default: std::memcpy(d, u, bytes);
+  }
+}
+
 // A vector register file with its scoreboard and its port on TCM. Its thread issues to it.
 class VectorContext : public sc_core::sc_module {
  public:
@@ -50,7 +79,6 @@ class VectorContext : public sc_core::sc_module {
     slow_results_until_ = std::max(slow_results_until_, next_packet + packet.load_delay);
   }
 
-  // `ranges` are where the packet's accesses fall in `tcm`.
   void execute(const DecodedPacket& packet, const int64_t* scalars, uint8_t* tcm, const Interval* ranges);
   int32_t extract(int vector, int64_t byte) const {
     return extract_word(&file_[vector * bytes_], byte, bytes_);
@@ -62,7 +90,7 @@ class VectorContext : public sc_core::sc_module {
   Cycle early_cycles_;
   Cycle slow_results_until_ = 0;
   std::array<Readiness, kVectorSlots> ready_;
-  alignas(64) std::array<uint8_t, size_t{kVectorSlots + kSpareVectorSlots} * kMaxVectorBytes> file_{};
+  alignas(64) VectorFile file_{};
 };
 
 }  // namespace hexlane::model

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "hw/cosim/geometry.h"
+#include "isa/packet_rules.h"
 #include "isa/program/program.h"
 #include "isa/semantics/matrix_registers.h"
 #include "isa/support/text.h"
@@ -91,9 +92,30 @@ std::string matrix_parameters() {
   return text;
 }
 
+int64_t operand_code(OperandKind kind) {
+  return 1 + static_cast<int64_t>(kind) - static_cast<int64_t>(OperandKind::kVector);
+}
+
+// Four bits for each field that names vector state: whether it is written, whether it is read, and its kind.
+int64_t vector_operands_of(const OpInfo& op) {
+  int64_t bits = 0;
+  for (const OperandSpec& operand : op.operands) {
+    if (!operand.is_vector_state()) continue;
+    const int64_t role = (operand.written ? 8 : 0) | (operand.read ? 4 : 0) | operand_code(operand.kind);
+    bits |= role << (4 * operand.field);
+  }
+  return bits;
+}
+
 std::string opcode_functions() {
-  return opcode_function("class_of", kPackageClassBits,
-                         [](const OpInfo& op) { return static_cast<int64_t>(op.op_class); });
+  return bits_parameter("Operand", "Vector", 2, operand_code(OperandKind::kVector)) +
+         bits_parameter("Operand", "Pair", 2, operand_code(OperandKind::kPair)) +
+         bits_parameter("Operand", "Predicate", 2, operand_code(OperandKind::kPredicate)) +
+         opcode_function("class_of", kPackageClassBits,
+                         [](const OpInfo& op) { return static_cast<int64_t>(op.op_class); }) +
+         opcode_function("is_store", 1, &OpInfo::is_store) +
+         opcode_function("reads_early", 1, [](const OpInfo& op) { return rules(op.op_class).reads_early; }) +
+         opcode_function("vector_operands_of", 4 * kMaxFields, vector_operands_of);
 }
 
 std::string port_parameters(const Machine& machine, RtlBlock block) {
