@@ -57,7 +57,7 @@ constexpr MachineKey kKeys[] = {
   {INTEGER_KEY(tcm.kib), 1, 1 << 20, kBinds, "Tightly coupled memory in a core, in KiB."},
   {INTEGER_KEY(tcm.banks), 1, 64, kPow2, "Single-ported banks."},
   {INTEGER_KEY(tcm.bank_bytes), 16, 1024, kPow2, "Bytes in a line: what a bank moves in a cycle."},
-  {INTEGER_KEY(tcm.latency), 1, 256, kPlain, "Cycles from a grant to the data, for the matrix unit and DMA."},
+  {INTEGER_KEY(tcm.latency), 1, 256, kPlain, "Cycles from a grant to the data, for vector loads, the matrix unit and DMA."},
 
   {INTEGER_KEY(matrix.m), 1, 512, kBinds, "Rows that the array works on in a cycle."},
   {INTEGER_KEY(matrix.n), 1, 512, kBinds, "Columns that the array works on in a cycle."},
