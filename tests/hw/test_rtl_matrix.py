@@ -74,7 +74,8 @@ def test_a_dump_shows_the_registers_and_accumulators(tmp_path):
     )
     dump = hexlane("run", program, *ON_TINY, "--dump=here").stderr
     assert dump == hexlane("run", program, "--config=tiny", "--dump=here").stderr
-    assert "depth" in dump and "49" in dump
+    assert "depth" in dump
+    assert "49" in dump
 
 
 @pytest.mark.parametrize(
@@ -89,7 +90,8 @@ def test_a_dump_shows_the_registers_and_accumulators(tmp_path):
 def test_a_wrong_program_faults_as_on_the_model(tmp_path, text, cause):
     (tmp_path / "wrong.s").write_text(text + "\nhalt\n")
     message = hexlane("run", tmp_path / "wrong.s", *ON_TINY, status=1).stderr
-    assert cause in message and "mismatch" not in message
+    assert cause in message
+    assert "mismatch" not in message
 
 
 def test_a_machine_too_great_is_refused_by_its_keys():
@@ -130,4 +132,5 @@ class TestOwnMatrixUnit:
         flip = "assign sum_o = 32'(take_row_i == 3 && take_column_i == 5) ^"
         lanes.write_text(lanes.read_text().replace("assign sum_o =", flip))
         done = hexlane("run", GEMM, f"--config={tmp_path}/copy/own_matrix.yaml", "--rtl=matrix", status=1)
-        assert "mx.raw" in done.stderr and "row 3, column 5" in done.stderr
+        assert "mx.raw" in done.stderr
+        assert "row 3, column 5" in done.stderr

@@ -98,7 +98,8 @@ class Stream:
 
     def block(self):
         down = self.number(1, self.tiles)
-        columns = self.pick(self.number(1, 4), *2 * [self.number(1, self.tiles // down * self.n)])
+        widest = self.tiles // down * self.n
+        columns = self.number(1, self.pick(min(4, widest), widest, widest))
         rows = self.number(1, down * self.m)
         rows_y = self.number(1, down * self.m // rows)
         self.set(rows=rows, rows_y=rows_y, columns=columns)

@@ -39,7 +39,7 @@ module hexlane_matrix_adders #(
 
   // Each float operation has a process of its own, since Yosys's time grows with the square of a process.
   always_comb begin
-    products = '0;
+    products = (N * FloatK * 32)'(0);
     if (adds_floats) begin
       for (int column = 0; column < N; column++) begin
         for (int at = 0; at < FloatK; at++) begin

@@ -154,7 +154,7 @@ module hexlane_matrix_output #(
   // The results of a beat, one after another, are the bytes of its pieces.
   assign result_size = hexlane_matrix_pkg::size_of(conversion_q.out_type);
   always_comb begin
-    packed_results = '0;
+    packed_results = (Lanes * 64)'(0);
     if (converts_q) begin
       case (result_size)
         3'd1: for (int lane = 0; lane < Lanes; lane++) packed_results[lane*8+:8] = results[lane][7:0];

@@ -40,7 +40,7 @@ module hexlane_matrix_taps #(
     group = '0;
     wraps = 1'b0;
     inside_o = '0;
-    addresses_o = '0;
+    addresses_o = (MaxRows * 32)'(0);
     if (valid_i) begin
       for (int row = 0; row < MaxRows; row++) begin
         inside_o[row] = group < registers_i.rows_y && x < PositionBits'(registers_i.a_width) &&

@@ -37,7 +37,7 @@ module hexlane_matrix_writer #(
     wanted = '0;
     line_o = '0;
     be_o = '0;
-    wdata_o = '0;
+    wdata_o = (Ports * LineBits)'(0);
     if (valid_i) begin
       for (int piece = 0; piece < Ports; piece++) begin
         {line_o[piece*32+:32], offset, bytes, start, port} = pieces_i[piece*PieceBits+:PieceBits];
