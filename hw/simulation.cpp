@@ -5,6 +5,7 @@
 
 #include "hw/cosim/cosimulation.h"
 #include "hw/model/chip.h"
+#include "hw/model/kernel.h"
 
 // The SystemC library refers to this, though hexlane has its own main().
 extern "C" __attribute__((visibility("default"), weak)) int sc_main(int, char**) { return EXIT_FAILURE; }
@@ -13,25 +14,6 @@ namespace hexlane {
 namespace {
 
 constexpr Cycle kSliceCycles = 1 << 16;
-
-// SystemC cannot elaborate twice, so each run gets a kernel of its own. The first one has to stay,
-// because a static event in the library points at it.
-class FreshKernel {
- public:
-  FreshKernel() : previous_(sc_core::sc_get_curr_simcontext()) {
-    setenv("SYSTEMC_DISABLE_COPYRIGHT_MESSAGE", "1", 0);
-    sc_core::sc_curr_simcontext = new sc_core::sc_simcontext;
-  }
-  FreshKernel(const FreshKernel&) = delete;
-  FreshKernel& operator=(const FreshKernel&) = delete;
-  ~FreshKernel() {
-    delete sc_core::sc_curr_simcontext;
-    sc_core::sc_curr_simcontext = previous_;
-  }
-
- private:
-  sc_core::sc_simcontext* previous_;
-};
 
 void run_to_halt(model::Run& run, model::Chip& chip) {
   for (Cycle now = 0; now == 0 || sc_core::sc_pending_activity();) {
@@ -62,7 +44,8 @@ SimulationResult simulate(const Program& program, const Machine& machine, const 
   ensure(!has_rtl || (options.strict && options.values), "RTL runs in strict mode, with values");
   model::Run run(program, machine, options);
   if (options.values) run.memory.load_inputs(inputs);
-  const FreshKernel kernel;
+  setenv("SYSTEMC_DISABLE_COPYRIGHT_MESSAGE", "1", 0);
+  const model::FreshKernel kernel;
   std::optional<cosim::Cosimulation> rtl;
   if (has_rtl) rtl.emplace("rtl", run, inputs);
   model::Chip chip("chip", run);

@@ -36,11 +36,11 @@ Core::Core(const sc_core::sc_module_name& name, Run& run, int64_t index, Interco
   }
 }
 
-Chip::Chip(const sc_core::sc_module_name& name, Run& run)
+Chip::Chip(const sc_core::sc_module_name& name, Run& run, Target<DramRequest>* outside)
     : sc_module(name),
       run_(run),
       dram_("dram", run.machine),
-      interconnect_("interconnect", run.machine, dram_),
+      interconnect_("interconnect", run.machine, outside != nullptr ? *outside : dram_),
       barrier_(run) {
   run.state = this;
   for (int64_t index = 0; index < run.cores_in_use; ++index) {

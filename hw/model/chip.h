@@ -25,7 +25,10 @@ struct Core : sc_core::sc_module {
 
 class Chip : public sc_core::sc_module, public MachineState {
  public:
-  Chip(const sc_core::sc_module_name& name, Run& run);
+  // `outside` takes the place of the model's DRAM.
+  Chip(const sc_core::sc_module_name& name, Run& run, Target<DramRequest>* outside = nullptr);
+
+  Interconnect& interconnect() { return interconnect_; }
 
   // A line for each agent that has not finished.
   std::string describe_unfinished() const;

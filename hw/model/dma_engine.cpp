@@ -153,27 +153,17 @@ void DmaEngine::step_write_side(Cycle horizon) {
   Burst& burst = in_flight_.front();
   const Cycle at = std::max(write_free_at_, burst.ready_at);
   if (burst.destination.size() == 0) {
-    auto& [token, signal] = signals_.front();
-    signal.seen_at = std::max(landed_at_, at);
-    landed_at_ = signal.seen_at + 1;
-    tokens_.post(token, std::move(signal));
-    signals_.pop_front();
-    in_flight_.pop_front();
-    return;
-  }
-  Cycle landed = 0;
-  if (is_dram(burst.destination.begin)) {
+    land_in_turn({Landing::Kind::kSignal, at, at, burst.layer});
+  } else if (is_dram(burst.destination.begin)) {
     const Interval beat{
         burst.destination.begin,
         std::min(burst.destination.end, (burst.destination.begin | (machine_.dma.burst_bytes - 1)) + 1)};
-    landed = acknowledged_at_ =
-        std::max(access_dram(dram_, beat, true, at, burst.layer), acknowledged_at_ + 1);
+    const bool ends_burst = beat.end == burst.destination.end;
+    land_in_turn({Landing::Kind::kInDram, at, access_dram(dram_, beat, true, at, burst.layer), burst.layer,
+                  ends_burst});
     write_free_at_ = at + 1;
-    if (beat.end < burst.destination.end) {
-      burst.destination.begin = beat.end;
-      mark_active(burst.layer, at, landed);
-      return;
-    }
+    burst.destination.begin = beat.end;
+    if (!ends_burst) return;
   } else {
     if (writes_.granted()) {
       planner_.begin(writes_);
@@ -181,18 +171,52 @@ void DmaEngine::step_write_side(Cycle horizon) {
       writes_.cycle = at;
     }
     if (!claim(tcm_, writes_, horizon)) return;
-    landed = write_free_at_ = writes_.cycle;
+    write_free_at_ = writes_.cycle;
+    land_in_turn({Landing::Kind::kInTcm, at, writes_.cycle, burst.layer});
     run_.counters(burst.layer).tcm.of(Unit::kDma) +=
         {.write_bytes = burst.destination.size(), .conflict_cycles = writes_.lost_cycles};
   }
-  landed_at_ = std::max(landed_at_, landed);
-  place_free_at_.push_back(landed);
-  mark_active(burst.layer, at, landed);
   in_flight_.pop_front();
 }
 
+void DmaEngine::land_in_turn(const Landing& landing) {
+  if (landing.at == kNever || !unlanded_.empty()) {
+    unlanded_.push_back(landing);
+  } else {
+    land(landing);
+  }
+}
+
+void DmaEngine::land(const Landing& landing) {
+  if (landing.kind == Landing::Kind::kSignal) {
+    auto& [token, signal] = signals_.front();
+    signal.seen_at = std::max(landed_at_, landing.at);
+    landed_at_ = signal.seen_at + 1;
+    tokens_.post(token, std::move(signal));
+    signals_.pop_front();
+    return;
+  }
+  Cycle landed = landing.at;
+  if (landing.kind == Landing::Kind::kInDram)
+    landed = acknowledged_at_ = std::max(landed, acknowledged_at_ + 1);
+  landed_at_ = std::max(landed_at_, landed);
+  if (landing.ends_burst) place_free_at_.push_back(landed);
+  mark_active(landing.layer, landing.sent_at, landed);
+}
+
+void DmaEngine::answered(bool writes, Cycle cycle) {
+  if (writes) {
+    unlanded_.front().at = cycle;
+    for (; !unlanded_.empty() && unlanded_.front().at != kNever; unlanded_.pop_front())
+      land(unlanded_.front());
+  } else {
+    std::ranges::find(in_flight_, kNever, &Burst::ready_at)->ready_at = cycle;
+  }
+  wake(cycle);
+}
+
 void DmaEngine::mark_active(int layer, Cycle begin, Cycle end) {
-  if (end <= active_until_) return;
+  if (end <= active_until_ || end == kNever) return;
   begin = std::max(begin, std::exchange(active_until_, end));
   run_.activity.mark(core(), Unit::kDma, begin, end);
   run_.spans.add(id(), Unit::kDma, layer, begin, end);

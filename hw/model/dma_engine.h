@@ -15,12 +15,27 @@ class DmaEngine : public QueuedUnit {
 
   void finish() override;
 
+  // A platform's memory gives kNever for a burst, and the answer later: reads in their order, writes in
+  // theirs.
+  void answered(bool writes, Cycle cycle);
+
  private:
   // Read, and on its way to the write side. With no bytes, it stands for the oldest of `signals_`.
   struct Burst {
     Interval destination;
     Cycle ready_at;
     int layer;
+  };
+
+  // What has left the write side. It takes effect once all before it have, and its own cycle is known.
+  struct Landing {
+    enum class Kind : uint8_t { kSignal, kInTcm, kInDram };
+
+    Kind kind;
+    Cycle sent_at;
+    Cycle at;
+    int layer;
+    bool ends_burst = true;
   };
 
   struct Moving {
@@ -38,6 +53,8 @@ class DmaEngine : public QueuedUnit {
   Cycle next_write_at() const;
   void step_read_side(Cycle horizon);
   void step_write_side(Cycle horizon);
+  void land_in_turn(const Landing& landing);
+  void land(const Landing& landing);
   void execute(const Command& command);
   void fetch_descriptor(Cycle horizon);
   void read_index(Moving& moving, Cycle horizon);
@@ -55,6 +72,7 @@ class DmaEngine : public QueuedUnit {
   std::optional<Moving> moving_;
   uint64_t indices_read_ = 0;
   std::deque<Burst> in_flight_;
+  std::deque<Landing> unlanded_;  // Empty, unless the first awaits its answer.
   std::deque<std::pair<int, Signal>> signals_;
   std::deque<Cycle> place_free_at_;  // One for each burst that can be outstanding.
   std::deque<int64_t> cache_;        // Descriptors' addresses. The most recently used is last.

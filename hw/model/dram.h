@@ -13,7 +13,7 @@ struct DramRequest {
   int64_t address;
   int64_t bytes;
   bool writes;
-  Cycle cycle;  // When it is sent; on return, when its answer is back.
+  Cycle cycle;  // When it is sent; on return, when its answer is back, or kNever if that is told later.
   DramTraffic* traffic;
 };
 

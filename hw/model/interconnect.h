@@ -10,12 +10,18 @@ namespace hexlane::model {
 // A link for each core, of finite width in each direction, in front of the one DRAM.
 class Interconnect : public sc_core::sc_module, public Target<DramRequest> {
  public:
-  Interconnect(const sc_core::sc_module_name& name, const Machine& machine, Dram& dram)
+  Interconnect(const sc_core::sc_module_name& name, const Machine& machine, Target<DramRequest>& dram)
       : sc_module(name),
         Target("cores"),
         config_(machine.interconnect),
         dram_("dram", dram),
         links_(machine.cores) {}
+
+  // Takes an answer from DRAM to its core.
+  void carry_back(DramRequest& request) {
+    if (!request.writes) carry_data(request, links_[request.core].inward_free_at);
+    request.cycle += config_.latency;
+  }
 
  private:
   struct Link {
@@ -24,16 +30,15 @@ class Interconnect : public sc_core::sc_module, public Target<DramRequest> {
   };
 
   void serve(DramRequest& request) override {
-    Link& link = links_[request.core];
-    const auto carry_data = [&](Cycle& free_at) {
-      request.cycle = free_at =
-          std::max(request.cycle, free_at) + ceil_div(request.bytes, config_.bytes_per_cycle);
-    };
-    if (request.writes) carry_data(link.outward_free_at);
+    if (request.writes) carry_data(request, links_[request.core].outward_free_at);
     request.cycle += config_.latency;
     dram_.send(request);
-    if (!request.writes) carry_data(link.inward_free_at);
-    request.cycle += config_.latency;
+    if (request.cycle != kNever) carry_back(request);
+  }
+
+  void carry_data(DramRequest& request, Cycle& free_at) const {
+    request.cycle = free_at =
+        std::max(request.cycle, free_at) + ceil_div(request.bytes, config_.bytes_per_cycle);
   }
 
   const Machine::Interconnect& config_;

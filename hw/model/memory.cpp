@@ -108,7 +108,7 @@ const DramRegion* Memory::check(Interval range, bool writes) const {
 const uint8_t* Memory::readable(int64_t core, Interval range) const {
   if (check(range, false) == nullptr) return tcm(core) + range.begin;
   const auto& [region, pages] = find(range);
-  return (region->kind == DramRegion::Kind::kConstant ? region->contents.bytes().data() : pages.data()) +
+  return (pages.data() == nullptr ? region->contents.bytes().data() : pages.data()) +
          (range.begin - region->address);
 }
 
@@ -141,44 +141,65 @@ void Memory::forget(int64_t core, const std::vector<Region>& regions) {
 }
 
 void Memory::transfer(int64_t core, const Transfer& transfer) {
-  const Interval from = transfer.source_extent();
-  const Interval to = transfer.destination_extent();
-  if (!transfer.fills) check(from, false);
-  uint8_t* destination = writable(core, to);
+  if (!transfer.fills) check(transfer.source_extent(), false);
+  check(transfer.destination_extent(), true);
   if (!values_) {
     const bool known = std::ranges::all_of(intervals_of(transfer.sources()),
                                            [&](Interval range) { return is_known(core, range); });
     for (const Interval range : intervals_of(transfer.destinations())) set_known(core, range, known);
     if (!known) return;
   }
-  const uint8_t* source = transfer.fills ? nullptr : readable(core, from);
-  RunCursor run(transfer);
-  for (bool more = true; more; more = run.next()) {
-    move_run(transfer, destination + (run.destination() - to.begin),
-             transfer.fills ? nullptr : source + (run.source() - from.begin));
-  }
+  begin_moving(core, transfer, {});
 }
 
 void Memory::transfer(int64_t core, const Transfer& transfer, const IndexList& indices) {
-  const Interval from = transfer.over_all(indices.rows).source_extent();
-  const Interval to = transfer.destination_extent();
   check_tcm(indices.range(0, transfer.axes[0].count));
-  check(from, false);
-  uint8_t* destination = writable(core, to);
-  if (!values_) {
+  check(transfer.over_all(indices.rows).source_extent(), false);
+  check(transfer.destination_extent(), true);
+  if (values_) {
+    begin_moving(core, transfer, indices);
+  } else {
     forget(core, transfer.destinations());
-    return;
   }
-  const uint8_t* table = readable(core, from);
+}
+
+void Memory::begin_moving(int64_t core, const Transfer& transfer, const IndexList& indices) {
+  if (outside_ != nullptr) {
+    outside_->begin(core, transfer, indices);
+  } else {
+    move(core, transfer, indices);
+  }
+}
+
+void Memory::move(int64_t core, const Transfer& transfer, const IndexList& indices) {
+  const Interval from =
+      transfer.is_indexed ? transfer.over_all(indices.rows).source_extent() : transfer.source_extent();
+  const Interval to = transfer.destination_extent();
+  uint8_t* destination = writable(core, to);
+  const uint8_t* source = transfer.fills ? nullptr : readable(core, from);
   RunCursor run(transfer);
   for (bool more = true; more; more = run.next()) {
     uint8_t* place = destination + (run.destination() - to.begin);
-    if (const auto row = indices.row(tcm(core), run.position())) {
-      move_run(transfer, place, table + (run.source_in_row(*row) - from.begin));
+    if (!transfer.is_indexed) {
+      move_run(transfer, place, transfer.fills ? nullptr : source + (run.source() - from.begin));
+    } else if (const auto row = indices.row(tcm(core), run.position())) {
+      move_run(transfer, place, source + (run.source_in_row(*row) - from.begin));
     } else {
       std::memset(place, 0, transfer.run_bytes);
     }
   }
+}
+
+void Memory::hand_dram_to(OutsideDram& outside) {
+  outside_ = &outside;
+  for (auto& [address, stored] : dram_) {
+    if (stored.region->kind == DramRegion::Kind::kConstant) stored.bytes = Pages(stored.region->bytes);
+  }
+}
+
+uint8_t* Memory::copy_of(Interval range) {
+  const auto& [region, pages] = find(range);
+  return pages.data() + (range.begin - region->address);
 }
 
 }  // namespace hexlane::model

@@ -25,6 +25,13 @@ class Pages {
   std::unique_ptr<uint8_t, Unmap> data_;
 };
 
+// DRAM whose contents are kept elsewhere. It is told of each transfer, and moves the bytes as they come.
+class OutsideDram {
+ public:
+  virtual ~OutsideDram() = default;
+  virtual void begin(int64_t core, const Transfer& transfer, const IndexList& indices) = 0;
+};
+
 // The contents of every TCM and of DRAM. The sockets decide when an access happens; the bytes move
 // here, in an order that the race check has shown not to matter.
 //
@@ -55,6 +62,11 @@ class Memory {
   void transfer(int64_t core, const Transfer& transfer);
   void transfer(int64_t core, const Transfer& transfer, const IndexList& indices);
 
+  // From now on the regions here are only a copy, which `outside` fills and empties with the next two.
+  void hand_dram_to(OutsideDram& outside);
+  uint8_t* copy_of(Interval range);
+  void move(int64_t core, const Transfer& transfer, const IndexList& indices);
+
  private:
   struct Tcm {
     Pages bytes;
@@ -62,12 +74,13 @@ class Memory {
   };
   struct Stored {
     const DramRegion* region;
-    Pages bytes;  // Unused for a constant.
+    Pages bytes;  // None for a constant, unless DRAM is outside.
   };
 
   void restore(const MemoryState& state);
   [[noreturn]] void fault_outside_tcm(Interval range) const;
   const Stored& find(Interval range) const;
+  void begin_moving(int64_t core, const Transfer& transfer, const IndexList& indices);
 
   const Program& program_;
   bool values_;
@@ -75,6 +88,7 @@ class Memory {
   std::vector<Tcm> cores_;
   std::map<int64_t, Stored> dram_;
   IntervalMap<bool> unknown_dram_;
+  OutsideDram* outside_ = nullptr;
 };
 
 }  // namespace hexlane::model
