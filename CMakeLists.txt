@@ -34,7 +34,8 @@ find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(SYSTEMC REQUIRED IMPORTED_TARGET systemc)
 # Debian builds SystemC as C++17, and its link-time version check has to agree.
-set_property(TARGET PkgConfig::SYSTEMC APPEND PROPERTY INTERFACE_COMPILE_DEFINITIONS SC_CPLUSPLUS=201703L)
+set(HEXLANE_SC_CPLUSPLUS 201703L)
+set_property(TARGET PkgConfig::SYSTEMC APPEND PROPERTY INTERFACE_COMPILE_DEFINITIONS SC_CPLUSPLUS=${HEXLANE_SC_CPLUSPLUS})
 
 # Contraction into fused multiply-adds would make float results depend on the host.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
@@ -63,6 +64,23 @@ add_subdirectory(isa)
 add_subdirectory(hw)
 add_subdirectory(compiler_bridge)
 add_subdirectory(sim)
+add_subdirectory(sim/platform)
 if(HEXLANE_TESTS)
   add_subdirectory(tests)
 endif()
+
+# hexlane looks for its plug-in, RTL and built-in blocks relative to itself, so their places are fixed.
+install(TARGETS hexlane DESTINATION bin)
+if(TARGET hexlane_mlir)
+  set_target_properties(hexlane_mlir PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS hexlane_mlir DESTINATION lib/hexlane)
+endif()
+install(DIRECTORY hw/rtl DESTINATION share/hexlane)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/rtl-blocks DESTINATION lib/hexlane OPTIONAL
+  FILES_MATCHING PATTERN *.so PATTERN inputs)
+
+include(CMakePackageConfigHelpers)
+configure_file(sim/platform/hexlane-config.cmake.in package/hexlane-config.cmake @ONLY)
+write_basic_package_version_file(package/hexlane-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION lib/cmake/hexlane)
+install(EXPORT hexlane NAMESPACE hexlane:: FILE hexlane-targets.cmake DESTINATION lib/cmake/hexlane)

@@ -13,6 +13,8 @@ MAY_INCLUDE = {
     "sim": {"sim", "hw", "compiler_bridge", "isa"},
 }
 MLIR_PLUGIN = "compiler_bridge/import/mlir/plugin/"
+INSTALLED_HEADERS = "hw/platform/include/"
+STANDARD_HEADER = re.compile(r"[a-z_]+")
 INCLUDE = re.compile(r'^#include ["<]([^">]+)[">]', re.MULTILINE)
 
 
@@ -22,6 +24,11 @@ def reason_against(source: str, header: str) -> str | None:
         return f"{layer} may not include {target}"
     if header.startswith(("systemc", "tlm", "hw/model/")) and layer != "hw":
         return "SystemC stays inside hw"
+    is_installed = source.startswith(INSTALLED_HEADERS)
+    if is_installed and not STANDARD_HEADER.fullmatch(header):
+        return "an installed header needs only SystemC, TLM and the standard library"
+    if source.startswith("hw/examples/") and target in MAY_INCLUDE:
+        return "an example uses only what is installed"
     is_mlir = header.startswith(("mlir/", "llvm/", MLIR_PLUGIN))
     if is_mlir and not source.startswith(MLIR_PLUGIN):
         return "MLIR stays inside its plug-in"

@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX /platform_probe/)
 add_executable(hexlane_tests ${sources})
 target_compile_definitions(hexlane_tests PRIVATE HEXLANE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(hexlane_tests PRIVATE -O1)
