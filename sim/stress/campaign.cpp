@@ -178,7 +178,7 @@ void note_reached(const Program& program, const Statistics& statistics, std::set
 
 // A run leaves its own counts in the file, even one that fails.
 void sum_coverage(const std::string& file, std::optional<Coverage>& sum) {
-  if (!sum) return;
+  if (!sum || !std::filesystem::exists(file)) return;
   sum->add(read_text_file(file));
   write_file(file, sum->text());
 }

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "hw/cosim/verilator/design.h"
 #include "isa/support/error.h"
+#include "isa/support/files.h"
 #include "isa/support/text.h"
 
 namespace hexlane::stress {
@@ -35,6 +37,18 @@ bool is_in(RtlBlock block, std::string_view point) {
   return hierarchy.substr(0, hierarchy.find('.')).find(name_of(block)) != std::string_view::npos;
 }
 
+// A package that the block does name counts in full, however little of it is called.
+void mark_unused_packages(const cosim::Design& design, std::map<std::string, FileCoverage>& files) {
+  for (auto& [name, file] : files) {
+    if (!name.starts_with("hw/rtl/") || !name.ends_with("_pkg.sv") || std::ssize(file.missed) < file.lines)
+      continue;
+    const std::string use = cosim::Path(name).stem().string() + "::";
+    file.is_unused = std::ranges::none_of(design.files, [&](const std::string& other) {
+      return !other.ends_with("_pkg.sv") && as_text(read_file(other)).find(use) != std::string_view::npos;
+    });
+  }
+}
+
 }  // namespace
 
 void Coverage::add(std::string_view text) {
@@ -52,7 +66,7 @@ std::string Coverage::text() const {
   return lines;
 }
 
-std::map<std::string, FileCoverage> Coverage::files_of(RtlBlock block) const {
+std::map<std::string, FileCoverage> Coverage::files_of(RtlBlock block, const RtlSources& sources) const {
   std::map<std::array<std::string_view, 5>, std::pair<std::string_view, int64_t>> places;
   for (const auto& [point, count] : counts_) {
     if (!is_in(block, point)) continue;
@@ -71,6 +85,7 @@ std::map<std::string, FileCoverage> Coverage::files_of(RtlBlock block) const {
     ++file.lines;
     if (missed) file.missed.push_back(line.second);
   }
+  mark_unused_packages(cosim::design_of(block, sources, cosim::own_rtl_folder()), files);
   return files;
 }
 

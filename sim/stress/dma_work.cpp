@@ -41,10 +41,16 @@ class DmaWork : public Work {
       start(moved(dice_.pick(intact_)));
     }
     if (dice_.chance(0.04)) flood();
-    return cycles_ / space_.machine.dma.engines + 1;
+    return cycles_;
   }
 
  private:
+  int64_t round_trip() const {
+    const Machine& machine = space_.machine;
+    return static_cast<int64_t>(machine.cycles_in(machine.dram.latency_ns)) +
+           2 * machine.interconnect.latency;
+  }
+
   int64_t draw_offset(int64_t address) {
     return dice_.pick<int64_t>(
         {0, 0, address, dice_.with_sign(dice_.scaled(4096)), dice_.with_sign(dice_.bits(61))});
@@ -114,7 +120,7 @@ class DmaWork : public Work {
           space_.declare_descriptors(1, [&](int64_t) { return std::vector{descriptor}; });
       space_.add(
           space_.copy(static_cast<int>(dice_.between(0, space_.machine.dma.engines - 1)), original, address));
-      cycles_ += 100;
+      cycles_ += round_trip();
     }
   }
 
@@ -149,7 +155,7 @@ class DmaWork : public Work {
     step.uses = stored.chain.uses();
     for (const int64_t address : stored.addresses) step.uses.push_back({descriptor_at(address)});
     space_.add(std::move(step));
-    cycles_ += stored.chain.guess_cycles(space_.machine);
+    cycles_ += stored.chain.guess_cycles(space_.machine) + round_trip() / 4;
   }
 
   // More commands than the queue holds, behind the transfer that has just been started.

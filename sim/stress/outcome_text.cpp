@@ -27,6 +27,10 @@ std::string format_coverage(const std::map<std::string, FileCoverage>& files) {
   int64_t missed = 0;
   std::string rows;
   for (const auto& [name, file] : files) {
+    if (file.is_unused) {
+      rows += fmt::format("  {}: not counted, since the block does not use it\n", name);
+      continue;
+    }
     lines += file.lines;
     missed += std::ssize(file.missed);
     rows +=
@@ -36,7 +40,7 @@ std::string format_coverage(const std::map<std::string, FileCoverage>& files) {
   return fmt::format(", {}\n{}", format_share(lines - missed, lines), rows);
 }
 
-std::string format_block(RtlBlock block, const Outcome& outcome) {
+std::string format_block(RtlBlock block, const Outcome& outcome, const RtlSources& sources) {
   const std::vector<Op>& drawn = outcome.drawn.at(block);
   std::vector<std::string> missed;
   for (const Op op : drawn) {
@@ -44,7 +48,7 @@ std::string format_block(RtlBlock block, const Outcome& outcome) {
   }
   std::string text =
       fmt::format("{}: {} of {} opcodes", name_of(block), drawn.size() - missed.size(), drawn.size());
-  text += outcome.coverage ? format_coverage(outcome.coverage->files_of(block)) : "\n";
+  text += outcome.coverage ? format_coverage(outcome.coverage->files_of(block, sources)) : "\n";
   if (!missed.empty() && !outcome.failure) text += fmt::format("  not reached: {}\n", join(missed, " "));
   return text;
 }
@@ -55,7 +59,7 @@ std::string format_outcome(const Outcome& outcome, const Machine& machine, const
   std::string text = fmt::format("{} of {} programs passed {} on {}, in {} cycles\n", outcome.passed,
                                  options.programs, options.model_only ? "on the model alone" : "in lock step",
                                  machine.name, with_commas(outcome.cycles));
-  for (const auto& [block, drawn] : outcome.drawn) text += format_block(block, outcome);
+  for (const auto& [block, drawn] : outcome.drawn) text += format_block(block, outcome, options.rtl.sources);
   if (const auto& failure = outcome.failure) {
     text += fmt::format("Program {} failed. Shrunk from {} packets to {}, it replays with\n  {}\n",
                         outcome.passed + 1, failure->packets_before_shrinking, failure->packets,
