@@ -6,7 +6,19 @@
 namespace hexlane::stress {
 namespace {
 
+// The roundings differ only within 2^30 of a tie, which chance alone never hits under a long shift. So the
+// bias puts the product on a tie, and the sums move it by about that much.
+ColumnRecord draw_record_near_tie(Dice& dice, int64_t sum_bits) {
+  const int64_t power = std::clamp<int64_t>(30 - sum_bits + dice.between(-1, 2), 0, 30);
+  const int64_t shift = dice.between(32, std::clamp<int64_t>(power + 44, 32, 63));
+  const int64_t halves = dice.with_sign(2 * dice.between(0, 3) + 1);
+  return {.bias = halves * (int64_t{1} << (shift - 1 - power)),
+          .multiplier = static_cast<int32_t>(dice.with_sign(int64_t{1} << power)),
+          .shift = static_cast<uint8_t>(shift)};
+}
+
 ColumnRecord draw_integer_record(Dice& dice, int64_t sum_bits, int64_t out_bits) {
+  if (dice.chance(0.12)) return draw_record_near_tie(dice, sum_bits);
   if (dice.chance(0.1)) {
     return {draw_integer(dice, dice.pick({48, 64})), static_cast<int32_t>(draw_integer(dice, 32)),
             static_cast<uint8_t>(draw_integer(dice, 8)), static_cast<uint8_t>(dice.word()),
