@@ -143,4 +143,7 @@ package hexlane_matrix_pkg;
         {a[16] != b[16], special ? hexlane_float_pkg::F32Infinity : magnitude};
   endfunction
 
+  // Without a declaration that survives optimisation, Verilator 5.006 drops a package's coverage points.
+  typedef logic keeps_coverage_t  /*verilator public*/;
+
 endpackage

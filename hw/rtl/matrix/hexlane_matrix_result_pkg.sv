@@ -84,4 +84,7 @@ package hexlane_matrix_result_pkg;
     else result = integer_result(whole, out_type, zero, low, high);
   endfunction
 
+  // Without a declaration that survives optimisation, Verilator 5.006 drops a package's coverage points.
+  typedef logic keeps_coverage_t  /*verilator public*/;
+
 endpackage
