@@ -51,6 +51,7 @@ endif()
 option(HEXLANE_RTL "Build in the RTL blocks of the preset tiny, if Verilator is installed" OFF)
 add_executable(hexlane_built_in_rtl EXCLUDE_FROM_ALL cli/built_in_rtl_main.cpp)
 target_link_libraries(hexlane_built_in_rtl PRIVATE hexlane_hw)
+target_link_options(hexlane_built_in_rtl PRIVATE LINKER:--as-needed)  # Or SystemC asks for an sc_main.
 find_program(VERILATOR verilator)
 if(HEXLANE_RTL AND VERILATOR)
   # It runs every time, and finds out by itself whether anything has changed.

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from fst import read_waves
 from harness import PROGRAM, ROOT, TRACES, hexlane, refusal, report
 
 ADD = TRACES / "1_vector_add.s"
+FIXTURES = Path(__file__).parent / "rtl"
 BUILDING = "building the tcm block"
 
 
@@ -22,7 +22,7 @@ class OwnTcm:
 
     def __init__(self, folder):
         self.folder = folder
-        self.source = Path(shutil.copy(Path(__file__).parent / "rtl" / "plain_tcm.sv", folder))
+        self.source = Path(shutil.copy(FIXTURES / "plain_tcm.sv", folder))
         (folder / "include").mkdir()
         self.flip(0)
         (folder / "tcm.f").write_text("+incdir+include\nplain_tcm.sv\n")
@@ -55,6 +55,26 @@ def own(tmp_path, tmp_path_factory, monkeypatch):
 def no_tools(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv("HEXLANE_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="session")
+def read_waves(tmp_path_factory):
+    """A function from an FST file to each signal's values by time."""
+    root = subprocess.check_output(["verilator", "--getenv", "VERILATOR_ROOT"], text=True).strip()
+    library = Path(root) / "include" / "gtkwave"
+    printer = tmp_path_factory.mktemp("fst") / "print_fst"
+    sources = [FIXTURES / "print_fst.c", *(library / name for name in ("fstapi.c", "fastlz.c", "lz4.c"))]
+    options = ["-w", "-D_GNU_SOURCE", '-DFST_CONFIG_INCLUDE="fst_config.h"', f"-I{library}"]
+    subprocess.run(["cc", *options, *sources, "-lz", "-pthread", "-o", printer], check=True)
+
+    def read(path):
+        signals = {}
+        for line in subprocess.check_output([printer, path], text=True).splitlines():
+            time, name, *_, value = line.split()
+            signals.setdefault(name, {})[int(time)] = value
+        return signals
+
+    return read
 
 
 def test_tiny_is_built_in(no_tools, tmp_path):
@@ -167,25 +187,27 @@ def test_a_cache_that_cannot_be_made_is_refused(own, monkeypatch):
 
 
 @pytest.mark.full
-def test_waves_end_with_the_mismatch(own):
+def test_waves_end_with_the_wrong_value(own, read_waves):
     own.flip(1)
     wave = own.folder / "new" / "run.fst"
-    cycle = int(re.search(r"mismatch at cycle (\d+)", own.run("--wave", wave, status=1).stderr)[1])
+    message = own.run("--wave", wave, status=1).stderr
+    port, lane, byte = re.search(r"port (\d+): lane (\d+) .* RTL gave (\w+)", message).groups()
     waves = read_waves(wave)
-    assert (waves.first_time, waves.last_time // 1000) == (0, cycle)
-    assert "core0_tcm.plain_tcm.data" in waves.signals
+    valid, data = (waves[f"core0_tcm.{name}"].popitem()[1] for name in ("rvalid_o", "rdata_o"))
+    assert int(valid, 2) >> int(port) & 1
+    assert int(data, 2) >> (int(port) * len(data) // len(valid) + 8 * int(lane)) & 255 == int(byte, 16)
 
 
 @pytest.mark.full
-def test_all_blocks_share_one_file_of_waves_and_one_of_coverage(tmp_path):
+def test_all_blocks_share_one_file_of_waves_and_one_of_coverage(tmp_path, read_waves):
     wave, coverage = tmp_path / "run.fst", tmp_path / "coverage.dat"
     command = ("run", ADD, "--config", "tiny", "--rtl", "dma,tcm", "--wave", wave, "--coverage", coverage)
     assert "is not written" in hexlane(*command, "--wave-cycles", "900000:").stderr
     assert not wave.exists()
     hexlane(*command, "--wave-cycles", "100:200")
     waves = read_waves(wave)
-    assert (waves.first_time, waves.last_time) == (100_000, 199_500)
-    assert {name.split(".")[1] for name in waves.signals} >= {"hexlane_dma", "hexlane_tcm", "wdata_i"}
+    clock = {time: "0" if time % 1000 else "1" for time in range(100_000, 200_000, 500)}
+    assert waves["core0_tcm.clk_i"] == waves["core0_dma0.clk_i"] == clock
     reached = set(re.findall(r"\x01f\x02([^\x01]+).* [1-9]\d*$", coverage.read_text(), re.MULTILINE))
     assert {Path(file).parent.name for file in reached} >= {"dma", "tcm"}
     assert all((ROOT / file).exists() for file in reached if "/" in file)

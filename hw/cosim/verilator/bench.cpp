@@ -62,19 +62,24 @@ class VerilatedInstance {
   }
 
   void settle() {
-    show_clock(false);
+    clock_.set_bit(0, false);
     guard(&harness::Model::evaluate);
     has_seen_low_ = true;
   }
 
   void tick() {
     if (!has_seen_low_) settle();
-    show_clock(true);
+    clock_.set_bit(0, true);
     guard(&harness::Model::evaluate);
     has_seen_low_ = false;
   }
 
-  void show_clock(bool level) const { clock_.set_bit(0, level); }
+  // Only the waves see it: it is no edge.
+  void show_clock(bool level) const {
+    clock_.set_bit(0, level);
+    model_->mark_changed();
+  }
+
   void finish() { guard(&harness::Model::run_final_blocks); }
 
  private:
@@ -142,9 +147,9 @@ class VerilatorBench final : public Bench {
   void record(Cycle cycle) override {
     cycle_ = cycle;
     runtime_->set_time((cycle + 1) * kPicosecondsInCycle);
-    if (options_.wave.empty() || cycle < std::max(options_.wave_from, next_to_dump_) ||
-        cycle >= options_.wave_until)
-      return;
+    // A cycle comes twice when its edge has failed. The wrong outputs are then those of the next.
+    cycle = std::max(cycle, next_to_dump_);
+    if (options_.wave.empty() || cycle < options_.wave_from || cycle >= options_.wave_until) return;
     if (next_to_dump_ == 0) {
       write_file(options_.wave, "");
       runtime_->open_waves(options_.wave.c_str());

@@ -161,8 +161,6 @@ BlockRecipe::BlockRecipe(RtlBlock block, const Machine& machine, const RtlOption
                "40000",
                "--output-split-cfuncs",
                "2000"} {
-  if (!exists(own_rtl_folder() / name_of(block) / (design_.top + ".sv")) && !options.sources.contains(block))
-    refuse("there is no RTL for the block '{}' in {}", name_of(block), own_rtl_folder().string());
   if (!options.wave.empty()) {
     command_.insert(command_.end(), {"--trace-fst", "--trace-structs", "--no-trace-params",
                                      "--trace-max-width", "65536", "--trace-max-array", "64"});

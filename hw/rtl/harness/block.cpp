@@ -1,4 +1,5 @@
 #include "Vblock.h"
+#include "Vblock__Syms.h"
 #include "interface.h"
 
 namespace hexlane::harness {
@@ -21,6 +22,11 @@ class VerilatorModel final : public Model {
     };
   }
   void evaluate() override { top_.eval(); }
+  void mark_changed() override {
+#if VM_TRACE
+    top_.rootp->vlSymsp->__Vm_activity = true;
+#endif
+  }
   void run_final_blocks() override { top_.final(); }
 
  private:

@@ -33,6 +33,7 @@ class Model {
   virtual ~Model() = default;
   virtual std::vector<Port> ports() = 0;
   virtual void evaluate() = 0;
+  virtual void mark_changed() = 0;  // For the waves, which otherwise skip a model that was not evaluated.
   virtual void run_final_blocks() = 0;
 };
 
