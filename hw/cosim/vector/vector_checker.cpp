@@ -114,6 +114,13 @@ void VectorChecker::expect_store(const model::VectorStep& store, Interval range,
     for (const Piece& piece : pieces)
       writes_.expect(writer, piece.address, {tcm_ + piece.address, static_cast<size_t>(piece.bytes)});
   }
+  for (const Piece& piece : pieces) {
+    for (auto contest = contests_.lower_bound(piece.address);
+         contest != contests_.end() && contest->first < piece.address + piece.bytes; ++contest) {
+      contest->second.last_writer = writer;
+      contest->second.expected = tcm_[contest->first];
+    }
+  }
   for (const Piece& piece : pieces) std::memcpy(tcm_ + piece.address, &before[piece.first_byte], piece.bytes);
 }
 
@@ -127,7 +134,7 @@ void VectorChecker::expect_scattered(const std::shared_ptr<const Writer>& writer
       if (written.insert(address).second) {
         writes_.expect(writer, address, {tcm_ + address, 1});
       } else {
-        replaced_.emplace(address, Replaced{writer, values[lane.first_byte + at], tcm_[address]});
+        contests_[address].replaced.push_back(values[lane.first_byte + at]);
       }
     }
   }
@@ -135,24 +142,28 @@ void VectorChecker::expect_scattered(const std::shared_ptr<const Writer>& writer
 
 void VectorChecker::land(int64_t address, uint8_t value) {
   const std::optional<ExpectedWrites::Difference> difference = writes_.land(address, value);
-  if (!difference) return;
-  const auto [first, last] = replaced_.equal_range(address);
-  const auto match =
-      std::find_if(first, last, [&](const auto& entry) { return entry.second.value == value; });
-  if (match == last) {
-    fail_(difference->writer ? difference->writer.get() : last_offer(), difference->what);
-    return;
+  if (const auto contest = contests_.find(address); contest != contests_.end()) {
+    contest->second.landed = value;
+    Bytes& replaced = contest->second.replaced;
+    if (const auto lane = std::ranges::find(replaced, value); difference && lane != replaced.end()) {
+      replaced.erase(lane);
+      return;
+    }
   }
-  const Replaced replaced = replaced_.extract(match).mapped();
-  // It has overwritten the value that has to stay, so that must come again.
-  if (difference->writer != replaced.writer && value != replaced.last_value)
-    writes_.expect(replaced.writer, address, {&replaced.last_value, 1});
+  if (difference) fail_(difference->writer ? difference->writer.get() : last_offer(), difference->what);
 }
 
 void VectorChecker::end_accesses() {
   if (const auto writer = writes_.oldest(); writer && writer->number < taken_)
     fail_(writer.get(), "the packet is taken and accessing_o is low, but " + writes_.describe_oldest());
-  std::erase_if(replaced_, [&](const auto& entry) { return entry.second.writer->number < taken_; });
+  if (offered_.number == taken_) return;
+  for (const auto& [address, contest] : contests_) {
+    if (contest.landed == contest.expected) continue;
+    fail_(contest.last_writer.get(),
+          fmt::format("{}, address {:#x}: expected {:#04x}, RTL left a lower lane's {:#04x}",
+                      contest.last_writer->lane_of(address), address, contest.expected, contest.landed));
+  }
+  contests_.clear();
 }
 
 void VectorChecker::retire(int64_t packet_number, int slot, std::span<const uint8_t> data) {

@@ -55,11 +55,13 @@ class VectorChecker {
     int32_t value;
   };
 
-  // A value that a higher lane of the same scatter replaces. The RTL may write it first, or leave it out.
-  struct Replaced {
-    std::shared_ptr<const Writer> writer;
-    uint8_t value;
-    uint8_t last_value;
+  // A byte that several lanes of a scatter write. The RTL may write the lower lanes' values or leave them
+  // out, so it is also held to what it leaves there.
+  struct Contest {
+    Bytes replaced;
+    std::shared_ptr<const Writer> last_writer;
+    uint8_t expected = 0;
+    uint8_t landed = 0;
   };
 
   // A run of bytes that a store writes.
@@ -85,7 +87,7 @@ class VectorChecker {
   std::deque<Result> results_;
   std::deque<Extract> extracts_;
   ExpectedWrites writes_;
-  std::multimap<int64_t, Replaced> replaced_;
+  std::map<int64_t, Contest> contests_;  // By address.
   alignas(64) model::VectorFile file_{};
 };
 

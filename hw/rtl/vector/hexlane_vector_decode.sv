@@ -1,6 +1,7 @@
 // Decodes one instruction, by the instruction table. The masks have the predicates after the vectors.
 module hexlane_vector_decode #(
     localparam int Fields    = hexlane_vector_pkg::Fields,
+    localparam int Units     = hexlane_vector_pkg::Units,
     localparam int Vectors   = hexlane_vector_pkg::Vectors,
     localparam int Registers = Vectors + hexlane_vector_pkg::Predicates
 ) (
@@ -9,6 +10,7 @@ module hexlane_vector_decode #(
     input  logic [                                   31:0] s_i,
     input  logic [                                   31:0] n_i,
     output logic [hexlane_vector_pkg::InstructionBits-1:0] instruction_o,
+    output logic [                              Units-1:0] choices_o,  // The units that could execute it.
     output logic [                          Registers-1:0] reads_o,
     output logic [                          Registers-1:0] early_reads_o,
     output logic [                            Vectors-1:0] vector_writes_o
@@ -22,6 +24,25 @@ module hexlane_vector_decode #(
   assign op_class = hexlane_isa_pkg::class_of(op_i);
   assign reads_early = hexlane_isa_pkg::reads_early(op_i);
   assign is_store = hexlane_isa_pkg::is_store(op_i);
+
+  always_comb begin
+    case (op_class)
+      hexlane_isa_pkg::ClassVectorAlu, hexlane_isa_pkg::ClassVectorPairAlu, hexlane_isa_pkg::ClassVectorSplat:
+      choices_o = hexlane_vector_pkg::AnyPipeline;
+      hexlane_isa_pkg::ClassVectorMultiply, hexlane_isa_pkg::ClassVectorWideMultiply:
+      choices_o = hexlane_vector_pkg::AnyMultiplier;
+      hexlane_isa_pkg::ClassVectorShift: choices_o = Units'(1) << hexlane_vector_pkg::UnitShifter;
+      hexlane_isa_pkg::ClassVectorPermute, hexlane_isa_pkg::ClassVectorWidePermute:
+      choices_o = Units'(1) << hexlane_vector_pkg::UnitPermuter;
+      hexlane_isa_pkg::ClassVectorLoad, hexlane_isa_pkg::ClassVectorStore,
+      hexlane_isa_pkg::ClassVectorUnaligned:
+      choices_o = Units'(1) << (is_store ? hexlane_vector_pkg::UnitAccess : hexlane_vector_pkg::UnitLoad);
+      hexlane_isa_pkg::ClassVectorGather, hexlane_isa_pkg::ClassVectorScatter,
+      hexlane_isa_pkg::ClassVectorExtract:
+      choices_o = Units'(1) << hexlane_vector_pkg::UnitAccess;
+      default: choices_o = '0;
+    endcase
+  end
 
   hexlane_vector_pkg::instruction_t instruction;
   logic is_read, is_written, is_predicate;

@@ -90,11 +90,13 @@ module hexlane_vector_file #(
 
   for (genvar port = 0; port < LatchedPorts; port++) begin : gen_latched_port
     logic [NumberBits-1:0] number;
-    assign number = latch_number_i[port*NumberBits+:NumberBits];
+    logic bypasses;
+    assign number   = latch_number_i[port*NumberBits+:NumberBits];
+    assign bypasses = latch_bypasses_i[port] && in_stages_o[number];
 
     always_ff @(posedge clk_i) begin
       if (latch_i[port]) begin
-        if (latch_bypasses_i[port] && in_stages_o[number]) latched_o[port*Width+:Width] <= data[youngest(number)];
+        if (bypasses) latched_o[port*Width+:Width] <= data[youngest(number)];
         else latched_o[port*Width+:Width] <= registers_q[number];
       end
     end

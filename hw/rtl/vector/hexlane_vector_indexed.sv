@@ -88,14 +88,14 @@ module hexlane_vector_indexed #(
 
   always_comb begin
     place = '0;
-    be_o = '0;
-    wdata_o = '0;
+    be_o = PortBytes'(0);
+    wdata_o = (PortBytes * 8)'(0);
     if (valid_i && scatters_i) begin
       for (int at = 0; at < Bytes; at++) begin
         place = places[at*PlaceBits+:PlaceBits];
         be_o = be_o | PortBytes'(in_round[at]) << place;
         wdata_o = wdata_o & ~((PortBytes * 8)'({8{in_round[at]}}) << place * 8) |
-            (PortBytes * 8)'(values_i[at*8+:8] & {8{in_round[at]}}) << place * 8;
+            (PortBytes * 8)'({values_i[at*8+:8] & {8{in_round[at]}}}) << place * 8;
       end
     end
   end
@@ -128,7 +128,9 @@ module hexlane_vector_indexed #(
   always_comb begin
     moving = '0;
     if (grants != '0) begin
-      for (int at = 0; at < Bytes; at++) moving[at] = in_round[at] && grants[places[at*PlaceBits+OffsetBits+:PortBits]];
+      for (int at = 0; at < Bytes; at++) begin
+        moving[at] = in_round[at] && grants[places[at*PlaceBits+OffsetBits+:PortBits]];
+      end
     end
   end
 
@@ -157,7 +159,8 @@ module hexlane_vector_indexed #(
     vector_d = vector_q;
     if (arrives) begin
       for (int at = 0; at < Bytes; at++) begin
-        vector_d[at*8+:8] = arriving[at] ? rdata_i[arriving_places[at*PlaceBits+:PlaceBits]*8+:8] : vector_q[at*8+:8];
+        vector_d[at*8+:8] =
+            arriving[at] ? rdata_i[arriving_places[at*PlaceBits+:PlaceBits]*8+:8] : vector_q[at*8+:8];
       end
     end
   end

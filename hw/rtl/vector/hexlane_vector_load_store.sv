@@ -57,7 +57,8 @@ module hexlane_vector_load_store #(
   for (genvar port = 0; port < Ports; port++) begin : gen_port
     assign loads[port] = load_i && port * LineBytes < load_end;
     assign stores[port] = store_i && port * LineBytes < store_end && (port + 1) * LineBytes > store_begin;
-    assign line_o[port*32+:32] = stores[port] ? store_line + port - (store_is_aligned_i ? Lines : 0) : load_line + port;
+    assign line_o[port*32+:32] =
+        stores[port] ? store_line + port - (store_is_aligned_i ? Lines : 0) : load_line + port;
   end
 
   // A load sees memory before its packet's store, so a line is written only after it has been read.
@@ -77,7 +78,7 @@ module hexlane_vector_load_store #(
       wdata_o = (PortBytes * 8)'(store_data_i) << store_begin * 8;
     end else begin
       be_o = '0;
-      wdata_o = '0;
+      wdata_o = (PortBytes * 8)'(0);
     end
   end
 

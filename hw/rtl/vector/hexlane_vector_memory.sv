@@ -57,13 +57,14 @@ module hexlane_vector_memory #(
   localparam int Steps = GatherCycles > Interval ? GatherCycles - Interval + 1 : 1;
 
   hexlane_vector_pkg::instruction_t load, access;
-  logic is_gather, is_indexed, stores, indexes, extracts, unused_inputs;
+  logic is_gather, is_indexed, has_words, stores, indexes, extracts, unused_inputs;
   logic [Width-1:0] u;
 
   assign load = load_i;
   assign access = access_i;
   assign is_gather = access.op_class == hexlane_isa_pkg::ClassVectorGather;
   assign is_indexed = is_gather || access.op_class == hexlane_isa_pkg::ClassVectorScatter;
+  assign has_words = access.op == hexlane_isa_pkg::OpVgatherW || access.op == hexlane_isa_pkg::OpVscatterW;
   assign stores = start_i && access.is_store && !is_indexed;
   assign indexes = start_i && is_indexed;
   assign extracts = start_i && access.op_class == hexlane_isa_pkg::ClassVectorExtract;
@@ -138,7 +139,7 @@ module hexlane_vector_memory #(
       .rst_ni,
       .valid_i         (indexes),
       .scatters_i      (access.is_store),
-      .has_words_i     (access.op == hexlane_isa_pkg::OpVgatherW || access.op == hexlane_isa_pkg::OpVscatterW),
+      .has_words_i     (has_words),
       .base_i          (access.s),
       .length_i        (access.n),
       .offsets_i       (u),

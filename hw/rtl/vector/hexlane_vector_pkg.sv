@@ -16,6 +16,8 @@ package hexlane_vector_pkg;
   parameter int UnitLoad = 4;
   parameter int UnitAccess = 5;  // A store, a gather, a scatter or an extract: no packet has two.
   parameter int Units = 6;
+  parameter logic [Units-1:0] AnyPipeline = (1 << Pipelines) - 1;
+  parameter logic [Units-1:0] AnyMultiplier = 1 << UnitMultiplier0 | 1 << UnitMultiplier1;
 
   // The result buses: two for each pipeline, then these.
   parameter int BusLoad = 2 * Pipelines;

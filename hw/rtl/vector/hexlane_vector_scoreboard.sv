@@ -39,7 +39,8 @@ module hexlane_vector_scoreboard #(
   assign still_awaited = awaited_q & ~arriving[0+:Vectors] & ~arriving[Vectors+:Vectors];
   assign hazard_o = (reads_i & Registers'(still_awaited)) != '0 ||
       (!EarlyReadsBypass && (early_reads_i & in_stages_i) != '0);
-  assign awaited_d = issue_i ? still_awaited & ~writes_i | Vectors'(fetches_i) << fetched_number_i : still_awaited;
+  assign awaited_d =
+      issue_i ? still_awaited & ~writes_i | Vectors'(fetches_i) << fetched_number_i : still_awaited;
 
   always_ff @(posedge clk_i) begin
     awaited_q <= rst_ni ? awaited_d : '0;

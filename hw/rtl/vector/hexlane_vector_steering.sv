@@ -17,47 +17,23 @@ module hexlane_vector_steering #(
     output logic [       Vectors-1:0] vector_writes_o
 );
 
-  localparam logic [Units-1:0] Multipliers = Units'(1) << hexlane_vector_pkg::UnitMultiplier0 |
-      Units'(1) << hexlane_vector_pkg::UnitMultiplier1;
-  localparam logic [Units-1:0] AnyPipeline = Units'((1 << hexlane_vector_pkg::Pipelines) - 1);
-
-  function automatic logic [Units-1:0] choices_for(input logic [4:0] op_class, input logic is_store);
-    case (op_class)
-      hexlane_isa_pkg::ClassVectorAlu, hexlane_isa_pkg::ClassVectorPairAlu, hexlane_isa_pkg::ClassVectorSplat:
-      choices_for = AnyPipeline;
-      hexlane_isa_pkg::ClassVectorMultiply, hexlane_isa_pkg::ClassVectorWideMultiply: choices_for = Multipliers;
-      hexlane_isa_pkg::ClassVectorShift: choices_for = Units'(1) << hexlane_vector_pkg::UnitShifter;
-      hexlane_isa_pkg::ClassVectorPermute, hexlane_isa_pkg::ClassVectorWidePermute:
-      choices_for = Units'(1) << hexlane_vector_pkg::UnitPermuter;
-      hexlane_isa_pkg::ClassVectorLoad, hexlane_isa_pkg::ClassVectorStore, hexlane_isa_pkg::ClassVectorUnaligned:
-      choices_for = Units'(1) << (is_store ? hexlane_vector_pkg::UnitAccess : hexlane_vector_pkg::UnitLoad);
-      hexlane_isa_pkg::ClassVectorGather, hexlane_isa_pkg::ClassVectorScatter, hexlane_isa_pkg::ClassVectorExtract:
-      choices_for = Units'(1) << hexlane_vector_pkg::UnitAccess;
-      default: choices_for = '0;
-    endcase
-  endfunction
-
   logic [Bits-1:0] decoded[Slots];
   logic [Units-1:0] choices[Slots];
   logic [Registers-1:0] reads[Slots], early_reads[Slots];
   logic [Vectors-1:0] vector_writes[Slots];
 
   for (genvar slot = 0; slot < Slots; slot++) begin : gen_slot
-    hexlane_vector_pkg::instruction_t instruction;
-
     hexlane_vector_decode u_decode (
         .op_i           (op_i[slot*12+:12]),
         .fields_i       (fields_i[slot*Fields*5+:Fields*5]),
         .s_i            (s_i[slot*32+:32]),
         .n_i            (n_i[slot*32+:32]),
-        .instruction_o  (instruction),
+        .instruction_o  (decoded[slot]),
+        .choices_o      (choices[slot]),
         .reads_o        (reads[slot]),
         .early_reads_o  (early_reads[slot]),
         .vector_writes_o(vector_writes[slot])
     );
-
-    assign decoded[slot] = instruction;
-    assign choices[slot] = choices_for(instruction.op_class, instruction.is_store);
   end
 
   logic [Units-1:0] taken, free;
@@ -68,7 +44,7 @@ module hexlane_vector_steering #(
     {taken, free, chosen} = '0;
     for (int pass = 0; pass < 2; pass++) begin
       for (int slot = 0; slot < Slots; slot++) begin
-        if ((choices[slot] == AnyPipeline) == (pass == 1)) begin
+        if ((choices[slot] == hexlane_vector_pkg::AnyPipeline) == (pass == 1)) begin
           free = choices[slot] & ~taken;
           chosen[slot*Units+:Units] = free & -free;
           taken = taken | free & -free;
