@@ -69,6 +69,14 @@ struct PortMap {
   PortRange dma(int64_t engine) const {
     return {scalar(machine.scalar.threads).first + engine * dma_ports(machine), dma_ports(machine)};
   }
+  // The priority of the agent that has a port.
+  int owner(int64_t port) const {
+    if (port >= dma(0).first)
+      return static_cast<int>(1 + machine.scalar.threads + (port - dma(0).first) / dma_ports(machine));
+    int threads = 0;
+    while (scalar(threads).first <= port) ++threads;
+    return threads;
+  }
   int64_t total() const { return dma(machine.dma.engines).first; }
 
   const Machine& machine;

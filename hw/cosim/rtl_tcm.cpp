@@ -3,7 +3,9 @@
 namespace hexlane::cosim {
 
 RtlTcm::RtlTcm(Rig& rig, int64_t core)
-    : machine_(rig.run.machine),
+    : run_(rig.run),
+      machine_(rig.run.machine),
+      core_(core),
       label_(rig.run.cores_in_use > 1 ? fmt::format("core {} TCM", core) : "TCM"),
       ports_(PortMap(machine_).total()),
       line_bytes_(machine_.tcm.bank_bytes),
@@ -48,8 +50,13 @@ void RtlTcm::arbitrate(std::span<LineRequest> requests) {
 }
 
 void RtlTcm::expect_read(const LineRequest& request, std::span<const uint8_t> line, Cycle cycle) {
-  expected_[request.port].push_back(
-      {edges_ + machine_.tcm.latency, cycle, request.line, {line.begin(), line.end()}});
+  const model::Agent& reader = *owner_of(request.port);
+  expected_[request.port].push_back({edges_ + machine_.tcm.latency,
+                                     cycle,
+                                     reader.packet(),
+                                     reader.layer(),
+                                     request.line,
+                                     {line.begin(), line.end()}});
   ++owed_;
 }
 
@@ -104,7 +111,7 @@ void RtlTcm::check_answers() {
     }
     const Expected& read = expected.front();
     if (!read_valid_.bit(port))
-      fail(port, fmt::format("rvalid_o is low for the read of cycle {}", read.asked_at));
+      fail(port, fmt::format("rvalid_o is low for the read of cycle {}", read.asked_at), &read);
     const auto [wanted, found] =
         std::ranges::mismatch(read.data, read_data_.bytes(port * line_bytes_, line_bytes_));
     if (wanted != read.data.end()) {
@@ -114,15 +121,29 @@ void RtlTcm::check_answers() {
           fmt::format(
               "lane {} of the read of cycle {}, address {:#x} in bank {}: expected {:#04x}, RTL gave {:#04x}",
               lane, read.asked_at, read.line * line_bytes_ + lane, bank_of(read.line, machine_), *wanted,
-              *found));
+              *found),
+          &read);
     }
     expected.pop_front();
     --owed_;
   }
 }
 
-void RtlTcm::fail(int64_t port, const std::string& what) const {
-  mismatch(label_, cycle_, fmt::format("port {}", port), what);
+const model::Agent* RtlTcm::owner_of(int64_t port) const {
+  const auto found =
+      std::ranges::find_if(run_.agents, [&, priority = PortMap(machine_).owner(port)](const auto* agent) {
+        return agent->core() == core_ && agent->priority() == priority;
+      });
+  return found == run_.agents.end() ? nullptr : *found;
+}
+
+void RtlTcm::fail(int64_t port, const std::string& what, const Expected* read) const {
+  std::string place = fmt::format("port {}", port);
+  if (const model::Agent* owner = owner_of(port)) {
+    place += fmt::format(" of {}, {}", owner->label(),
+                         read != nullptr ? run_.describe(read->packet, read->layer) : owner->where());
+  }
+  mismatch(label_, cycle_, place, what);
 }
 
 }  // namespace hexlane::cosim

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "hw/cosim/banks.h"
+#include "hw/model/agent.h"
 
 namespace hexlane::cosim {
 
@@ -22,6 +23,8 @@ class RtlTcm {
   struct Expected {
     int64_t edge;  // After which it is due.
     Cycle asked_at;
+    int64_t packet;
+    int layer;
     int64_t line;
     Bytes data;
   };
@@ -34,9 +37,12 @@ class RtlTcm {
 
   void drive(const LineRequest& request);
   void check_answers();
-  [[noreturn]] void fail(int64_t port, const std::string& what) const;
+  const model::Agent* owner_of(int64_t port) const;  // Null for a thread that the program does not start.
+  [[noreturn]] void fail(int64_t port, const std::string& what, const Expected* read = nullptr) const;
 
+  const model::Run& run_;
   const Machine& machine_;
+  int64_t core_;
   std::string label_;
   int64_t ports_;
   int64_t line_bytes_;

@@ -33,6 +33,7 @@ Agent::Agent(const sc_core::sc_module_name& name, Run& run, Identity identity)
       period_(clock_period(run.machine)),
       window_(run.options.strict ? 1 : window_for(run.machine)) {
   run.agent_names.push_back(label_);
+  run.agents.push_back(this);
   SC_HAS_PROCESS(Agent);
   SC_METHOD(activate);
   sensitive << wake_;

@@ -33,6 +33,7 @@ class Agent : public sc_core::sc_module {
   Agent(const sc_core::sc_module_name& name, Run& run, Identity identity);
 
   int id() const { return id_; }
+  int priority() const { return priority_; }
   int64_t core() const { return core_; }
   const std::string& label() const { return label_; }
 
@@ -47,6 +48,7 @@ class Agent : public sc_core::sc_module {
 
   // The packet that is being executed, or that sent the present command.
   int64_t packet() const { return packet_; }
+  int layer() const { return layer_; }
   std::string where() const { return run_.describe(packet_, layer_); }
 
  protected:

@@ -49,6 +49,7 @@ struct Run {
   ActivityMeter activity;
   LayerSpans spans;
   std::vector<std::string> agent_names;
+  std::vector<const Agent*> agents;
   std::vector<const Agent*> dram_users;
   const MachineState* state = nullptr;
   Substitutes* substitutes = nullptr;
