@@ -48,6 +48,7 @@ class MatrixWork : public Work {
   }
 
   int64_t draw() override {
+    if (dice_.chance(0.1)) return add_race_with_stores();
     // With nothing to set, products and stores follow each other as closely as they can.
     const bool repeats = has_drawn_ && dice_.chance(0.3);
     if (!repeats) draw_shape();
@@ -59,6 +60,19 @@ class MatrixWork : public Work {
   }
 
  private:
+  // Products that are quick to sum and slow to store, until one has to wait for its accumulators.
+  int64_t add_race_with_stores() {
+    is_shallow_ = has_drawn_ = true;
+    draw_shape();
+    int64_t cycles = 0;
+    for (int64_t round = 0, rounds = dice_.between(3, 5); round < rounds; ++round) {
+      cycles += add_product(round > 0);
+      cycles += add_store(round > 0);
+    }
+    is_shallow_ = false;
+    return cycles;
+  }
+
   // A draw that does not fit is repeated with more modest sizes, which end at 1.
   int64_t modest(int64_t size) const { return std::max<int64_t>(1, size >> std::min(failures_ / 4, 32)); }
 
@@ -71,6 +85,11 @@ class MatrixWork : public Work {
       set_.rows_y = dice_.chance(0.6) ? 1 : dice_.scaled(rows);
       set_.rows = dice_.size(rows / set_.rows_y, matrix_.m);
       set_.columns = dice_.size(modest(column_tiles * matrix_.n), matrix_.n);
+      if (is_shallow_) {
+        set_.rows_y = 1;
+        set_.rows = modest(matrix_.m);
+        set_.columns = modest(matrix_.accumulator_tiles * matrix_.n);
+      }
       if (set_.columns * std::max(kColumnRecordBytes, 8 * set_.all_rows()) <= space_.tcm.size() / 4 &&
           set_.columns * 4 <= pool_bytes_) {
         return;
@@ -105,7 +124,7 @@ class MatrixWork : public Work {
 
   void draw_window() {
     const MatrixRegisters reset;
-    const bool convolves = dice_.chance(0.5) && failures_ < 64;
+    const bool convolves = !is_shallow_ && dice_.chance(0.5) && failures_ < 64;
     set_.taps_x = convolves ? dice_.between(1, modest(4)) : 1;
     set_.taps_y = convolves ? dice_.between(1, modest(3)) : 1;
     if (convolves && dice_.chance(0.03)) {
@@ -136,6 +155,7 @@ class MatrixWork : public Work {
     set_.a_zero = draw_zero_point(a);
     set_.b_zero = draw_zero_point(b);
     set_.depth = dice_.size(modest(dice_.pick({2 * matrix_.k, line_ + matrix_.k, 3 * line_})), matrix_.k);
+    if (is_shallow_) set_.depth = dice_.between(1, modest(2));
     draw_window();
     set_.a_pitch = draw_pitch(byte_size(a, set_.depth), a);
     set_.a_pitch_y = draw_pitch(set_.a_pitch * (set_.rows + set_.taps_x - 1), a);
@@ -289,6 +309,7 @@ class MatrixWork : public Work {
   bool has_scales_ = false;
   bool has_zeros_ = false;
   bool has_drawn_ = false;
+  bool is_shallow_ = false;
   int failures_ = 0;
   Op store_ = Op::kMxRaw;
   Interval table_;

@@ -152,18 +152,18 @@ def copies(tmp_path_factory):
     return folder
 
 
-def stress(copies, block, plusarg, folder, status):
+def stress(copies, block, plusarg, folder):
     files = ", ".join(sorted(map(str, (copies / block).iterdir())))
     settings = (f"--set=rtl.{block}.files=[{files}]", f"--set=rtl.{block}.plusargs=[{plusarg}]")
-    options = ("--config=tiny", f"--block={block}", "--programs=6", f"--out={folder}")
-    return hexlane("rtl", "stress", *options, *settings, status=status)
+    options = ("--config=tiny", f"--block={block}", f"--out={folder}")
+    return hexlane("rtl", "stress", *options, *settings, status=0 if plusarg == "no_bug" else 1)
 
 
 @pytest.mark.parametrize("block", sorted({bug.block for bug in BUGS}))
 def test_bugs_are_caught_and_located(copies, tmp_path, block):
-    stress(copies, block, "no_bug", tmp_path, status=0)
+    stress(copies, block, "no_bug", tmp_path)
     for bug in (bug for bug in BUGS if bug.block == block):
-        message = stress(copies, block, bug.name, tmp_path, status=1).stderr
+        message = stress(copies, block, bug.name, tmp_path).stderr
         place = rf"RTL mismatch at cycle \d+, .*packet \d+ [^`]*`[^`]*\b{bug.instruction}"
         assert re.search(place, message), f"{bug.name}: {message}"
         assert re.search(bug.finding, message), f"{bug.name}: {message}"

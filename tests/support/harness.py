@@ -16,7 +16,7 @@ PUBLIC_FILES = Path(os.environ.get("HEXLANE_TEST_DATA", ROOT.parent / "shared"))
 def hexlane(*arguments, status=0):
     command = [PROGRAM, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=600)
-    assert done.returncode == status, done.stderr
+    assert done.returncode == status, done.stderr or command
     return done
 
 
