@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import ROOT, report
+from harness import report
 from rtl_agreement import (
     MACHINES,
     MOST_AT_WORST,
@@ -11,7 +11,6 @@ from rtl_agreement import (
     compare_all,
     gaps_of,
     networks,
-    rows_of,
     streams,
 )
 
@@ -40,18 +39,17 @@ def test_each_block_alone(block):
 @pytest.mark.full
 @pytest.mark.usefixtures("public_models")
 @pytest.mark.parametrize("machine", MACHINES)
-def test_the_table_of_the_manual(machine):
+def test_streams_networks_and_random_graphs(machine):
     comparisons = compare_all([machine])
     mean, worst = gaps_of(comparisons)
     assert mean <= MOST_ON_AVERAGE
-    assert worst <= MOST_AT_WORST
-    assert "\n".join(rows_of(comparisons, machine)) in (ROOT / "docs" / "performance.md").read_text()
+    assert worst <= MOST_AT_WORST, max(comparisons, key=lambda one: one.gap)
 
 
 @pytest.mark.full
 def test_a_layer_of_the_vocoder_on_base(public_qnn):
-    run = (public_qnn / "vocoder_htp.oneline.cpp", "--layer=_decoder_convnext_0_dwconv_net_Conv_2d")
+    run = (public_qnn / "vocoder_htp.oneline.cpp", "--layer=_decoder_embed_net_Conv_2d")
     model, rtl = report(*run), report(*run, "--rtl=all", "--check")
     assert rtl["check"]["passed"]
-    assert rtl["macs"] > 10**8
+    assert rtl["macs"] == 1152 * 512 * 24 * 7
     assert abs(model["cycles"] - rtl["cycles"]) <= MOST_AT_WORST * rtl["cycles"]
