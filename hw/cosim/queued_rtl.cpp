@@ -102,9 +102,10 @@ void QueuedRtl::answer_wait() {
   }
   if (waits_.empty()) fail("it waits for a token, but was sent no wait");
   const auto& [command, token, count] = waits_.front();
-  if (std::cmp_not_equal(wait_token_.get(), token) || static_cast<int64_t>(wait_count_.get()) != count) {
+  const auto given_count = static_cast<int64_t>(wait_count_.get());
+  if (std::cmp_not_equal(wait_token_.get(), token) || given_count != count) {
     fail_in(&command, fmt::format("expected a wait for t{} to reach {}, RTL gave t{} and {}", token, count,
-                                  wait_token_.get(), static_cast<int64_t>(wait_count_.get())));
+                                  wait_token_.get(), given_count));
   }
   const model::Signal* signal = tokens_.await(token, count, *this);
   lacks_token_ = signal == nullptr;

@@ -9,17 +9,15 @@
 namespace hexlane::model {
 namespace {
 
-using Kind = VectorStep::Kind;
-
 bool is_indexed(const OpInfo& op) {
   return op.op_class == OpClass::kVectorGather || op.op_class == OpClass::kVectorScatter;
 }
 
-Kind kind_of(const OpInfo& op) {
-  if (!op.is_memory_access()) return Kind::kCompute;
-  if (is_indexed(op)) return op.is_store() ? Kind::kScatter : Kind::kGather;
-  if (op.op == Op::kVstq) return Kind::kStoreWhere;
-  return op.is_store() ? Kind::kStore : Kind::kLoad;
+VectorStep::Kind kind_of(const OpInfo& op) {
+  if (!op.is_memory_access()) return VectorStep::Kind::kCompute;
+  if (is_indexed(op)) return op.is_store() ? VectorStep::Kind::kScatter : VectorStep::Kind::kGather;
+  if (op.op == Op::kVstq) return VectorStep::Kind::kStoreWhere;
+  return op.is_store() ? VectorStep::Kind::kStore : VectorStep::Kind::kLoad;
 }
 
 class PacketDecoder {
@@ -114,7 +112,7 @@ class PacketDecoder {
       decoded_.extract = instruction;
       return;
     }
-    if (step.kind == Kind::kCompute) {
+    if (step.kind == VectorStep::Kind::kCompute) {
       step.function = vector_function(op.op);
       step.immediate = static_cast<uint8_t>(instruction.immediate);
     } else {
@@ -127,7 +125,7 @@ class PacketDecoder {
   uint16_t offset_of(int64_t slot) const { return slot * machine_.vector.bytes; }
 
   uint16_t save(int slot) {
-    saves_.push_back({.kind = Kind::kCopy,
+    saves_.push_back({.kind = VectorStep::Kind::kCopy,
                       .d = offset_of(kVectorSlots + std::ssize(saves_)),
                       .inputs = {offset_of(slot)}});
     return saves_.back().d;

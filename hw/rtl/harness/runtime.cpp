@@ -7,15 +7,17 @@
 #include "verilated_fst_c.h"
 
 // Verilator's own would end the process, and lose the waves.
-void vl_fatal(const char* file, int line, const char*, const char* message) {
-  const bool has_place = file != nullptr && file[0] != '\0';
-  throw std::runtime_error((has_place ? std::string(file) + ":" + std::to_string(line) + ": " : "") +
-                           message);
+void vl_fatal(const char* filename, int linenum, const char*, const char* msg) {
+  const bool has_place = filename != nullptr && filename[0] != '\0';
+  const std::string place = has_place ? std::string(filename) + ":" + std::to_string(linenum) + ": " : "";
+  throw std::runtime_error(place + msg);
 }
-void vl_stop(const char* file, int line, const char* scope) {
-  vl_fatal(file, line, scope, "a failed assertion, $error, $fatal or $stop");
+void vl_stop(const char* filename, int linenum, const char* hier) {
+  vl_fatal(filename, linenum, hier, "a failed assertion, $error, $fatal or $stop");
 }
-void vl_finish(const char* file, int line, const char* scope) { vl_fatal(file, line, scope, "$finish"); }
+void vl_finish(const char* filename, int linenum, const char* hier) {
+  vl_fatal(filename, linenum, hier, "$finish");
+}
 
 namespace hexlane::harness {
 namespace {
