@@ -1,7 +1,8 @@
-"""Measures hexlane on the vocoder beside ONNX Runtime, in CPU time on one thread, in one run."""
+"""Measures hexlane on the vocoder beside ONNX Runtime, and the RTL beside the model, in CPU time."""
 
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -20,6 +21,8 @@ CONVERTED_VOCODER = PUBLIC_FILES / "models" / "qnn" / "vocoder_htp.oneline.cpp"
 FRAMES, CHANNELS, HIDDEN = 1152, 512, 2048
 PRODUCTS = 24  # The vocoder's MACs, to within half a percent; the time is scaled by the rest.
 REPEATS = 5
+COSIMULATED = "builtin:vocoder:sequence=32,layers=1,hidden=64,ffn=256"  # It keeps every block busy.
+RTL_CHOICES = ("vector", "matrix", "dma", "tcm", "all")
 
 
 @dataclass
@@ -71,6 +74,21 @@ def measure(*arguments: object) -> Usage:
     return Usage(user + system, peak_kib * 1024 / 1e6)
 
 
+def print_cosimulation() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder) / "small.hlx"
+        measure("compile", COSIMULATED, "--config=tiny", "-o", program)
+        print(f"\n{COSIMULATED} on tiny")
+        for option in ("--strict", *(f"--rtl={blocks}" for blocks in RTL_CHOICES)):
+            # GNU time counts hundredths of a second, which is too coarse for the model alone.
+            before = resource.getrusage(resource.RUSAGE_CHILDREN)
+            figures = subprocess.check_output([PROGRAM, "run", program, "--config=tiny", option, "--json"])
+            after = resource.getrusage(resource.RUSAGE_CHILDREN)
+            seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+            cycles = json.loads(figures)["cycles"]
+            print(f"{option:<32}{seconds:>8.2f} s{cycles:>12,} cycles{cycles / seconds:>14,.0f} a second")
+
+
 def main() -> int:
     model = CONVERTED_VOCODER if CONVERTED_VOCODER.exists() else "builtin:vocoder"
     macs = json.loads(subprocess.check_output([PROGRAM, "run", model, "--timing-only", "--json"]))["macs"]
@@ -99,6 +117,7 @@ def main() -> int:
     print(f"{f'ONNX Runtime {onnxruntime.__version__}':<32}{native:>8.2f} s")
     for name, value, limit, unit in rows:
         print(f"{name:<32}{value:>8.2f} {unit:<16}{'within' if value <= limit else 'MISSES'} {limit}")
+    print_cosimulation()
     return 0 if all(value <= limit for _, value, limit, _ in rows) else 1
 
 
