@@ -101,7 +101,7 @@ BUGS = [
         "source_strides[32*axis+:32]",
         "source_strides[31:0]",
         r"dma\.start",
-        rf"run \d+.*{VALUES}",
+        rf"run \d+.*{VALUES}|asks for address 0x[0-9a-f]+, which is out of range",
     ),
     Bug(
         "dropped_handshake",

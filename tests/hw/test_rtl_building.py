@@ -191,7 +191,7 @@ def test_waves_end_with_the_wrong_value(own, read_waves):
     own.flip(1)
     wave = own.folder / "new" / "run.fst"
     message = own.run("--wave", wave, status=1).stderr
-    port, lane, byte = re.search(r"port (\d+): lane (\d+) .* RTL gave (\w+)", message).groups()
+    port, lane, byte = re.search(r"port (\d+) .*: lane (\d+) .* RTL gave (\w+)", message).groups()
     waves = read_waves(wave)
     valid, data = (waves[f"core0_tcm.{name}"].popitem()[1] for name in ("rvalid_o", "rdata_o"))
     assert int(valid, 2) >> int(port) & 1
