@@ -1,5 +1,7 @@
 #include "hw/model/thread.h"
 
+#include <utility>
+
 namespace hexlane::model {
 namespace {
 
@@ -56,7 +58,7 @@ bool Thread::stall_for_extract(const DecodedPacket& packet) {
   for_each_bit(packet.scalar_reads & substitute_->awaited_scalars(), [&](int number) {
     // A later packet may have written the register again.
     const std::optional<Instruction>& extract = run_.packets[ready_[number].producer].extract;
-    if (extract && extract->fields[0] == number) producer = ready_[number].producer;
+    if (extract && std::cmp_equal(extract->fields[0], number)) producer = ready_[number].producer;
   });
   if (producer >= 0) stall_until(now_ + 1, Stall::kOperand, producer);
   return producer >= 0;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "isa/untimed/dma.h"
 #include "isa/untimed/matrix.h"
 #include "isa/untimed/vector.h"
@@ -9,7 +11,7 @@ namespace hexlane::untimed {
 // A vector context, a matrix unit and a DMA engine on one memory, whose `writes` are those of the last
 // packet or command. Both calls refuse what cannot be one, and throw a Fault where the machine would.
 struct Core {
-  explicit Core(const Machine& chip) : machine(chip) {}
+  explicit Core(Machine chip) : machine(std::move(chip)) {}
   Core(const Core&) = delete;
   Core& operator=(const Core&) = delete;
 

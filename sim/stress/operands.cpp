@@ -80,7 +80,7 @@ Interval Operands::pool(Lanes lanes) {
   const int bits = lanes == Lanes::kBytes ? 8 : is_half ? 16 : 32;
   const DataType type = is_half ? DataType::kF16 : DataType::kF32;
   const FloatMix mix = draw_float_mix(dice_, type);
-  const int64_t reach = dice_.pick<int64_t>({8, vector_bytes_, home_.size(), home_.size()});
+  const auto reach = dice_.pick<int64_t>({8, vector_bytes_, home_.size(), home_.size()});
   const int64_t offset_alignment = dice_.pick({1, bits / 8});
   uint64_t last = 0;
   const auto element = [&]() -> uint64_t {

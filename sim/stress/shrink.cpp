@@ -11,9 +11,11 @@ namespace {
 // there were.
 using Cut = int64_t (*)(Draft& draft, int64_t first, int64_t end);
 
+bool is_within(int64_t part, int64_t first, int64_t end) { return part >= first && part < end; }
+
 int64_t cut_steps(Draft& draft, int64_t first, int64_t end) {
   int64_t part = 0;
-  std::erase_if(draft.steps, [&](const Step&) { return part++ >= first && part <= end; });
+  std::erase_if(draft.steps, [&](const Step&) { return is_within(part++, first, end); });
   return part;
 }
 
@@ -27,8 +29,7 @@ int64_t cut_groups(Draft& draft, int64_t first, int64_t end) {
   for (auto& [key, part] : parts) part = count++;
   std::erase_if(draft.steps, [&](const Step& step) {
     const std::pair group(step.core, step.group);
-    const int64_t part = parts.at({owners.at(group), group});
-    return part >= first && part < end;
+    return is_within(parts.at({owners.at(group), group}), first, end);
   });
   return count;
 }
@@ -36,7 +37,7 @@ int64_t cut_groups(Draft& draft, int64_t first, int64_t end) {
 // A loop or a branch, and a signal or a wait that nothing needs, each count as one more instruction.
 int64_t cut_instructions(Draft& draft, int64_t first, int64_t end) {
   int64_t part = 0;
-  const auto goes = [&] { return part++ >= first && part <= end; };
+  const auto goes = [&] { return is_within(part++, first, end); };
   for (Step& step : draft.steps) {
     if (step.signals && goes()) step.signals = false;
     if (step.awaits && goes()) step.awaits.reset();

@@ -56,15 +56,14 @@ ChainDrawer::ChainDrawer(Workspace& space)
     : space_(space),
       dice_(space.dice),
       burst_(space.machine.dma.burst_bytes),
-      pool_(space.preload_noise(std::min(space.tcm.size() / 4, std::min<int64_t>(48 * burst_, 1 << 14)), 1)) {
-}
+      pool_(space.preload_noise(std::min<int64_t>({space.tcm.size() / 4, 48 * burst_, 1 << 14}), 1)) {}
 
 IndexList ChainDrawer::draw_indices() {
   const DataType type = dice_.pick({DataType::kI32, DataType::kU32, DataType::kI64});
   const int64_t rows =
       dice_.chance(0.1) ? dice_.pick<int64_t>({kMaxIndexedRows, 1 << 16, 5000}) : dice_.scaled(40);
   const auto index = [&]() -> uint64_t {
-    const int64_t edge = dice_.pick<int64_t>({0, -1, rows - 1, rows, -rows, -rows - 1, INT32_MIN, INT32_MAX});
+    const auto edge = dice_.pick<int64_t>({0, -1, rows - 1, rows, -rows, -rows - 1, INT32_MIN, INT32_MAX});
     const int64_t low = dice_.chance(0.3) ? edge : dice_.between(dice_.chance(0.3) ? -rows : 0, rows - 1);
     return dice_.chance(0.3) ? static_cast<uint32_t>(low) | dice_.word() << 32 : low;
   };

@@ -61,7 +61,7 @@ int64_t draw_integer(Dice& dice, int bits) {
 FloatMix draw_float_mix(Dice& dice, DataType type) {
   const int64_t bias = FloatLayout(type).bias;
   // Where sums and products leave the range, and where conversions to f16 and i32 do.
-  const int64_t edge = dice.pick<int64_t>({-bias, -bias / 2 - 2, bias / 2, bias, -24, -15, 15, 23, 30});
+  const auto edge = dice.pick<int64_t>({-bias, -bias / 2 - 2, bias / 2, bias, -24, -15, 15, 23, 30});
   return {.exponent = dice.chance(0.4) ? 0 : std::clamp(edge, -bias, bias),
           .spread = dice.pick<int64_t>({1, 3, 6, 14, 28}),
           .specials = dice.pick({0.05, 0.2, 0.4})};

@@ -1,5 +1,7 @@
 #include "sim/stress/workspace.h"
 
+#include <ranges>
+
 #include "isa/program/program.h"
 #include "isa/support/error.h"
 #include "isa/support/text.h"
@@ -109,10 +111,10 @@ Interval Workspace::place(Interval area, int64_t bytes, int64_t alignment) {
 }
 
 Interval Workspace::place_on_written(Interval area, int64_t bytes, int64_t alignment) {
-  for (auto last = written_.rbegin(); last != written_.rend(); ++last) {
-    if (!area.contains(*last) || dice.chance(0.4)) continue;
-    const int64_t shift = dice.chance(0.4) ? 0 : dice.between(1 - bytes, last->size() - 1);
-    return nearest(area, last->begin + shift, bytes, alignment);
+  for (const Interval& last : std::views::reverse(written_)) {
+    if (!area.contains(last) || dice.chance(0.4)) continue;
+    const int64_t shift = dice.chance(0.4) ? 0 : dice.between(1 - bytes, last.size() - 1);
+    return nearest(area, last.begin + shift, bytes, alignment);
   }
   return place(area, bytes, alignment);
 }
@@ -197,7 +199,7 @@ Step Workspace::begin(Actor actor) {
 
 // A wait for 0 or less passes at once, whatever the low half of the count looks like.
 void Workspace::add_idle_wait(Step& step) {
-  const int64_t count = dice.pick<int64_t>({0, -1, INT32_MIN, 5 - (int64_t{1} << 32), INT64_MIN + 1});
+  const auto count = dice.pick<int64_t>({0, -1, INT32_MIN, 5 - (int64_t{1} << 32), INT64_MIN + 1});
   const uint8_t number = step.hold(count);
   step.add(step.actor.wait(dice.between(0, kTokens - 1), number, 0));
 }

@@ -1,5 +1,6 @@
 #include "hw/cosim/vector/vector_checker.h"
 
+#include <ranges>
 #include <set>
 
 namespace hexlane::cosim {
@@ -100,7 +101,7 @@ void VectorChecker::expect_store(const model::VectorStep& store, Interval range,
   const bool scatters = store.kind == StepKind::kScatter;
   auto writer = std::make_shared<Writer>(offered_);
   writer->lane_of = [pieces, lane_bytes = scatters ? store.immediate : 1](int64_t address) {
-    const auto piece = std::find_if(pieces.rbegin(), pieces.rend(), [&](const Piece& one) {
+    const auto piece = std::ranges::find_if(std::views::reverse(pieces), [&](const Piece& one) {
       return address >= one.address && address < one.address + one.bytes;
     });
     return fmt::format("lane {}", (piece->first_byte + address - piece->address) / lane_bytes);

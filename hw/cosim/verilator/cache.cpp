@@ -58,7 +58,7 @@ std::optional<Path> CacheEntry::find() const {
   if (!list) return std::nullopt;
   std::vector<std::string> inputs;
   for (std::string line; std::getline(list, line);) inputs.push_back(line);
-  const Path object = folder_ / (fingerprint_(inputs) + ".so");
+  Path object = folder_ / (fingerprint_(inputs) + ".so");
   if (std::error_code error; !exists(object, error)) return std::nullopt;
   return object;
 }

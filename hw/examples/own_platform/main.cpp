@@ -72,12 +72,12 @@ std::vector<Task> prepare(const Options& options) {
 
 bool run(const Task& task, Cpu& cpu, Bus& bus) {
   Bus::Traffic& traffic = bus.traffic[kHexlaneOnBus] = {};
-  const sc_core::sc_time start = sc_core::sc_time_stamp();
+  const uint64_t start = sc_core::sc_time_stamp().value();
   const Cpu::Result result = cpu.run(task.program, task.inputs);
+  const auto taken = sc_core::sc_time::from_value(sc_core::sc_time_stamp().value() - start);
   std::cout << "status=" << static_cast<int>(result.status) << " cycles=" << result.cycles
-            << " ns=" << static_cast<uint64_t>((sc_core::sc_time_stamp() - start).to_seconds() * 1e9)
-            << " bursts=" << traffic.bursts << " read=" << traffic.read_bytes
-            << " written=" << traffic.written_bytes << '\n';
+            << " ns=" << static_cast<uint64_t>(taken.to_seconds() * 1e9) << " bursts=" << traffic.bursts
+            << " read=" << traffic.read_bytes << " written=" << traffic.written_bytes << '\n';
   if (result.status != Cpu::Status::kDone) {
     std::cerr << "hexlane: " << result.message << '\n';
     return false;

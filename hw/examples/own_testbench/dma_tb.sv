@@ -9,7 +9,7 @@ module dma_tb;
   initial forever #1 clk = !clk;
   initial #8 rst_n = 1'b1;
 
-  logic cmd_valid, cmd_ready, wait_valid, wait_ready, signal_valid, signal_ready, idle, error;
+  logic cmd_valid, cmd_ready, wait_valid, wait_ready, signal_valid, signal_ready, idle, unused_busy, error;
   logic [11:0] cmd_op;
   logic [5:0] cmd_selector, wait_token, signal_token;
   logic [63:0] cmd_value0, cmd_value1, cmd_value2, wait_count;
@@ -35,7 +35,7 @@ module dma_tb;
       .wait_valid_o(wait_valid), .wait_ready_i(wait_ready), .wait_token_o(wait_token),
       .wait_count_o(wait_count),
       .signal_valid_o(signal_valid), .signal_ready_i(signal_ready), .signal_token_o(signal_token),
-      .idle_o(idle), .busy_o(), .error_o(error),
+      .idle_o(idle), .busy_o(unused_busy), .error_o(error),
       .tcm_req_o(tcm_req), .tcm_we_o(tcm_we), .tcm_line_o(tcm_line), .tcm_be_o(tcm_be),
       .tcm_wdata_o(tcm_wdata), .tcm_gnt_i(tcm_gnt), .tcm_rvalid_i(tcm_rvalid), .tcm_rdata_i(tcm_rdata),
       .axi_awvalid_o(awvalid), .axi_awready_i(awready), .axi_awid_o(awid), .axi_awaddr_o(awaddr),

@@ -35,7 +35,7 @@ package memory_pkg;
     endfunction
 
     function void check_landed_before(int step);
-      int oldest;
+      int oldest = 0;
       if (owed_in_step.first(oldest) != 0 && oldest < step)
         $fatal(1, "step 0x%0h: %s has %0d more bytes than the RTL wrote", oldest, name, owed_in_step[oldest]);
     endfunction

@@ -23,6 +23,7 @@ constexpr uint64_t kHeapBytes = 16 << 20;
 
 // Holds each access for a random time before it passes it on.
 struct Jitter : sc_core::sc_module {
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a test has to repeat.
   explicit Jitter(const sc_core::sc_module_name& name) : sc_module(name) {
     in.register_b_transport(this, &Jitter::transport);
   }
