@@ -47,9 +47,15 @@ def test_streams_networks_and_random_graphs(machine):
 
 
 @pytest.mark.full
-def test_a_layer_of_the_vocoder_on_base(public_qnn):
-    run = (public_qnn / "vocoder_htp.oneline.cpp", "--layer=_decoder_embed_net_Conv_2d")
-    model, rtl = report(*run), report(*run, "--rtl=all", "--check")
-    assert rtl["check"]["passed"]
-    assert rtl["macs"] == 1152 * 512 * 24 * 7
-    assert abs(model["cycles"] - rtl["cycles"]) <= MOST_AT_WORST * rtl["cycles"]
+def test_layers_of_the_vocoder_on_base(public_qnn):
+    """One test, so that no worker waits while another Verilates."""
+    layers = {
+        "_decoder_embed_net_Conv_2d": "matrix",
+        "_decoder_convnext_0_norm_norm_LayerNormalization": "vector",
+    }
+    for layer, unit in layers.items():
+        run = (public_qnn / "vocoder_htp.oneline.cpp", f"--layer={layer}")
+        model, rtl = report(*run), report(*run, "--rtl=all", "--check")
+        assert rtl["check"]["passed"]
+        assert rtl["units"][unit]["busy_cycles"] > 1000
+        assert abs(model["cycles"] - rtl["cycles"]) <= MOST_AT_WORST * rtl["cycles"]

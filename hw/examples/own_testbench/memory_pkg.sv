@@ -35,7 +35,9 @@ package memory_pkg;
     endfunction
 
     function void check_landed_before(int step);
-      int oldest = 0;
+      // verilator lint_off UNDRIVEN
+      int oldest;  // first() sets it, which Verilator 5.006 does not see.
+      // verilator lint_on UNDRIVEN
       if (owed_in_step.first(oldest) != 0 && oldest < step)
         $fatal(1, "step 0x%0h: %s has %0d more bytes than the RTL wrote", oldest, name, owed_in_step[oldest]);
     endfunction
