@@ -5,6 +5,8 @@
 #include "compiler_bridge/passes/input_limits.h"
 #include "compiler_bridge/passes/passes.h"
 #include "compiler_bridge/schedule/control_code.h"
+#include "compiler_bridge/schedule/make_job.h"
+#include "compiler_bridge/schedule/stage_search.h"
 #include "isa/support/error.h"
 #include "isa/support/text.h"
 
@@ -45,7 +47,9 @@ void keep_only_layers(Program& program, Interval part) {
 }
 
 // What is the same for every part of a graph.
-void describe_target(Program& program, const graph::Graph& graph, const Machine& machine) {
+void describe_target(Program& program, const schedule::Job& job) {
+  const graph::Graph& graph = job.graph;
+  const Machine& machine = job.machine;
   program.made_for = machine.name;
   for (const MachineKey& key : machine_keys()) {
     if ((key.flags & MachineKey::kBindsPrograms) != 0) program.required.emplace(key.name, key.get(machine));
@@ -53,16 +57,11 @@ void describe_target(Program& program, const graph::Graph& graph, const Machine&
   program.assumptions = graph.assumptions;
   if (computes_wide_integers(graph))
     program.assumptions.emplace_back("64-bit integers are computed in 32 bits.");
-  if (machine.cores > 1) {
-    program.assumptions.push_back(
-        fmt::format("Only one of the {} cores is used: graphs are not yet split among them.", machine.cores));
-  }
+  if (const auto off = job.optimisations.names_of_those_off(); !off.empty())
+    program.assumptions.push_back(fmt::format("It was compiled without {}.", join(off, ", ")));
 }
 
-}  // namespace
-
-Compilation compile(const graph::Graph& source, const Machine& machine, const std::string& layer) {
-  graph::Graph graph = source;
+void lower(graph::Graph& graph, const Machine& machine) {
   passes::drop_idle_steps(graph);
   passes::fill_output_stages(graph);
   passes::delay_widening(graph);
@@ -73,40 +72,52 @@ Compilation compile(const graph::Graph& source, const Machine& machine, const st
   passes::fuse(graph);
   passes::lower_lanes(graph, machine);
   passes::lower_moves(graph, machine);
+}
 
-  Compilation result{.lowered_text = graph::to_text(graph)};
-  Program& program = result.program;
-  std::vector<schedule::LayerPlan> layers;
-  for (const graph::Node& node : graph.nodes) {
-    if (std::holds_alternative<graph::Reshape>(node.op)) continue;
-    layers.push_back(
-        {&node, at_place(node.describe(), [&] { return kernels::select_kernel(graph, node, machine); })});
-    const graph::Tensor& output = graph.tensors[node.output()];
-    const int64_t macs = graph::count_macs(graph, node);
+void describe_layers(Compilation& compilation, const schedule::Job& job) {
+  for (const auto& [node, kernel] : job.layers) {
+    const graph::Tensor& output = job.graph.tensors[node.output()];
+    const int64_t macs = graph::count_macs(job.graph, node);
     // An importer may have made several nodes of one in the user's file.
     std::vector<std::string> sources = node.sources;
     sources.erase(std::ranges::unique(sources).begin(), sources.end());
-    const bool is_on_matrix = layers.back().kernel->worker == kernels::Worker::kMatrix;
-    program.layers.push_back({node.name, sources, macs, is_on_matrix ? macs : 0});
-    program.tapped.push_back({output.name, output.bytes()});
-    result.tap_meanings.push_back(output.stands_in.value_or(graph::StandIn{node.output(), {}}));
+    const bool is_on_matrix = kernel->worker == kernels::Worker::kMatrix;
+    compilation.program.layers.push_back({node.name, sources, macs, is_on_matrix ? macs : 0});
+    compilation.program.tapped.push_back({output.name, output.bytes()});
+    compilation.tap_meanings.push_back(output.stands_in.value_or(graph::StandIn{node.output(), {}}));
   }
+}
 
-  describe_target(program, graph, machine);
+}  // namespace
 
+Compilation compile(const graph::Graph& source, const Machine& machine, const CompileOptions& options) {
+  graph::Graph graph = source;
+  lower(graph, machine);
+  Compilation result{.lowered_text = graph::to_text(graph)};
+  Program& program = result.program;
+  const schedule::Job job = schedule::make_job(graph, machine, options.optimisations);
+  describe_layers(result, job);
+  describe_target(program, job);
+
+  const std::string& layer = options.layer;
+  const int64_t count = std::ssize(job.layers);
+  const Interval chosen = layer.empty() ? Interval{0, count} : find_layer(program.layers, layer);
+  const std::vector<schedule::Stage> stages = schedule::choose_stages(job, chosen);
+  const schedule::MemoryPlan memory(job, stages, options.keeps_constants);
   const auto part_of = [&, whole = program](Interval part) {
     Program code = whole;
-    schedule::Schedule schedule = schedule::make_schedule(graph, layers, part, machine);
+    schedule::Schedule schedule = schedule::make_schedule(job, stages, memory, part);
     schedule::emit_code(schedule, machine, code);
     code.regions = std::move(schedule.regions);
     passes::limit_inputs(source, code.regions);
     code.taps = std::move(schedule.taps);
-    result.schedule_text += schedule.text;
+    for (int64_t at = part.begin; at < part.end; ++at) {
+      code.layers[at].tiling = schedule.tilings[at];
+      result.schedule_text += fmt::format("{}: {}\n", code.layers[at].name, schedule.tilings[at]);
+    }
     keep_only_layers(code, part);
     return code;
   };
-  const int64_t count = std::ssize(layers);
-  const Interval chosen = layer.empty() ? Interval{0, count} : find_layer(program.layers, layer);
   if (chosen.begin > 0) result.before = part_of({0, chosen.begin});
   program = part_of(chosen);
   if (chosen.end < count) result.after = part_of({chosen.end, count});

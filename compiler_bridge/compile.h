@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "compiler_bridge/graph/graph.h"
+#include "compiler_bridge/optimisations.h"
 
 namespace hexlane {
 
@@ -19,8 +20,13 @@ struct Compilation {
   std::optional<Program> after;
 };
 
+struct CompileOptions {
+  std::string layer;  // A layer, or a source node in one, that is to run by itself.
+  Optimisations optimisations;
+  bool keeps_constants = false;  // In the TCM that is left over, for when the program runs again.
+};
+
 // The graph must be sound, and its constants must have values.
-// `layer` names a layer, or a source node in one, that is to run by itself.
-Compilation compile(const graph::Graph& source, const Machine& machine, const std::string& layer = "");
+Compilation compile(const graph::Graph& source, const Machine& machine, const CompileOptions& options = {});
 
 }  // namespace hexlane

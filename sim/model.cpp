@@ -50,6 +50,8 @@ void check_options(const Source& source, const ModelOptions& options) {
     if (imported->problems.empty()) check_shapes(imported->graph, options);
   } else if (!options.layer.empty()) {
     refuse("{}: a program's layers cannot be taken apart, so --layer needs the graph", options.model);
+  } else if (!options.without.empty()) {
+    refuse("{}: a program is already compiled, so --without does not apply", options.model);
   } else if (options.weights) {
     refuse("{}: a program has its own constants, so --weights does not apply", options.model);
   } else if (!options.shapes.empty() || options.precision.precision || options.precision.weight_block != 0) {
@@ -94,7 +96,8 @@ Model load_model(const ModelOptions& options, const Machine& machine) {
     if (!options.model.starts_with(workloads::kBuiltinPrefix)) {
       at_place(options.model, [&] { settle_precision(imported->graph, reading.keeps_types, options); });
     }
-    model.compilation = compile(imported->graph, machine, options.layer);
+    model.compilation =
+        compile(imported->graph, machine, {options.layer, Optimisations::without(options.without)});
     model.graph = std::move(imported->graph);
   } else {
     model.compilation.program = std::move(std::get<Program>(source));

@@ -11,7 +11,8 @@ struct ModelOptions {
   std::vector<std::string> inputs;  // [NAME=]FILE, for calibration and for values that the graph depends on.
   PrecisionOptions precision;
   uint64_t seed = 0;
-  std::string layer;  // The one to run by itself, if any.
+  std::string layer;                 // The one to run by itself, if any.
+  std::vector<std::string> without;  // Optimisations, by name.
 };
 
 // The result refers to `options`.

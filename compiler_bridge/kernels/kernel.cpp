@@ -62,8 +62,8 @@ graph::TensorId KernelContext::add_constant(std::string_view role, Bytes bytes) 
                     .data = Blob(std::move(bytes))});
 }
 
-Kernel select_kernel(graph::Graph& graph, const graph::Node& node, const Machine& machine) {
-  const KernelContext context{graph, node, machine};
+Kernel select_kernel(const KernelContext& context) {
+  const graph::Node& node = context.node;
   if (graph::only_moves(node.op)) return make_move_kernel(context);
   return std::visit(
       [&](const auto& op) -> Kernel {

@@ -8,6 +8,7 @@
 
 #include "compiler_bridge/graph/graph.h"
 #include "compiler_bridge/kernels/builder/kernel_builder.h"
+#include "compiler_bridge/optimisations.h"
 #include "isa/semantics/matrix_registers.h"
 
 namespace hexlane::kernels {
@@ -48,7 +49,8 @@ struct Operand {
   std::vector<Dimension> dimensions;
   bool only_at_end = false;  // Touched only by the last tile of a reduction.
   int64_t element_bytes = 1;
-  bool stays_home = false;  // An input that DMA reads where it lives, in DRAM too.
+  bool stays_home = false;   // An input that DMA reads where it lives, in DRAM too.
+  bool takes_pitch = false;  // The kernel heeds every stride but the last, so rows may lie apart.
 
   Shape shape() const;
 };
@@ -104,6 +106,7 @@ class TiledKernel {
   virtual void emit(const Box& tile, std::span<const Placed> placed, TileCode& code) const = 0;
 
   bool ends_reduction(const Box& tile) const;
+  std::span<const Operand> inputs() const { return std::span(operands).first(operands.size() - 1); }
 
   Worker worker = Worker::kVector;
   std::vector<Axis> axes;
@@ -113,14 +116,11 @@ class TiledKernel {
 
 using Kernel = std::unique_ptr<TiledKernel>;
 
-// May add constants to the graph, such as tables and repacked weights. Not for a Reshape.
-Kernel select_kernel(graph::Graph& graph, const graph::Node& node, const Machine& machine);
-
-// For the kernels themselves.
 struct KernelContext {
   graph::Graph& graph;
   const graph::Node& node;
   const Machine& machine;
+  Optimisations optimisations;
 
   // A copy, since adding a constant moves the tensors.
   graph::Tensor input(size_t index) const { return graph.tensors[node.inputs[index]]; }
@@ -130,6 +130,9 @@ struct KernelContext {
   std::vector<double> parameter(size_t index, int64_t length, double absent) const;
   graph::TensorId add_constant(std::string_view role, Bytes bytes) const;
 };
+
+// May add constants to the graph, such as tables and repacked weights. Not for a Reshape.
+Kernel select_kernel(const KernelContext& context);
 
 // DMA pays for each burst, and a burst is at most one run.
 inline double move_cycles(int64_t bytes, int64_t run_bytes, const Machine& machine) {

@@ -140,11 +140,27 @@ void emit_code(Schedule& schedule, const Machine& machine, Program& program) {
     std::ranges::move(subroutine.packets, std::back_inserter(program.packets));
     program.origins.resize(program.packets.size(), {.layer = subroutine.layer});
   }
-  for (int64_t thread = 0; thread < std::ssize(schedule.streams); ++thread) {
-    if (schedule.streams[thread].empty()) continue;
-    program.labels.emplace(program.packets.size(), fmt::format("thread{}", thread));
-    program.entries.push_back({0, thread, std::ssize(program.packets)});
-    StreamWriter(machine, starts, program).write(roll_loops(std::move(schedule.streams[thread])));
+  const auto write = [&](std::string label, std::vector<Step> steps) {
+    const int64_t start = std::ssize(program.packets);
+    program.labels.emplace(start, std::move(label));
+    StreamWriter(machine, starts, program).write(roll_loops(std::move(steps)));
+    return start;
+  };
+  for (int64_t core = 0; core < std::ssize(schedule.streams); ++core) {
+    for (int64_t thread = 0; thread < std::ssize(schedule.streams[core]); ++thread) {
+      std::vector<Step>& steps = schedule.streams[core][thread];
+      if (steps.empty()) continue;
+      const std::string name =
+          fmt::format("{}thread{}", core > 0 ? fmt::format("core{}_", core) : "", thread);
+      Entry entry{core, thread};
+      if (std::ranges::any_of(steps, &Step::is_first_time_only)) {
+        std::vector<Step> later = steps;
+        std::erase_if(later, std::mem_fn(&Step::is_first_time_only));
+        entry.again = write(name + "_again", std::move(later));
+      }
+      entry.packet = write(name, std::move(steps));
+      program.entries.push_back(entry);
+    }
   }
 }
 

@@ -1,6 +1,6 @@
 #include "compiler_bridge/schedule/memory_plan.h"
 
-#include <numeric>
+#include <set>
 
 #include "compiler_bridge/schedule/tiling.h"
 #include "isa/support/error.h"
@@ -9,91 +9,72 @@ namespace hexlane::schedule {
 namespace {
 
 using graph::TensorId;
-using Buffer = MemoryPlan::Buffer;
 using Kind = DramRegion::Kind;
 
-constexpr int64_t kUnplaced = -1;
-
-// The gaps below `capacity` between the placed buffers that are alive at some time in `life`.
-std::vector<Interval> gaps(const std::vector<Buffer>& buffers, Interval life, int64_t capacity) {
-  std::vector<Interval> taken{{capacity, capacity}};
-  for (const Buffer& other : buffers) {
-    if (other.offset && other.life.overlaps(life))
-      taken.push_back({*other.offset, *other.offset + other.bytes});
-  }
-  coalesce(taken);
-  std::vector<Interval> free;
-  int64_t begin = 0;
-  for (const Interval& range : taken) {
-    if (range.begin > begin) free.push_back({begin, range.begin});
-    begin = range.end;
-  }
-  return free;
-}
-
-// Gives each buffer, in the order given, the lowest place that is free; returns the bytes that got none.
-int64_t place(std::vector<Buffer>& buffers, int64_t capacity, int64_t grace) {
-  int64_t left_out = 0;
-  for (Buffer& buffer : buffers) buffer.offset.reset();
-  for (Buffer& buffer : buffers) {
-    const std::vector<Interval> free =
-        gaps(buffers, {buffer.life.begin - grace, buffer.life.end + grace}, capacity);
-    const auto gap = std::ranges::find_if(free, [&](Interval range) { return range.size() >= buffer.bytes; });
-    if (gap == free.end()) {
-      left_out += buffer.bytes;
-    } else {
-      buffer.offset = gap->begin;
-    }
-  }
-  return left_out;
-}
-
-int64_t room_for_tiles(std::span<const LayerPlan> layers, const Machine& machine) {
-  int64_t room = machine.tcm_bytes() / 4;
+int64_t room_for_tiles(const Job& job, int64_t wanted) {
+  int64_t room = wanted;
   const LayerPlan* neediest = nullptr;
-  for (const LayerPlan& layer : layers) {
-    const int64_t least = least_footprint(*layer.kernel, machine);
+  for (const LayerPlan& layer : job.layers) {
+    const int64_t least = least_footprint(*layer.kernel, job.machine);
     if (least <= room) continue;
     room = least;
     neediest = &layer;
   }
-  if (neediest != nullptr && room > machine.tcm_bytes()) {
+  if (neediest != nullptr && room > job.machine.tcm_bytes()) {
     refuse(
         "{}: the machine is too small: its smallest tile needs {} bytes of TCM, so tcm.kib must be at least "
         "{}, not {}",
-        neediest->node->describe(), room, ceil_div(room, 1024), machine.tcm.kib);
+        neediest->node.describe(), room, ceil_div(room, 1024), job.machine.tcm.kib);
   }
-  return room;
+  return round_up(room, tcm_alignment(job.machine));
+}
+
+int64_t usable_tcm(const Machine& machine) { return machine.tcm_bytes() & -tcm_alignment(machine); }
+
+// The constants that DMA does not read in place, starting with those whose loads are hardest to hide.
+std::vector<TensorId> constants_by_urgency(const Job& job) {
+  std::multimap<double, TensorId> ranked;
+  std::set<TensorId> seen;
+  for (const LayerPlan& layer : job.layers) {
+    std::vector<TensorId> own;
+    int64_t bytes = 0;
+    for (const kernels::Operand& input : layer.kernel->inputs()) {
+      const TensorId root = job.root_of(input);
+      if (!job.is_constant(root) || input.stays_home || !seen.insert(root).second) continue;
+      own.push_back(root);
+      bytes += job.bytes_of(root);
+    }
+    const double cover =
+        ranked.empty() ? 0 : estimate_cycles(*layer.kernel, all_work(*layer.kernel).size, job.machine);
+    for (const TensorId root : own) ranked.emplace(cover / static_cast<double>(bytes), root);
+  }
+  std::vector<TensorId> roots;
+  roots.reserve(ranked.size());
+  for (const auto& [cover, root] : ranked) roots.push_back(root);
+  return roots;
 }
 
 }  // namespace
 
-MemoryPlan::MemoryPlan(const graph::Graph& graph, std::span<const LayerPlan> layers, const Machine& machine)
-    : graph_(graph),
-      machine_(machine),
-      roots_(graph.tensors.size()),
-      addresses_(graph.tensors.size(), kUnplaced) {
-  std::iota(roots_.begin(), roots_.end(), 0);
-  for (const graph::Node& node : graph.nodes) {
-    if (std::holds_alternative<graph::Reshape>(node.op)) roots_[node.output()] = roots_[node.inputs[0]];
-  }
-  place_fixed_tensors(layers);
+struct MemoryPlan::Request {
+  enum class Role : uint8_t { kWindow, kConstant, kHome, kSharedHome };  // In order of priority.
 
-  const int64_t capacity = (machine.tcm_bytes() - room_for_tiles(layers, machine)) & -tcm_alignment(machine);
-  std::vector<Buffer> buffers = find_buffers(layers);
-  std::ranges::stable_sort(buffers, std::greater(), &Buffer::bytes);
-  const int64_t least_spilled = place(buffers, capacity, 0);
-  for (int64_t grace = kGraceLayers; place(buffers, capacity, grace) > least_spilled;) --grace;
+  Role role;
+  std::vector<TensorId> roots;  // A result may take over the home of an input.
+  Buffer buffer;
+  const Stage* stage = nullptr;  // Of a window or a constant.
+};
 
-  std::vector<Buffer> spilled;
-  for (const Buffer& buffer : buffers) (buffer.offset ? residents_ : spilled).push_back(buffer);
-  for (const Buffer& buffer : residents_) addresses_[buffer.root] = buffer.offset.value_or(0);
-  if (spilled.empty()) return;
-  place(spilled, kAddressLimit, kGraceLayers);
-  int64_t bytes = 0;
-  for (const Buffer& buffer : spilled) bytes = std::max(bytes, buffer.offset.value_or(0) + buffer.bytes);
-  const int64_t scratch = add_region({.kind = Kind::kScratch, .name = "#spills", .bytes = bytes});
-  for (const Buffer& buffer : spilled) addresses_[buffer.root] = scratch + buffer.offset.value_or(0);
+MemoryPlan::MemoryPlan(const Job& job, std::span<const Stage> stages, bool keeps_constants)
+    : job_(job),
+      capacity_(usable_tcm(job.machine) - room_for_tiles(job, job.machine.tcm_bytes() / 4)),
+      homes_(job.graph.tensors.size()) {
+  place_fixed_tensors();
+  std::vector<Request> requests;
+  for (const Stage& stage : stages) request_copies(stage, requests);
+  request_homes(stages, requests);
+  place(std::move(requests));
+  if (keeps_constants) keep_constants();
 }
 
 int64_t MemoryPlan::add_region(DramRegion region) {
@@ -101,61 +82,187 @@ int64_t MemoryPlan::add_region(DramRegion region) {
   return regions.emplace_back(std::move(region)).address;
 }
 
-void MemoryPlan::place_fixed_tensors(std::span<const LayerPlan> layers) {
+void MemoryPlan::place_fixed_tensors() {
+  const graph::Graph& graph = job_.graph;
   for (const auto& [kind, ids] :
-       {std::pair(Kind::kInput, &graph_.inputs), std::pair(Kind::kOutput, &graph_.outputs)}) {
+       {std::pair(Kind::kInput, &graph.inputs), std::pair(Kind::kOutput, &graph.outputs)}) {
     for (const TensorId id : *ids) {
-      const graph::Tensor& tensor = graph_.tensors[id];
+      const graph::Tensor& tensor = graph.tensors[id];
       const auto encoding = tensor.encodings.empty() ? std::nullopt : std::optional(tensor.encoding());
-      addresses_[roots_[id]] =
+      homes_[job_.views[id].root] =
           add_region({kind, tensor.name, 0, tensor.bytes(), tensor.type, tensor.shape, encoding});
     }
   }
-  for (const LayerPlan& layer : layers) {
+  for (const LayerPlan& layer : job_.layers) {
     for (const kernels::Operand& operand : layer.kernel->operands) {
-      const TensorId id = operand.tensor;
-      if (!is_constant(id) || address(id) != kUnplaced) continue;
-      const graph::Tensor& tensor = graph_.tensors[roots_[id]];
-      addresses_[roots_[id]] = add_region({.kind = Kind::kConstant,
-                                           .name = fmt::format("{}#{}", tensor.name, regions.size()),
-                                           .bytes = tensor.bytes(),
-                                           .contents = tensor.contents()});
+      const TensorId root = job_.root_of(operand);
+      if (!job_.is_constant(root) || homes_[root]) continue;
+      const graph::Tensor& tensor = graph.tensors[root];
+      homes_[root] = add_region({.kind = Kind::kConstant,
+                                 .name = fmt::format("{}#{}", tensor.name, regions.size()),
+                                 .bytes = tensor.bytes(),
+                                 .contents = tensor.contents()});
     }
   }
 }
 
-// A result takes over the buffer of an input that dies in the same layer, if the kernel allows it.
-std::vector<Buffer> MemoryPlan::find_buffers(std::span<const LayerPlan> layers) {
-  std::vector<int64_t> ends(roots_.size());
-  for (int64_t index = 0; index < std::ssize(layers); ++index) {
-    for (const kernels::Operand& operand : layers[index].kernel->operands)
-      ends[roots_[operand.tensor]] = index + 1;
-  }
-  std::vector<Buffer> buffers;
-  std::map<TensorId, size_t> buffer_of;
-  for (int64_t index = 0; index < std::ssize(layers); ++index) {
-    const TensorId result = layers[index].node->output();
-    if (address(result) != kUnplaced) continue;
-    size_t chosen = buffers.size();
-    for (const TensorId input : layers[index].kernel->reusable) {
-      if (buffer_of.contains(roots_[input]) && ends[roots_[input]] == index + 1)
-        chosen = buffer_of[roots_[input]];
+// Windows, and room for the constants that each stripe would otherwise load again.
+void MemoryPlan::request_copies(const Stage& stage, std::vector<Request>& requests) const {
+  const int64_t alignment = tcm_alignment(job_.machine);
+  std::map<TensorId, Request> windows;
+  std::set<TensorId> constants;
+  for (int64_t layer = stage.layers.begin; layer < stage.layers.end; ++layer) {
+    const Stripe& middle = stage.stripes[stage.stripes.size() / 2];
+    for (const kernels::Operand& operand : job_.kernel(layer).operands) {
+      const TensorId root = job_.root_of(operand);
+      if (middle.windows.contains(root)) {
+        Request& window = windows[stage.overwrites.contains(root) ? stage.overwrites.at(root) : root];
+        window.roots.push_back(root);
+        window.buffer.life = hull(window.buffer.life, {layer, layer + 1});
+      }
+      if (stage.takes_turns() && job_.is_constant(root) && !operand.stays_home &&
+          job_.range_touched(operand, middle.shares[layer - stage.layers.begin].work).size() >=
+              job_.bytes_of(root))
+        constants.insert(root);
     }
-    if (chosen == buffers.size()) {
-      buffers.push_back(
-          {result, round_up(graph_.tensors[result].bytes(), tcm_alignment(machine_)), {index, index}});
+  }
+  for (auto& [root, window] : windows) {
+    Buffer& buffer = window.buffer;
+    for (const Stripe& stripe : stage.stripes) {
+      const Interval range = stripe.windows.at(root);
+      buffer.bytes = std::max(buffer.bytes, round_up(range.end, alignment) - (range.begin & -alignment));
     }
-    buffers[chosen].life.end = ends[result];
-    buffer_of[result] = chosen;
+    requests.push_back({Request::Role::kWindow, window.roots, buffer, &stage});
   }
-  for (TensorId& root : roots_) {
-    if (const auto found = buffer_of.find(root); found != buffer_of.end()) root = buffers[found->second].root;
+  for (const TensorId root : constants) {
+    requests.push_back(
+        {Request::Role::kConstant, {root}, {round_up(job_.bytes_of(root), alignment), stage.layers}, &stage});
   }
-  return buffers;
 }
 
-std::vector<Interval> MemoryPlan::free_tcm(int64_t layer, int64_t margin) const {
-  return gaps(residents_, {layer - margin, layer + 1 + margin}, machine_.tcm_bytes());
+void MemoryPlan::request_homes(std::span<const Stage> stages, std::vector<Request>& requests) const {
+  // Every stripe comes back to a tensor, so it lives through all of each stage that uses it.
+  std::vector<Interval> lives(homes_.size());
+  std::set<TensorId> shared;
+  for (const Stage& stage : stages) {
+    for (int64_t layer = stage.layers.begin; layer < stage.layers.end; ++layer) {
+      for (const kernels::Operand& operand : job_.kernel(layer).operands) {
+        const TensorId root = job_.root_of(operand);
+        lives[root] = hull(lives[root], stage.layers);
+        if (stage.cores > 1) shared.insert(root);
+      }
+    }
+  }
+  std::map<TensorId, size_t> request_of;
+  for (const Stage& stage : stages) {
+    for (int64_t layer = stage.layers.begin; layer < stage.layers.end; ++layer) {
+      const kernels::TiledKernel& kernel = job_.kernel(layer);
+      const TensorId result = job_.root_of(kernel.operands.back());
+      if (homes_[result] || request_of.contains(result) ||
+          (stage.stripes[0].windows.contains(result) && stage.layers.contains(lives[result])))
+        continue;
+      const auto role = shared.contains(result) ? Request::Role::kSharedHome : Request::Role::kHome;
+      size_t chosen = requests.size();
+      for (const TensorId input : job_.overwritable(layer)) {
+        const auto found = request_of.find(input);
+        if (!stage.is_cut() && found != request_of.end() && requests[found->second].role == role)
+          chosen = found->second;
+      }
+      if (chosen == requests.size())
+        requests.push_back({role, {}, {round_up(job_.bytes_of(result), tcm_alignment(job_.machine))}});
+      requests[chosen].roots.push_back(result);
+      requests[chosen].buffer.life = hull(requests[chosen].buffer.life, lives[result]);
+      request_of[result] = chosen;
+    }
+  }
+}
+
+void MemoryPlan::place(std::vector<Request> requests) {
+  std::ranges::stable_sort(requests, {},
+                           [](const Request& one) { return std::pair(one.role, -one.buffer.bytes); });
+  for (const Request& request : requests) {
+    if (request.role != Request::Role::kSharedHome) residents_.push_back(request.buffer);
+  }
+  place_buffers(residents_, capacity_);
+
+  std::vector<const Request*> spilled;
+  std::vector<Buffer> scratch;
+  for (size_t at = 0; at < requests.size(); ++at) {
+    const Request& request = requests[at];
+    if (const auto offset = at < residents_.size() ? residents_[at].offset : std::nullopt) {
+      grant(request, *offset);
+    } else if (request.role != Request::Role::kConstant) {
+      spilled.push_back(&request);
+      // The cores are at different layers of a stage.
+      scratch.push_back(request.stage == nullptr
+                            ? request.buffer
+                            : Buffer{request.buffer.bytes * request.stage->cores, request.stage->layers});
+      largest_spill_ = std::max(largest_spill_, request.buffer.bytes);
+    }
+  }
+  if (scratch.empty()) return;
+  place_buffers(scratch, kAddressLimit);
+  const int64_t base = add_region({.kind = Kind::kScratch, .name = "#spills", .bytes = top_of(scratch)});
+  for (size_t at = 0; at < spilled.size(); ++at) grant(*spilled[at], base + scratch[at].offset.value_or(0));
+}
+
+void MemoryPlan::grant(const Request& request, int64_t address) {
+  for (const TensorId root : request.roots) {
+    if (request.stage == nullptr) {
+      homes_[root] = address;
+    } else {
+      copies_[{request.stage->layers.begin, root}] = {address, request.buffer.bytes};
+    }
+  }
+}
+
+// They get the top of TCM, where no activation ever lies. If all fit, tiles need little room.
+void MemoryPlan::keep_constants() {
+  const int64_t alignment = tcm_alignment(job_.machine);
+  const std::vector<TensorId> constants = constants_by_urgency(job_);
+  const int64_t top = usable_tcm(job_.machine);
+  int64_t all_bytes = 0;
+  for (const TensorId root : constants) all_bytes += round_up(job_.bytes_of(root), alignment);
+  const int64_t spare = top - top_of(residents_);
+  int64_t room =
+      all_bytes + room_for_tiles(job_, top / 16) <= spare ? all_bytes : capacity_ - top_of(residents_);
+  int64_t bottom = top;
+  for (const TensorId root : constants) {
+    const int64_t bytes = round_up(job_.bytes_of(root), alignment);
+    if (bytes > room) continue;
+    room -= bytes;
+    kept_[root] = bottom -= bytes;
+  }
+  if (bottom < top) residents_.push_back({top - bottom, {0, std::ssize(job_.layers)}, bottom});
+}
+
+Location MemoryPlan::locate(TensorId root, const Stage& stage, const Stripe& stripe) const {
+  if (const auto kept = kept_.find(root); kept != kept_.end())
+    return {kept->second, false, homes_[root], true};
+  const auto copy = copies_.find({stage.layers.begin, root});
+  if (copy == copies_.end()) return {homes_[root].value_or(0), !is_resident(root)};
+  const auto [address, bytes] = copy->second;
+  Location location{address, address >= kDramBase, homes_[root]};
+  if (location.is_in_dram) location.base += stripe.core * bytes;
+  if (const auto window = stripe.windows.find(root); window != stripe.windows.end())
+    location.base -= window->second.begin & -tcm_alignment(job_.machine);
+  return location;
+}
+
+std::vector<Interval> MemoryPlan::dram_of(TensorId root, const Stage& stage) const {
+  std::vector<Interval> ranges;
+  if (const int64_t home = homes_[root].value_or(0); home >= kDramBase)
+    ranges.push_back({home, home + job_.bytes_of(root)});
+  if (const auto copy = copies_.find({stage.layers.begin, root});
+      copy != copies_.end() && copy->second.address >= kDramBase)
+    ranges.push_back({copy->second.address, copy->second.address + copy->second.bytes * stage.cores});
+  return ranges;
+}
+
+std::vector<Interval> MemoryPlan::free_tcm(Interval layers, std::vector<Buffer> others) const {
+  std::ranges::copy_if(residents_, std::back_inserter(others),
+                       [&](const Buffer& one) { return one.life.overlaps(layers); });
+  return gaps_between(others, layers, job_.machine.tcm_bytes());
 }
 
 }  // namespace hexlane::schedule

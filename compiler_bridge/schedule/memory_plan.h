@@ -2,45 +2,63 @@
 
 #include <span>
 
-#include "compiler_bridge/schedule/layer_plan.h"
+#include "compiler_bridge/schedule/buffers.h"
+#include "compiler_bridge/schedule/stage.h"
 
 namespace hexlane::schedule {
 
-// Memory is reused no sooner than this many layers after its last use, where there is room, so that
-// neighbouring layers can overlap.
-inline constexpr int64_t kGraceLayers = 2;
+// Where a stripe finds a root.
+struct Location {
+  int64_t base;  // Of its first byte, which a window may not hold.
+  bool is_in_dram;
+  std::optional<int64_t> home;  // If this is a copy: where a constant comes from, or a result also goes.
+  bool is_kept = false;         // A constant that is still there when the program runs again.
+};
 
 // Where every tensor lives. Activations stay in TCM from their layer to their last use if they fit beside
-// the room that tiles need; the others go to scratch DRAM.
+// the room that tiles need, and if no other core uses them; the others go to scratch DRAM. Within a cut stage
+// they only have a window. All cores lay out their TCM alike.
 class MemoryPlan {
  public:
   // Refuses a machine whose TCM cannot hold the smallest tile of some layer.
-  MemoryPlan(const graph::Graph& graph, std::span<const LayerPlan> layers, const Machine& machine);
+  MemoryPlan(const Job& job, std::span<const Stage> stages, bool keeps_constants);
 
-  int64_t address(graph::TensorId tensor) const { return addresses_[roots_[tensor]]; }
-  bool is_constant(graph::TensorId tensor) const { return graph_.tensors[roots_[tensor]].is_constant; }
+  Location locate(graph::TensorId root, const Stage& stage, const Stripe& stripe) const;
 
-  // The TCM that no activation occupies from `margin` layers before this one to as many after it.
-  std::vector<Interval> free_tcm(int64_t layer, int64_t margin) const;
+  // All the DRAM that a stage may touch for a root.
+  std::vector<Interval> dram_of(graph::TensorId root, const Stage& stage) const;
+
+  bool is_resident(graph::TensorId root) const { return homes_[root].value_or(kDramBase) < kDramBase; }
+  int64_t capacity() const { return capacity_; }  // For all but tiles.
+  int64_t largest_spill() const { return largest_spill_; }
+
+  // The TCM that no buffer occupies in any of these layers, of the plan's or of the others.
+  std::vector<Interval> free_tcm(Interval layers, std::vector<Buffer> others = {}) const;
 
   std::vector<DramRegion> regions;
 
-  struct Buffer {
-    graph::TensorId root;
-    int64_t bytes;
-    Interval life;  // In layers.
-    std::optional<int64_t> offset;
+ private:
+  struct Request;
+
+  struct Copy {
+    int64_t address;
+    int64_t bytes;  // In DRAM, each core has that many.
   };
 
- private:
-  void place_fixed_tensors(std::span<const LayerPlan> layers);
-  std::vector<Buffer> find_buffers(std::span<const LayerPlan> layers);
+  void place_fixed_tensors();
+  void request_copies(const Stage& stage, std::vector<Request>& requests) const;
+  void request_homes(std::span<const Stage> stages, std::vector<Request>& requests) const;
+  void place(std::vector<Request> requests);
+  void grant(const Request& request, int64_t address);
+  void keep_constants();
   int64_t add_region(DramRegion region);
 
-  const graph::Graph& graph_;
-  const Machine& machine_;
-  std::vector<graph::TensorId> roots_;  // The tensor whose bytes each one shares.
-  std::vector<int64_t> addresses_;
+  const Job& job_;
+  int64_t capacity_;
+  int64_t largest_spill_ = 0;
+  std::vector<std::optional<int64_t>> homes_;
+  std::map<std::pair<int64_t, graph::TensorId>, Copy> copies_;  // By the stage's first layer, and the root.
+  std::map<graph::TensorId, int64_t> kept_;
   std::vector<Buffer> residents_;
 };
 

@@ -2,187 +2,175 @@
 
 #include <deque>
 
-#include "compiler_bridge/schedule/descriptor_pool.h"
-#include "compiler_bridge/schedule/staging_allocator.h"
-#include "compiler_bridge/schedule/task_graph.h"
-#include "compiler_bridge/schedule/tile_steps.h"
+#include "compiler_bridge/schedule/core_tasks.h"
 #include "isa/support/error.h"
 
 namespace hexlane::schedule {
 namespace {
 
-using kernels::Box;
-using kernels::Operand;
-using kernels::Placed;
-using kernels::TiledKernel;
-
-// Loads have an engine to themselves, so that they never queue behind a store that waits for its data.
-constexpr int kLoadEngine = 0;
-constexpr int kStoreEngine = 1;
 constexpr int64_t kMaxTiles = int64_t{1} << 24;
 
-// The part `box` of a dense operand that starts at `base`.
-Placed within(const Operand& operand, const Box& box, int64_t base) {
-  Placed placed{
-      {Shape(box.start.size()), box.size}, base, dense_strides(operand.shape(), operand.element_bytes)};
-  return {box, placed.address_of(box.start), placed.strides, operand.element_bytes};
+int64_t count_tiles(const Stage& stage, size_t layer_in_stage, const Tiling& tiling) {
+  double tiles = 0;
+  for (const Stripe& stripe : stage.stripes) {
+    for (const kernels::Box& box : stripe.shares[layer_in_stage].work) {
+      double in_box = 1;
+      for (size_t axis = 0; axis < box.size.size(); ++axis)
+        in_box *= static_cast<double>(ceil_div(box.size[axis], tiling.size[axis]));
+      tiles += in_box;
+    }
+  }
+  if (tiles > kMaxTiles)
+    refuse("the machine is too small: it would take {} tiles, and the limit is {}", tiles, kMaxTiles);
+  return static_cast<int64_t>(tiles);
 }
 
-Transfer copy_between(const Placed& from, const Placed& to) {
-  Transfer transfer{from.address, to.address, from.element_bytes};
-  for (size_t axis = from.strides.size(); axis-- > 0;)
-    transfer.axes.push_back({from.box.size[axis], from.strides[axis], to.strides[axis]});
-  transfer.simplify();
-  return transfer;
+// The size of a box that would hold any of a layer's in the stage.
+Shape greatest_extents(const Stage& stage, size_t layer_in_stage) {
+  Shape extents;
+  for (const Stripe& stripe : stage.stripes) {
+    for (const kernels::Box& box : stripe.shares[layer_in_stage].work) {
+      extents.resize(box.size.size());
+      for (size_t axis = 0; axis < extents.size(); ++axis)
+        extents[axis] = std::max(extents[axis], box.size[axis]);
+    }
+  }
+  return extents;
 }
 
-std::string describe_workers(const TiledKernel& kernel, const Tiling& tiling) {
-  if (kernel.worker == kernels::Worker::kVector) return fmt::format("{} contexts", tiling.workers);
-  return kernel.worker == kernels::Worker::kMatrix ? "the matrix unit" : "DMA";
+std::string count_of(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 class Scheduler {
  public:
-  Scheduler(const graph::Graph& graph, std::span<const LayerPlan> layers, const Machine& machine)
-      : layers_(layers),
-        machine_(machine),
-        memory_(graph, layers, machine),
-        staging_(memory_),
-        descriptors_(next_region_address(memory_.regions)),
-        tasks_(machine),
-        tile_steps_(machine, schedule_.subroutines, descriptors_) {}
+  Scheduler(const Job& job, const MemoryPlan& memory, int64_t cores)
+      : job_(job),
+        memory_(memory),
+        staging_(memory),
+        pools_{SubroutinePool(job), DescriptorPool(next_region_address(memory.regions))},
+        tilings_(job.layers.size()) {
+    for (int64_t core = 0; core < cores; ++core) cores_.emplace_back(job, memory, core, pools_);
+  }
 
-  Schedule run(Interval part) {
-    for (layer_ = static_cast<int>(part.begin); layer_ < part.end; ++layer_) {
-      const LayerPlan& plan = layers_[layer_];
-      const int64_t result = memory_.address(plan.node->output());
-      schedule_.text +=
-          fmt::format("{} -> {} {:#x}", plan.node->name, result < kDramBase ? "TCM" : "DRAM", result);
-      at_place(plan.node->describe(), [&] { add_tiles(*plan.kernel); });
+  void add(const Stage& stage) {
+    const bool follows_barrier = cores_.size() > 1 && synchronise_before(stage);
+    std::vector<TiledLayer> layers;
+    layers.reserve(stage.layers.size());
+    for (int64_t layer = stage.layers.begin; layer < stage.layers.end; ++layer)
+      layers.push_back(at_place(job_.layers[layer].node.describe(), [&] { return tile(stage, layer); }));
+    int64_t last_core = -1;
+    for (const Stripe& stripe : stage.stripes) {
+      const bool is_first = std::exchange(last_core, stripe.core) != stripe.core;
+      for (const TiledLayer& layer : layers) {
+        at_place(job_.layers[layer.number].node.describe(), [&] {
+          cores_[stripe.core].add_share(layer, stage, stripe,
+                                        is_first && (follows_barrier || stage.cores > 1));
+        });
+      }
     }
-    schedule_.streams = tasks_.take_streams();
-    schedule_.regions = std::move(memory_.regions);
-    schedule_.regions.push_back(descriptors_.region());
-    return std::move(schedule_);
+  }
+
+  Schedule finish() {
+    Schedule schedule{.subroutines = pools_.subroutines.take(),
+                      .regions = memory_.regions,
+                      .taps = std::move(pools_.taps),
+                      .tilings = std::move(tilings_)};
+    for (CoreTasks& core : cores_) schedule.streams.push_back(core.take_streams());
+    schedule.regions.push_back(pools_.descriptors.region());
+    return schedule;
   }
 
  private:
-  // The slots of one operand, and the part of it that is in the latest.
-  struct Ring {
-    std::vector<int64_t> slots;
-    size_t filled = 0;
-    Placed latest;
+  struct DramUse {
+    Interval range;
+    bool writes;
+    bool is_shared;  // Or else core 0's alone.
   };
 
-  void add_transfer(int engine, const Transfer& transfer, bool source_can_change) {
-    tasks_.add(tasks_.engine(engine), {layer_, source_can_change ? transfer.sources() : std::vector<Region>{},
-                                       transfer.destinations(), descriptors_.steps_for(transfer, layer_)});
-  }
-
-  bool is_in_dram(const Operand& operand) const { return memory_.address(operand.tensor) >= kDramBase; }
-
-  int worker_for(const TiledKernel& kernel, int64_t turn) const {
-    if (kernel.worker == kernels::Worker::kVector) return TaskGraph::context(turn);
-    if (kernel.worker == kernels::Worker::kMatrix) return tasks_.matrix();
-    const bool loads = std::ranges::any_of(
-        kernel.operands, [&](const Operand& operand) { return operand.stays_home && is_in_dram(operand); });
-    return tasks_.engine(loads ? kLoadEngine : kStoreEngine);
-  }
-
-  Tiling tile(const TiledKernel& kernel) {
-    std::vector<Home> homes;
-    for (const Operand& operand : kernel.operands) {
-      const Home in_dram = memory_.is_constant(operand.tensor) ? Home::kConstant : Home::kDram;
-      homes.push_back(is_in_dram(operand) && !operand.stays_home ? in_dram : Home::kTcm);
-    }
-    const std::vector<Interval> gaps = memory_.free_tcm(layer_, 0);
-    Tiling tiling =
-        choose_tiling(kernel, homes, machine_, [&](const auto& staging) { return slots_fit(staging, gaps); });
-    Shape extents;
-    double tiles = 1;
-    for (const kernels::Axis& axis : kernel.axes) {
-      tiles *= static_cast<double>(ceil_div(axis.extent, tiling.size[extents.size()]));
-      extents.push_back(axis.extent);
-    }
-    if (tiles > kMaxTiles)
-      refuse("the machine is too small: it would take {} tiles, and the limit is {}", tiles, kMaxTiles);
-    schedule_.text += fmt::format(", {} tiles {} of {} on {}\n", tiles, to_string(tiling.size),
-                                  to_string(extents), describe_workers(kernel, tiling));
-    return tiling;
-  }
-
-  // Finds room for an operand's part of a tile, and loads it there if it is an input in DRAM.
-  Placed stage(const Operand& operand, const Box& tile, Ring& ring, bool is_input) {
-    Placed home = within(operand, kernels::part_touched(operand, tile), memory_.address(operand.tensor));
-    if (ring.slots.empty() || home.box.is_empty()) return home;
-    if (ring.filled > 0 && ring.latest.box == home.box) return ring.latest;
-    ring.latest = {home.box, ring.slots[ring.filled++ % ring.slots.size()],
-                   dense_strides(home.box.size, operand.element_bytes), operand.element_bytes};
-    if (is_input)
-      add_transfer(kLoadEngine, copy_between(home, ring.latest), !memory_.is_constant(operand.tensor));
-    return ring.latest;
-  }
-
-  void add_tiles(const TiledKernel& kernel) {
-    const Tiling tiling = tile(kernel);
-    std::vector<Ring> rings;
-    for (std::vector<int64_t>& slots : staging_.allocate(layer_, tiling.staging))
-      rings.push_back({std::move(slots)});
-    const Operand& result = kernel.operands.back();
-    // A store is put off until the loads of later tiles are on their way, for when they share a queue.
-    std::deque<Transfer> stores;
-    const auto flush_stores = [&](size_t keep) {
-      for (; stores.size() > keep; stores.pop_front()) add_transfer(kStoreEngine, stores.front(), true);
-    };
-    tile_steps_.begin_layer(layer_);
-    int64_t number = 0;
-    for_each_tile(kernel, tiling, [&](const Box& tile) {
-      const bool completes = kernel.ends_reduction(tile);
-      Task task{layer_};
-      std::vector<Placed> placed;
-      for (const Operand& operand : kernel.operands) {
-        const Placed& part =
-            placed.emplace_back(stage(operand, tile, rings[placed.size()], &operand != &result));
-        if (part.box.is_empty() || (operand.only_at_end && !completes)) continue;
-        if (operand.stays_home && is_in_dram(operand)) {
-          // Listing every row of a large table for each tile would be slow.
-          const Interval range = copy_between(part, part).source_extent();
-          task.reads.push_back({range.begin, range.size()});
-          continue;
-        }
-        std::ranges::copy(copy_between(part, part).sources(),
-                          std::back_inserter(&operand == &result ? task.writes : task.reads));
+  // Cores only meet in DRAM, and a barrier is only needed where a stage conflicts there with an earlier one.
+  bool synchronise_before(const Stage& stage) {
+    std::vector<DramUse> uses;
+    for (int64_t layer = stage.layers.begin; layer < stage.layers.end; ++layer) {
+      const std::vector<kernels::Operand>& operands = job_.kernel(layer).operands;
+      for (const kernels::Operand& operand : operands) {
+        if (job_.usage[job_.root_of(operand)].writes.size() == 0) continue;
+        for (const Interval range : memory_.dram_of(job_.root_of(operand), stage))
+          uses.push_back({range, &operand == &operands.back(), stage.cores > 1});
       }
-      flush_stores(std::min<size_t>(tiling.workers, std::max<size_t>(rings.back().slots.size(), 1)) - 1);
-      kernel.emit(tile, placed, tile_steps_);
-      task.steps = tile_steps_.take();
-      const int worker = worker_for(kernel, number++ % tiling.workers);
-      const int64_t count = tasks_.add(worker, std::move(task));
-      if (!completes) return;
-      const Placed& made = placed.back();
-      schedule_.taps.push_back({layer_, 0, worker, count, copy_between(made, within(result, made.box, 0))});
-      if (!rings.back().slots.empty())
-        stores.push_back(copy_between(made, within(result, made.box, memory_.address(result.tensor))));
+    }
+    const bool conflicts = std::ranges::any_of(uses, [&](const DramUse& use) {
+      return std::ranges::any_of(since_barrier_, [&](const DramUse& earlier) {
+        return (use.writes || earlier.writes) && (use.is_shared || earlier.is_shared) &&
+               use.range.overlaps(earlier.range);
+      });
     });
-    flush_stores(0);
+    if (conflicts) {
+      for (CoreTasks& core : cores_) core.add_barrier(static_cast<int>(stage.layers.begin));
+      since_barrier_.clear();
+    }
+    since_barrier_.insert(since_barrier_.end(), uses.begin(), uses.end());
+    return conflicts;
   }
 
-  std::span<const LayerPlan> layers_;
-  const Machine& machine_;
-  Schedule schedule_;
-  MemoryPlan memory_;
+  // All stripes share one tiling and the same slots, so that their code can be one loop.
+  TiledLayer tile(const Stage& stage, int64_t layer) {
+    const kernels::TiledKernel& kernel = job_.kernel(layer);
+    const std::vector<Interval> gaps = memory_.free_tcm({layer, layer + 1});
+    TilingProblem problem{.kernel = kernel,
+                          .extents = greatest_extents(stage, layer - stage.layers.begin),
+                          .machine = job_.machine,
+                          .cores = stage.cores,
+                          .searches = job_.optimisations.has(Optimisation::kTileSearch),
+                          .prefetches = job_.optimisations.has(Optimisation::kPrefetch),
+                          .fits = [&](const auto& staging) { return slots_fit(staging, gaps); }};
+    for (const kernels::Operand& operand : kernel.operands) {
+      const graph::TensorId root = job_.root_of(operand);
+      const bool is_staged = memory_.locate(root, stage, stage.stripes[0]).is_in_dram && !operand.stays_home;
+      const Home in_dram = job_.is_constant(root) ? Home::kConstant : Home::kDram;
+      problem.homes.push_back(is_staged ? in_dram : Home::kTcm);
+    }
+    TiledLayer tiled{static_cast<int>(layer), choose_tiling(problem)};
+    tilings_[layer] = describe(stage, tiled, problem.homes.back());
+    tiled.slots = staging_.allocate(layer, stage, tiled.tiling.staging);
+    return tiled;
+  }
+
+  std::string describe(const Stage& stage, const TiledLayer& layer, Home result) const {
+    const kernels::TiledKernel& kernel = job_.kernel(layer.number);
+    std::string workers = kernel.worker == kernels::Worker::kMatrix ? "the matrix unit" : "DMA";
+    if (kernel.worker == kernels::Worker::kVector) workers = count_of(layer.tiling.workers, "context");
+    std::string text =
+        fmt::format("{} {} of {} on {}, into {}",
+                    count_of(count_tiles(stage, layer.number - stage.layers.begin, layer.tiling), "tile"),
+                    to_string(layer.tiling.size), to_string(all_work(kernel).size), workers,
+                    result == Home::kTcm ? "TCM" : "DRAM");
+    if (!stage.is_cut()) return text;
+    return fmt::format("{}; layer {} of {} in {} on {}", text, layer.number - stage.layers.begin + 1,
+                       stage.layers.size(), count_of(std::ssize(stage.stripes), "stripe"),
+                       count_of(stage.cores, "core"));
+  }
+
+  const Job& job_;
+  const MemoryPlan& memory_;
   StagingAllocator staging_;
-  DescriptorPool descriptors_;
-  TaskGraph tasks_;
-  TileSteps tile_steps_;
-  int layer_ = 0;
+  Pools pools_;
+  std::deque<CoreTasks> cores_;
+  std::vector<DramUse> since_barrier_;
+  std::vector<std::string> tilings_;
 };
 
 }  // namespace
 
-Schedule make_schedule(const graph::Graph& graph, std::span<const LayerPlan> layers, Interval part,
-                       const Machine& machine) {
-  return Scheduler(graph, layers, machine).run(part);
+Schedule make_schedule(const Job& job, std::span<const Stage> stages, const MemoryPlan& memory,
+                       Interval part) {
+  int64_t cores = 1;
+  for (const Stage& stage : stages) cores = std::max(cores, stage.cores);
+  Scheduler scheduler(job, memory, cores);
+  for (const Stage& stage : stages) {
+    if (part.contains(stage.layers)) scheduler.add(stage);
+  }
+  return scheduler.finish();
 }
 
 }  // namespace hexlane::schedule

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 
 #include "compiler_bridge/schedule/memory_plan.h"
@@ -15,15 +14,15 @@ struct Subroutine {
 
 // All of a program but its control code. Layers and tapped tensors are numbered as the plans are.
 struct Schedule {
-  std::vector<std::vector<Step>> streams;  // One for each thread.
+  std::vector<std::vector<std::vector<Step>>> streams;  // For each core, and each of its threads.
   std::vector<Subroutine> subroutines;
   std::vector<DramRegion> regions;
   std::vector<Tap> taps;
-  std::string text;  // Each layer's tiling and addresses, for people.
+  std::vector<std::string> tilings;  // Of each layer, for people.
 };
 
-// Only the layers in `part` run, but every tensor lies where it does in the whole.
-Schedule make_schedule(const graph::Graph& graph, std::span<const LayerPlan> layers, Interval part,
-                       const Machine& machine);
+// Only the stages within `part` run, but every tensor lies where it does in the whole.
+Schedule make_schedule(const Job& job, std::span<const Stage> stages, const MemoryPlan& memory,
+                       Interval part);
 
 }  // namespace hexlane::schedule

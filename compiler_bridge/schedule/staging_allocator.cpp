@@ -5,6 +5,9 @@
 namespace hexlane::schedule {
 namespace {
 
+// For how many layers memory has been free.
+constexpr auto kAges = std::to_array<int64_t>({64, 48, 32, 24, 16, 12, 8, 6, 4, 3, 2, 1, 0});
+
 // The largest slots go first, each into the first gap that holds it.
 std::optional<Slots> first_fit(const std::vector<Staging>& staging, std::vector<Interval> gaps) {
   std::vector<size_t> order(staging.size());
@@ -12,7 +15,7 @@ std::optional<Slots> first_fit(const std::vector<Staging>& staging, std::vector<
   std::ranges::stable_sort(order, std::greater(), [&](size_t operand) { return staging[operand].bytes; });
   Slots slots(staging.size());
   for (const size_t operand : order) {
-    const auto [bytes, count] = staging[operand];
+    const auto [bytes, count, holds_all] = staging[operand];
     for (Interval& gap : gaps) {
       for (; std::ssize(slots[operand]) < count && gap.size() >= bytes; gap.begin += bytes)
         slots[operand].push_back(gap.begin);
@@ -40,17 +43,23 @@ bool slots_fit(const std::vector<Staging>& staging, const std::vector<Interval>&
   return first_fit(staging, gaps).has_value();
 }
 
-Slots StagingAllocator::allocate(int64_t layer, const std::vector<Staging>& staging) {
-  for (int64_t margin = kGraceLayers; margin >= 0; --margin) {
-    const std::vector<Interval> gaps = plan_.free_tcm(layer, margin);
+Slots StagingAllocator::allocate(int64_t layer, const Stage& stage, const std::vector<Staging>& staging) {
+  std::erase_if(recent_, [&](const Buffer& slot) { return slot.life.end <= layer - kAges.front(); });
+  // The next stripe comes back to this layer straight from the stage's last.
+  const int64_t ahead = std::max(kGraceLayers, stage.takes_turns() ? stage.layers.end - layer - 1 : 0);
+  for (const int64_t age : kAges) {
+    const std::vector<Interval> gaps =
+        plan_.free_tcm({layer - age, layer + 1 + std::min(age, ahead)}, recent_);
     for (const int64_t start : {cursor_, int64_t{0}}) {
       const std::optional<Slots> slots = first_fit(staging, rotated(gaps, start));
       if (!slots) continue;
       // The cursor goes past the slot that is furthest round the ring.
       std::pair<bool, int64_t> furthest{false, start};
       for (size_t operand = 0; operand < staging.size(); ++operand) {
-        for (const int64_t address : (*slots)[operand])
+        for (const int64_t address : (*slots)[operand]) {
           furthest = std::max(furthest, {address < start, address + staging[operand].bytes});
+          recent_.push_back({staging[operand].bytes, {layer, layer + 1}, address});
+        }
       }
       cursor_ = furthest.second;
       return *slots;

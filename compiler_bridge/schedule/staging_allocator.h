@@ -19,11 +19,12 @@ class StagingAllocator {
  public:
   explicit StagingAllocator(const MemoryPlan& plan) : plan_(plan) {}
 
-  // The slots must fit plan.free_tcm(layer, 0).
-  Slots allocate(int64_t layer, const std::vector<Staging>& staging);
+  // The slots must fit what the plan leaves free in this layer.
+  Slots allocate(int64_t layer, const Stage& stage, const std::vector<Staging>& staging);
 
  private:
   const MemoryPlan& plan_;
+  std::vector<Buffer> recent_;  // The slots of earlier layers.
   int64_t cursor_ = 0;
 };
 

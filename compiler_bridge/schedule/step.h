@@ -15,6 +15,8 @@ struct Step {
   int selector = 0;  // The token, matrix register or kernel.
   Shape arguments;   // For a loop: those of its whole body, in the first iteration.
 
+  bool is_first_time_only = false;  // It loads what is still there when the program runs again.
+
   int64_t count = 0;  // These three are for a loop.
   Shape increments;   // What each iteration adds to each argument.
   std::vector<Step> body;

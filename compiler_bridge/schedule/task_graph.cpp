@@ -6,12 +6,13 @@ TaskGraph::TaskGraph(const Machine& machine)
     : machine_(machine),
       contexts_(static_cast<int>(machine.vector.contexts)),
       workers_(contexts_ + 1 + static_cast<int>(machine.dma.engines)),
+      fence_(workers_),
       known_(workers_, Counts(workers_)),
       implied_(workers_),
       streams_(machine.scalar.threads) {}
 
 // Threads without a vector context drive the queues. If there are too few they share, which cannot
-// deadlock, because every stream keeps the one order in which the tasks were added.
+// deadlock, because no task comes in a stream before one that it depends on.
 int TaskGraph::thread_of(int worker) const {
   return worker < contexts_ ? worker : std::min(worker, static_cast<int>(machine_.scalar.threads) - 1);
 }
@@ -27,7 +28,7 @@ TaskGraph::Counts TaskGraph::record_uses(int worker, const Task& task) {
   const auto number = static_cast<int32_t>(implied_[worker].size() + 1);
   const std::vector<Interval> reads = intervals_of(task.reads);
   const std::vector<Interval> writes = intervals_of(task.writes);
-  Counts needed(workers_);
+  Counts needed = task.waits_for_fence ? fence_ : Counts(workers_);
   const auto need = [&](int other, int32_t count) { needed[other] = std::max(needed[other], count); };
   for (const Interval range : writes) {
     uses_.for_each(range, [&](Interval, const Uses& uses) {
@@ -47,10 +48,15 @@ TaskGraph::Counts TaskGraph::record_uses(int worker, const Task& task) {
   return needed;
 }
 
+void TaskGraph::set_fence() {
+  std::ranges::transform(implied_, fence_.begin(),
+                         [](const auto& tasks) { return static_cast<int32_t>(tasks.size()); });
+}
+
 int64_t TaskGraph::add(int worker, Task task) {
   const Counts needed = record_uses(worker, task);
   Counts& known = known_[worker];
-  std::vector<Step>& stream = streams_[thread_of(worker)];
+  std::vector<Step> stream;
   const auto signal_of = [&](int other) -> const Counts& { return implied_[other][needed[other] - 1]; };
   std::vector<int> missing;
   for (int other = 0; other < workers_; ++other) {
@@ -74,7 +80,40 @@ int64_t TaskGraph::add(int worker, Task task) {
   implied_[worker].emplace_back(known)[worker] = count;
   // A thread finishes each task before the next; the other units are pipelines.
   if (worker < contexts_) known[worker] = count;
+  append(worker, std::move(stream));
   return count;
+}
+
+void TaskGraph::release_oldest() {
+  HeldBack& task = held_back_.front();
+  std::ranges::move(task.steps, std::back_inserter(streams_[thread_of(task.worker)]));
+  held_back_.pop_front();
+}
+
+// A thread that stalls on the second engine's full queue sends no loads, and prefetching would stop. So loads
+// overtake the tasks that they do not depend on, by up to half a queue.
+void TaskGraph::append(int worker, std::vector<Step> steps) {
+  const int loader = engine(0);
+  if (worker == loader + 1 && thread_of(worker) == thread_of(loader) &&
+      thread_of(matrix()) != thread_of(loader)) {
+    held_back_.push_back(
+        {worker, static_cast<int32_t>(implied_[worker].size()), load_steps_, std::move(steps)});
+    return;
+  }
+  if (worker == loader) {
+    load_steps_ += std::ssize(steps);
+    const auto is_due = [&](const HeldBack& task) {
+      return task.count <= known_[loader][task.worker] ||
+             2 * (load_steps_ - task.load_steps_before) > machine_.dma.queue_depth;
+    };
+    while (!held_back_.empty() && is_due(held_back_.front())) release_oldest();
+  }
+  std::ranges::move(steps, std::back_inserter(streams_[thread_of(worker)]));
+}
+
+std::vector<std::vector<Step>> TaskGraph::take_streams() {
+  while (!held_back_.empty()) release_oldest();
+  return std::move(streams_);
 }
 
 }  // namespace hexlane::schedule

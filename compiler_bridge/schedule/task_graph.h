@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "compiler_bridge/schedule/step.h"
@@ -14,6 +15,7 @@ struct Task {
   std::vector<Region> reads;
   std::vector<Region> writes;
   std::vector<Step> steps;
+  bool waits_for_fence = false;
 };
 
 // Turns tasks, given in an order that would be right on its own, into one stream of steps for each thread.
@@ -34,7 +36,10 @@ class TaskGraph {
   // Returns the count that the worker's token, whose number is the worker's, has once the task is done.
   int64_t add(int worker, Task task);
 
-  std::vector<std::vector<Step>> take_streams() { return std::move(streams_); }
+  // Marks all the tasks so far, for those that are not to overlap them.
+  void set_fence();
+
+  std::vector<std::vector<Step>> take_streams();
 
  private:
   using Counts = std::vector<int32_t>;  // For each worker, a number of its tasks.
@@ -45,6 +50,16 @@ class TaskGraph {
     Counts read_by;
   };
 
+  // A task that is not in its thread's stream yet.
+  struct HeldBack {
+    int worker;
+    int32_t count;
+    int64_t load_steps_before;
+    std::vector<Step> steps;
+  };
+
+  void append(int worker, std::vector<Step> steps);
+  void release_oldest();
   Counts record_uses(int worker, const Task& task);
   int thread_of(int worker) const;
   Step synchronise(int worker, int layer, bool waits, int token, Shape count) const;
@@ -53,9 +68,12 @@ class TaskGraph {
   int contexts_;
   int workers_;
   IntervalMap<Uses> uses_;
+  Counts fence_;
   std::vector<Counts> known_;                 // What each worker can count on having finished.
   std::vector<std::vector<Counts>> implied_;  // By the signal after each task of each worker.
   std::vector<std::vector<Step>> streams_;
+  std::deque<HeldBack> held_back_;
+  int64_t load_steps_ = 0;
 };
 
 }  // namespace hexlane::schedule

@@ -8,17 +8,33 @@
 
 namespace hexlane::schedule {
 
+// The subroutines of all layers, each written the first time that it is asked for.
+class SubroutinePool {
+ public:
+  explicit SubroutinePool(const Job& job) : job_(job), numbers_(job.layers.size()) {}
+
+  int number_of(int layer, const Shape& variant, const std::function<void(kernels::KernelBuilder&)>& build) {
+    const auto [entry, is_new] = numbers_[layer].emplace(variant, static_cast<int>(subroutines_.size()));
+    if (is_new) subroutines_.push_back({layer, kernels::KernelBuilder::write(job_.machine, build)});
+    return entry->second;
+  }
+
+  std::vector<Subroutine> take() { return std::move(subroutines_); }
+
+ private:
+  const Job& job_;
+  std::vector<std::map<Shape, int>> numbers_;
+  std::vector<Subroutine> subroutines_;
+};
+
 // Collects what kernels emit as steps. Tiles must reach the matrix unit in the order that they come here,
 // since only the registers that change are set.
 class TileSteps final : public kernels::TileCode {
  public:
-  TileSteps(const Machine& machine, std::vector<Subroutine>& subroutines, DescriptorPool& descriptors)
-      : machine_(machine), subroutines_(subroutines), descriptors_(descriptors) {}
+  TileSteps(SubroutinePool& subroutines, DescriptorPool& descriptors)
+      : subroutines_(subroutines), descriptors_(descriptors) {}
 
-  void begin_layer(int layer) {
-    layer_ = layer;
-    variants_.clear();
-  }
+  void begin_layer(int layer) { layer_ = layer; }
   std::vector<Step> take() { return std::exchange(steps_, {}); }
 
   void multiply(const MatrixRegisters& registers, int64_t a, int64_t b) override {
@@ -45,9 +61,7 @@ class TileSteps final : public kernels::TileCode {
 
   void call(const Shape& variant, const std::function<void(kernels::KernelBuilder&)>& build,
             const Shape& arguments) override {
-    const auto [entry, is_new] = variants_.emplace(variant, static_cast<int>(subroutines_.size()));
-    if (is_new) subroutines_.push_back({layer_, kernels::KernelBuilder::write(machine_, build)});
-    add(Op::kCall, entry->second, arguments);
+    add(Op::kCall, subroutines_.number_of(layer_, variant, build), arguments);
   }
 
  private:
@@ -55,11 +69,9 @@ class TileSteps final : public kernels::TileCode {
     steps_.push_back({op, layer_, 0, selector, std::move(arguments)});
   }
 
-  const Machine& machine_;
-  std::vector<Subroutine>& subroutines_;
+  SubroutinePool& subroutines_;
   DescriptorPool& descriptors_;
   int layer_ = 0;
-  std::map<Shape, int> variants_;
   MatrixRegisters registers_;
   std::vector<Step> steps_;
 };

@@ -18,6 +18,7 @@ using Family = Axis::Family;
 constexpr double kTransferOverhead = 12;
 constexpr double kTileOverhead = 60;  // Waits, signals and a pipeline that runs dry.
 constexpr int64_t kMostEvenSplits = 4;
+constexpr int64_t kMostSlots = 256;
 
 // Sizes for one axis: the whole, a few even splits, and round numbers down to the granule.
 std::set<int64_t, std::greater<>> sizes_for(const Axis& axis) {
@@ -32,16 +33,14 @@ std::set<int64_t, std::greater<>> sizes_for(const Axis& axis) {
 }
 
 // Every tile size worth trying. Within a family, an axis is cut only once those before it are at their least.
-std::vector<Shape> candidate_sizes(const TiledKernel& kernel) {
-  Shape whole;
-  for (const Axis& axis : kernel.axes) whole.push_back(axis.extent);
+std::vector<Shape> candidate_sizes(const TiledKernel& kernel, const Shape& whole) {
   std::vector<Shape> candidates{whole};
   for (const Family family : {Family::kRows, Family::kColumns, Family::kReduction}) {
     for (size_t at = 0, before = candidates.size(); at < before; ++at) {
       Shape size = candidates[at];
       for (size_t axis = 0; axis < size.size(); ++axis) {
         if (kernel.axes[axis].family != family) continue;
-        for (const int64_t smaller : sizes_for(kernel.axes[axis])) {
+        for (const int64_t smaller : sizes_for({family, whole[axis], kernel.axes[axis].granule})) {
           if (std::exchange(size[axis], smaller) != smaller) candidates.push_back(size);
         }
       }
@@ -80,13 +79,19 @@ std::vector<size_t> loop_order(const TiledKernel& kernel, Family outermost) {
   return order;
 }
 
+bool depends_on(const Operand& operand, size_t axis) {
+  return std::ranges::any_of(operand.dimensions, [&](const kernels::Dimension& dimension) {
+    return std::ranges::count(dimension.terms, axis, &kernels::Dimension::Term::axis) > 0;
+  });
+}
+
 class Search {
  public:
-  Search(const TiledKernel& kernel, const std::vector<Home>& homes, const Machine& machine,
-         const std::function<bool(const std::vector<Staging>&)>& fits)
-      : kernel_(kernel), homes_(homes), machine_(machine), fits_(fits) {}
+  explicit Search(const TilingProblem& problem)
+      : problem_(problem), kernel_(problem.kernel), homes_(problem.homes), machine_(problem.machine) {}
 
   void consider(const Shape& size, int64_t workers, int64_t slots) {
+    if (best_ && !problem_.searches) return;
     const auto one_tile = kernel_.cycles(size);
     if (!one_tile) return;
     const Shape counts = tile_counts(size);
@@ -102,7 +107,7 @@ class Search {
       const double cost = (slots > 1 ? std::max(compute, traffic.cycles) : compute + traffic.cycles) +
                           *one_tile / 2 + traffic.first_cycles + traffic.cycles / 3 +
                           compute * lateness_of_rows(tiling, counts);
-      if (cost >= best_cost_ || !fits_(tiling.staging)) continue;
+      if (cost >= best_cost_ || !problem_.fits(tiling.staging)) continue;
       best_cost_ = cost;
       best_ = std::move(tiling);
     }
@@ -119,14 +124,14 @@ class Search {
   Shape tile_counts(const Shape& size) const {
     Shape counts;
     for (size_t axis = 0; axis < size.size(); ++axis)
-      counts.push_back(ceil_div(kernel_.axes[axis].extent, size[axis]));
+      counts.push_back(ceil_div(problem_.extents[axis], size[axis]));
     return counts;
   }
 
   // Counts the smaller tiles at the far edges as what they are.
   double all_tiles_cycles(Shape size, size_t axis) const {
     if (axis == size.size()) return kernel_.cycles(size).value_or(HUGE_VAL);
-    const int64_t extent = kernel_.axes[axis].extent;
+    const int64_t extent = problem_.extents[axis];
     const int64_t whole_tiles = extent / size[axis];
     const double sum = static_cast<double>(whole_tiles) * all_tiles_cycles(size, axis + 1);
     size[axis] = extent % size[axis];
@@ -149,11 +154,7 @@ class Search {
     int64_t moves = 1;
     for (const size_t axis : tiling.loop_order) {
       steps *= counts[axis];
-      for (const kernels::Dimension& dimension : operand.dimensions) {
-        if (counts[axis] > 1 &&
-            std::ranges::count(dimension.terms, axis, &kernels::Dimension::Term::axis) > 0)
-          moves = steps;
-      }
+      if (counts[axis] > 1 && depends_on(operand, axis)) moves = steps;
     }
     return moves;
   }
@@ -169,7 +170,8 @@ class Search {
       const int64_t waste = machine_.dram.burst_bytes - std::gcd(part.alignment, machine_.dram.burst_bytes);
       const int64_t on_the_bus = part.bytes + part.bytes / part.run_bytes * waste;
       const double cycles =
-          static_cast<double>(on_the_bus) / machine_.dram_bytes_per_cycle() + kTransferOverhead;
+          static_cast<double>(on_the_bus * problem_.cores) / machine_.dram_bytes_per_cycle() +
+          kTransferOverhead;
       traffic.cycles += static_cast<double>(moves) * cycles;
       // Constants can mostly be fetched while earlier layers run.
       traffic.first_cycles += homes_[at] == Home::kConstant ? cycles / 8 : cycles;
@@ -178,13 +180,35 @@ class Search {
     return traffic;
   }
 
+  const TilingProblem& problem_;
   const TiledKernel& kernel_;
   const std::vector<Home>& homes_;
   const Machine& machine_;
-  const std::function<bool(const std::vector<Staging>&)>& fits_;
   double best_cost_ = HUGE_VAL;
   std::optional<Tiling> best_;
 };
+
+// A load that waits for a slot holds up all that follow, those of later layers too. So constants get as many
+// slots as leave the same room again for the next layer.
+void deepen_constants(const TilingProblem& problem, Tiling& tiling) {
+  for (size_t at = 0; at < problem.homes.size(); ++at) {
+    if (problem.homes[at] != Home::kConstant) continue;
+    int64_t parts = 1;
+    for (size_t axis = 0; axis < tiling.size.size(); ++axis) {
+      if (depends_on(problem.kernel.operands[at], axis))
+        parts *= ceil_div(problem.extents[axis], tiling.size[axis]);
+    }
+    Staging& staging = tiling.staging[at];
+    std::vector<Staging> trial = tiling.staging;
+    for (int64_t slots = std::min(parts, kMostSlots); slots >= staging.slots; slots /= 2) {
+      trial[at].slots = 2 * slots;
+      if (slots > staging.slots && !problem.fits(trial)) continue;
+      trial[at].slots = slots;
+      if (problem.fits(trial)) staging = {staging.bytes, slots, slots == parts};
+      break;
+    }
+  }
+}
 
 }  // namespace
 
@@ -198,36 +222,61 @@ int64_t least_footprint(const TiledKernel& kernel, const Machine& machine) {
   return bytes;
 }
 
-Tiling choose_tiling(const TiledKernel& kernel, const std::vector<Home>& homes, const Machine& machine,
-                     const std::function<bool(const std::vector<Staging>&)>& fits) {
-  const std::vector<Shape> sizes = candidate_sizes(kernel);
-  Search search(kernel, homes, machine, fits);
+double estimate_cycles(const TiledKernel& kernel, const Shape& size, const Machine& machine) {
+  Shape least = size;
+  double pieces = 1;
+  double independent_pieces = 1;
+  for (size_t axis = 0; axis < size.size(); ++axis) {
+    least[axis] = std::min(size[axis], kernel.axes[axis].granule);
+    const auto count = static_cast<double>(ceil_div(size[axis], least[axis]));
+    pieces *= count;
+    if (kernel.axes[axis].family != Family::kReduction) independent_pieces *= count;
+  }
+  const std::optional<double> at_once = kernel.cycles(size);
+  const double cycles = at_once ? *at_once : pieces * kernel.cycles(least).value_or(0);
+  if (kernel.worker != kernels::Worker::kVector) return cycles;
+  return cycles / std::min(independent_pieces, static_cast<double>(machine.vector.contexts));
+}
+
+Tiling choose_tiling(const TilingProblem& problem) {
+  const TiledKernel& kernel = problem.kernel;
+  const Machine& machine = problem.machine;
+  const std::vector<Shape> sizes = candidate_sizes(kernel, problem.extents);
+  Search search(problem);
   // Each worker gets two slots, so that DMA fills one while it works on the other.
   for (int64_t workers = kernel.worker == kernels::Worker::kVector ? machine.vector.contexts : 1; workers > 0;
        workers /= 2) {
     for (const Shape& size : sizes) search.consider(size, workers, 2 * workers);
   }
   for (const Shape& size : sizes) search.consider(size, 1, 1);
-  const std::optional<Tiling>& best = search.best();
+  std::optional<Tiling> best = search.best();
   if (!best) throw std::logic_error("no tiling fits the room that was reserved for it");
+  if (problem.prefetches) deepen_constants(problem, *best);
   return *best;
 }
 
-void for_each_tile(const TiledKernel& kernel, const Tiling& tiling,
-                   const std::function<void(const kernels::Box&)>& visit) {
-  Shape counts;
-  for (const size_t axis : tiling.loop_order)
-    counts.push_back(ceil_div(kernel.axes[axis].extent, tiling.size[axis]));
-  kernels::Box tile{tiling.size, tiling.size};
-  Shape index(counts.size());
-  for (bool more = true; more; more = next_index(index, counts)) {
-    for (size_t level = 0; level < counts.size(); ++level) {
-      const size_t axis = tiling.loop_order[level];
-      tile.start[axis] = index[level] * tiling.size[axis];
-      tile.size[axis] = std::min(tiling.size[axis], kernel.axes[axis].extent - tile.start[axis]);
-    }
-    visit(tile);
+Tiles::Tiles(const kernels::Box& work, const Tiling& tiling) : work_(work), tiling_(tiling) {
+  for (const size_t axis : tiling.loop_order) counts_.push_back(ceil_div(work.size[axis], tiling.size[axis]));
+}
+
+kernels::Box Tiles::operator[](int64_t number) const {
+  kernels::Box tile = work_;
+  for (size_t level = counts_.size(); level-- > 0; number /= counts_[level]) {
+    const size_t axis = tiling_.loop_order[level];
+    const int64_t done = number % counts_[level] * tiling_.size[axis];
+    tile.start[axis] += done;
+    tile.size[axis] = std::min(tiling_.size[axis], work_.size[axis] - done);
   }
+  return tile;
+}
+
+int64_t Tiles::sharing(const Operand& operand) const {
+  int64_t tiles = 1;
+  for (size_t level = counts_.size(); level-- > 0;) {
+    if (counts_[level] > 1 && depends_on(operand, tiling_.loop_order[level])) break;
+    tiles *= counts_[level];
+  }
+  return tiles;
 }
 
 }  // namespace hexlane::schedule

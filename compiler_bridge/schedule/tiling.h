@@ -3,14 +3,15 @@
 #include <functional>
 #include <optional>
 
-#include "compiler_bridge/schedule/layer_plan.h"
+#include "compiler_bridge/schedule/job.h"
 
 namespace hexlane::schedule {
 
 // Room in TCM for the tiles of an operand that lives in DRAM.
 struct Staging {
   int64_t bytes = 0;
-  int64_t slots = 0;  // None for an operand that is already in TCM.
+  int64_t slots = 0;       // None for an operand that is already in TCM.
+  bool holds_all = false;  // Each part of the operand has a slot of its own.
 };
 
 struct Tiling {
@@ -25,13 +26,39 @@ enum class Home : uint8_t { kTcm, kDram, kConstant };
 // The least TCM in which the kernel can run at all, with every operand in DRAM.
 int64_t least_footprint(const kernels::TiledKernel& kernel, const Machine& machine);
 
-// The quickest tiling, by estimate, whose staging `fits`. The search is bounded, and includes the
-// tiling of least_footprint().
-Tiling choose_tiling(const kernels::TiledKernel& kernel, const std::vector<Home>& homes,
-                     const Machine& machine, const std::function<bool(const std::vector<Staging>&)>& fits);
+// Roughly what a core takes for work of this size, with every operand in TCM.
+double estimate_cycles(const kernels::TiledKernel& kernel, const Shape& size, const Machine& machine);
 
-// Calls `visit` for each tile, in the tiling's order.
-void for_each_tile(const kernels::TiledKernel& kernel, const Tiling& tiling,
-                   const std::function<void(const kernels::Box&)>& visit);
+struct TilingProblem {
+  const kernels::TiledKernel& kernel;
+  Shape extents;            // Of the work.
+  std::vector<Home> homes;  // Of each operand.
+  const Machine& machine;
+  int64_t cores = 1;     // That share DRAM's bandwidth.
+  bool searches = true;  // Or else the largest tile that fits will do.
+  bool prefetches = true;
+  std::function<bool(const std::vector<Staging>&)> fits;
+};
+
+// The quickest tiling, by estimate, whose staging fits. The search is bounded, and includes the tiling of
+// least_footprint().
+Tiling choose_tiling(const TilingProblem& problem);
+
+// The tiles of some work, in a tiling's order.
+class Tiles {
+ public:
+  Tiles(const kernels::Box& work, const Tiling& tiling);
+
+  int64_t count() const { return element_count(counts_); }
+  kernels::Box operator[](int64_t number) const;
+
+  // How many tiles in a row touch the same part of an operand.
+  int64_t sharing(const kernels::Operand& operand) const;
+
+ private:
+  const kernels::Box& work_;
+  const Tiling& tiling_;
+  Shape counts_;  // Of each loop.
+};
 
 }  // namespace hexlane::schedule

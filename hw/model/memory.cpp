@@ -49,8 +49,8 @@ MemoryState Memory::save() const {
 }
 
 void Memory::restore(const MemoryState& state) {
-  for (size_t core = 0; core < cores_.size(); ++core)
-    std::ranges::copy(state.tcm.at(core), cores_[core].bytes.data());
+  for (size_t core = 0; core < std::min(cores_.size(), state.tcm.size()); ++core)
+    std::ranges::copy(state.tcm[core], cores_[core].bytes.data());
   for (const auto& [address, bytes] : state.dram)
     std::ranges::copy(bytes, writable(0, {address, address + std::ssize(bytes)}));
 }

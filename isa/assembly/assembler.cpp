@@ -153,11 +153,16 @@ class Assembler {
 
   void resolve_entry(Cursor& cursor) {
     const Token& start = cursor.peek();
-    Entry entry{.packet = symbols_.evaluate(cursor)};
-    if (entry.packet < 0 || entry.packet >= std::ssize(packets_))
-      start.reject("the entry is outside the code");
+    const auto read_packet = [&] {
+      const Token& place = cursor.peek();
+      const int64_t packet = symbols_.evaluate(cursor);
+      if (packet < 0 || packet >= std::ssize(packets_)) place.reject("the entry is outside the code");
+      return packet;
+    };
+    Entry entry{.packet = read_packet()};
     assembly::read_options(cursor, {{"core", [&] { entry.core = symbols_.evaluate(cursor); }},
-                                    {"thread", [&] { entry.thread = symbols_.evaluate(cursor); }}});
+                                    {"thread", [&] { entry.thread = symbols_.evaluate(cursor); }},
+                                    {"again", [&] { entry.again = read_packet(); }}});
     for (const Entry& other : program_.entries) {
       if (other.core == entry.core && other.thread == entry.thread)
         start.reject("this thread already has an entry");
@@ -187,9 +192,12 @@ class Assembler {
         layer.nodes.push_back(read_string(cursor));
       }
     };
-    assembly::read_options(cursor, {{"macs", [&] { layer.macs = symbols_.evaluate(cursor); }},
-                                    {"matrix_macs", [&] { matrix_macs = symbols_.evaluate(cursor); }},
-                                    {"nodes", read_nodes}});
+    assembly::read_options(cursor,
+                           {{"macs", [&] { layer.macs = symbols_.evaluate(cursor); }},
+                            {"matrix_macs", [&] { matrix_macs = symbols_.evaluate(cursor); }},
+                            {"least_dram_bytes", [&] { layer.least_dram_bytes = symbols_.evaluate(cursor); }},
+                            {"tiling", [&] { layer.tiling = read_string(cursor); }},
+                            {"nodes", read_nodes}});
     layer.matrix_macs = matrix_macs.value_or(layer.macs);
     layers.push_back(std::move(layer));
   }

@@ -17,7 +17,10 @@ CodeLabels::CodeLabels(const Program& program) {
     while (!taken.insert(name).second) name += '_';
     names_[packet].push_back(name);
   };
-  for (const Entry& entry : program.entries) ensure_label(entry.packet);
+  for (const Entry& entry : program.entries) {
+    ensure_label(entry.packet);
+    if (entry.again) ensure_label(*entry.again);
+  }
   for (const Packet& packet : program.packets) {
     for (const Instruction& instruction : packet.instructions) {
       if (info(instruction.op).has_label()) ensure_label(instruction.immediate);

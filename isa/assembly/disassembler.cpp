@@ -44,8 +44,9 @@ std::string layer_text(const Layer& layer) {
   std::vector<std::string> nodes;
   nodes.reserve(layer.nodes.size());
   for (const std::string& node : layer.nodes) nodes.push_back(quote(node));
-  return fmt::format(".layer {}, macs={}, matrix_macs={}, nodes=[{}]\n", quote(layer.name), layer.macs,
-                     layer.matrix_macs, join(nodes, ", "));
+  return fmt::format(".layer {}, macs={}, matrix_macs={}, least_dram_bytes={}, nodes=[{}], tiling={}\n",
+                     quote(layer.name), layer.macs, layer.matrix_macs, layer.least_dram_bytes,
+                     join(nodes, ", "), quote(layer.tiling));
 }
 
 std::string code_text(const Program& program, const assembly::CodeLabels& labels) {
@@ -78,8 +79,8 @@ std::string disassemble(const Program& program) {
   for (const std::string& assumption : program.assumptions)
     text += fmt::format(".assume {}\n", quote(assumption));
   for (const Entry& entry : program.entries) {
-    text +=
-        fmt::format(".entry {}, core={}, thread={}\n", labels.name(entry.packet), entry.core, entry.thread);
+    text += fmt::format(".entry {}, core={}, thread={}{}\n", labels.name(entry.packet), entry.core,
+                        entry.thread, entry.again ? ", again=" + labels.name(*entry.again) : "");
   }
   for (const Layer& layer : program.layers) text += layer_text(layer);
   text += code_text(program, labels);

@@ -38,6 +38,9 @@ void validate_code(const Program& program) {
       refuse("the entry of core {}, thread {} at packet {} does not exist", entry.core, entry.thread,
              entry.packet);
     }
+    if (entry.again && !is_index(*entry.again, packets))
+      refuse("core {}, thread {} is to start again at packet {}, which does not exist", entry.core,
+             entry.thread, *entry.again);
     if (!started.emplace(entry.core, entry.thread).second) {
       refuse("core {}, thread {} has two entries", entry.core, entry.thread);
     }
@@ -138,6 +141,7 @@ void validate(const Program& program) {
     if (layer.matrix_macs < 0 || layer.matrix_macs > layer.macs) {
       refuse("layer '{}': matrix_macs must be from 0 to macs", layer.name);
     }
+    if (layer.least_dram_bytes < 0) refuse("layer '{}': least_dram_bytes is negative", layer.name);
   }
   for (const Tap& tap : program.taps) {
     if (!is_index(tap.tensor, program.tapped.size()) || !is_index(tap.token, kTokens) ||

@@ -57,6 +57,7 @@ struct Entry {
   int64_t core = 0;
   int64_t thread = 0;
   int64_t packet = 0;
+  std::optional<int64_t> again;  // Where it starts instead when the program has run before.
 
   bool operator==(const Entry&) const = default;
 };
@@ -66,6 +67,9 @@ struct Layer {
   std::vector<std::string> nodes;
   int64_t macs = 0;         // Useful ones, without padding.
   int64_t matrix_macs = 0;  // Those of them that run on the matrix unit.
+  int64_t least_dram_bytes =
+      0;               // What no schedule could spare it: its constants, and inputs and outputs of the graph.
+  std::string tiling;  // For people.
 
   bool operator==(const Layer&) const = default;
 };

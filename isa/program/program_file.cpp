@@ -59,13 +59,16 @@ Json describe(const Program& program, Bytes& data) {
             {"assumptions", program.assumptions}};
   for (const Entry& entry : program.entries) {
     json["entries"].push_back({{"core", entry.core}, {"thread", entry.thread}, {"packet", entry.packet}});
+    if (entry.again) json["entries"].back()["again"] = *entry.again;
   }
   for (const DramRegion& region : program.regions) json["regions"].push_back(region_to_json(region, data));
   for (const Layer& layer : program.layers) {
     json["layers"].push_back({{"name", layer.name},
                               {"nodes", layer.nodes},
                               {"macs", layer.macs},
-                              {"matrix_macs", layer.matrix_macs}});
+                              {"matrix_macs", layer.matrix_macs},
+                              {"least_dram_bytes", layer.least_dram_bytes},
+                              {"tiling", layer.tiling}});
   }
   Origin current;
   for (size_t packet = 0; packet < program.origins.size(); ++packet) {
@@ -167,18 +170,22 @@ void read_description(const Json& json, View data, Program& program) {
   program.required = json.value("requires", program.required);
   program.files = json.value("files", Strings{});
   program.assumptions = json.value("assumptions", Strings{});
-  for_each_in(json, "entries", {"core", "thread", "packet"}, [&](const Json& entry) {
+  for_each_in(json, "entries", {"core", "thread", "packet", "again"}, [&](const Json& entry) {
     program.entries.push_back({entry.value("core", int64_t{0}), entry.at("thread"), entry.at("packet")});
+    if (entry.contains("again")) program.entries.back().again = entry.at("again").get<int64_t>();
   });
   for_each_in(json, "regions",
               {"kind", "name", "address", "bytes", "type", "shape", "scale", "zero_point", "offset", "seed",
                "palette", "limits", "narrow"},
               [&](const Json& region) { program.regions.push_back(read_region(region, data)); });
-  for_each_in(json, "layers", {"name", "nodes", "macs", "matrix_macs"}, [&](const Json& layer) {
-    const auto macs = layer.value("macs", int64_t{0});
-    program.layers.push_back(
-        {layer.at("name"), layer.value("nodes", Strings{}), macs, layer.value("matrix_macs", macs)});
-  });
+  for_each_in(
+      json, "layers", {"name", "nodes", "macs", "matrix_macs", "least_dram_bytes", "tiling"},
+      [&](const Json& layer) {
+        const auto macs = layer.value("macs", int64_t{0});
+        program.layers.push_back({layer.at("name"), layer.value("nodes", Strings{}), macs,
+                                  layer.value("matrix_macs", macs),
+                                  layer.value("least_dram_bytes", int64_t{0}), layer.value("tiling", "")});
+      });
   read_markers(json, program);
   for_each_in(json, "labels", {"packet", "name"}, [&](const Json& label) {
     program.labels.emplace(label.at("packet").get<int64_t>(), label.at("name").get<std::string>());

@@ -55,6 +55,9 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
       ->check(CLI::Range(int64_t{1}, kMaxElements).description(""));
   add_list(command, "--input", arguments.model.inputs, "[NAME=]FILE",
            "A .npy, .pb or .raw file; an input not given is random");
+  add_list(command, "--without", arguments.model.without, "NAME,...",
+           "Switch optimisations off, to see what they buy; all for every one")
+      ->delimiter(',');
   command.add_option("--seed", arguments.model.seed, "For invented weights and random inputs; default 0")
       ->type_name("N");
 }

@@ -95,7 +95,7 @@ void Dumper::before_packet(const Event& event, const MachineState& state) {
 void Dumper::faulted(const MachineState& state) {
   if (!at_fault_) return;
   std::set<int64_t> cores;
-  for (const auto& [core, thread, start] : program_.entries) {
+  for (const auto& [core, thread, start, again] : program_.entries) {
     print_(fmt::format("dump at fault: core {}, thread {}, before {}\n{}", core, thread,
                        assembly::locate_packet(program_, state.next_packet(core, thread), kNoLayer),
                        format_thread(state, core, thread)));

@@ -223,6 +223,9 @@ std::vector<std::string> random_machine_settings(Random& random) {
   maybe("dma.queue_depth", {1, 3, 64});
   maybe("dma.descriptor_cache", {0, 16});
   maybe("dram.gb_per_s", {2, 50, 400});
+  maybe("cores", {1, 2, 3, 4, 16});
+  // Cores only pay on small graphs if memory is near.
+  if (random.between(0, 1) == 0) settings.insert(settings.end(), {"dram.latency_ns=2", "dram.row_miss_ns=1"});
   return settings;
 }
 

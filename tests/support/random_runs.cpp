@@ -37,7 +37,7 @@ void check_run(const graph::Graph& graph, const Machine& machine, int64_t seed) 
   expect_accounts_add_up(statistics);
   int64_t matrix_macs = 0;
   for (const Layer& layer : model.program().layers) matrix_macs += layer.matrix_macs;
-  EXPECT_GE(statistics.cycles * machine.macs_per_cycle(), matrix_macs);
+  EXPECT_GE(statistics.cycles * machine.cores * machine.macs_per_cycle(), matrix_macs);
   EXPECT_GE(static_cast<double>(statistics.cycles) * machine.dram_bytes_per_cycle(),
             statistics.totals.dram.read_bytes + statistics.totals.dram.write_bytes);
   EXPECT_LE(statistics.tcm_peak_bytes, machine.tcm_bytes());

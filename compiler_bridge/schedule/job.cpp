@@ -1,0 +1,63 @@
+#include "compiler_bridge/schedule/job.h"
+
+namespace hexlane::schedule {
+
+Job::Job(const graph::Graph& lowered, std::vector<LayerPlan> plans, std::vector<View> all_views,
+         const Machine& target, Optimisations chosen)
+    : graph(lowered),
+      layers(std::move(plans)),
+      views(std::move(all_views)),
+      usage(graph.tensors.size()),
+      machine(target),
+      optimisations(chosen) {
+  for (int64_t layer = 0; layer < std::ssize(layers); ++layer) {
+    const std::vector<kernels::Operand>& operands = kernel(layer).operands;
+    for (const kernels::Operand& operand : operands) {
+      Usage& use = usage[root_of(operand)];
+      use.life = hull(use.life, {layer, layer + 1});
+      if (&operand == &operands.back()) use.writes = hull(use.writes, {layer, layer + 1});
+      use.is_fixed = is_constant(root_of(operand));
+    }
+  }
+  for (const auto* edge : {&graph.inputs, &graph.outputs}) {
+    for (const graph::TensorId id : *edge) usage[views[id].root].is_fixed = true;
+  }
+}
+
+std::vector<graph::TensorId> Job::overwritable(int64_t layer) const {
+  const auto is_all_of_its_root = [&](graph::TensorId id) {
+    return bytes_of(id) == bytes_of(views[id].root);
+  };
+  std::vector<graph::TensorId> roots;
+  if (!is_all_of_its_root(kernel(layer).operands.back().tensor)) return roots;
+  for (const graph::TensorId input : kernel(layer).reusable) {
+    const Usage& use = usage[views[input].root];
+    if (!use.is_fixed && use.life.end == layer + 1 && is_all_of_its_root(input))
+      roots.push_back(views[input].root);
+  }
+  return roots;
+}
+
+Interval Job::range_touched(const kernels::Operand& operand, std::span<const kernels::Box> work) const {
+  const Shape strides = dense_strides(operand.shape(), operand.element_bytes);
+  Interval range;
+  for (const kernels::Box& box : work) {
+    const kernels::Box part = kernels::part_touched(operand, box);
+    if (part.is_empty()) continue;
+    Interval bytes{0, operand.element_bytes};
+    for (size_t axis = 0; axis < strides.size(); ++axis) {
+      bytes.begin += part.start[axis] * strides[axis];
+      bytes.end += (part.start[axis] + part.size[axis] - 1) * strides[axis];
+    }
+    range = hull(range, views[operand.tensor].in_root(bytes));
+  }
+  return range;
+}
+
+kernels::Box all_work(const kernels::TiledKernel& kernel) {
+  kernels::Box box{Shape(kernel.axes.size()), Shape(kernel.axes.size())};
+  std::ranges::transform(kernel.axes, box.size.begin(), &kernels::Axis::extent);
+  return box;
+}
+
+}  // namespace hexlane::schedule

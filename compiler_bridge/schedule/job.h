@@ -1,0 +1,60 @@
+#pragma once
+
+#include <algorithm>
+
+#include "compiler_bridge/kernels/kernel.h"
+#include "compiler_bridge/schedule/view.h"
+
+namespace hexlane::schedule {
+
+// A node of the lowered graph, with the kernel that carries it out.
+struct LayerPlan {
+  graph::Node node;
+  kernels::Kernel kernel;
+};
+
+// When the bytes of a root are used, in layers.
+struct Usage {
+  Interval writes;
+  Interval life;
+  bool is_fixed = false;  // An input or output of the graph, or a constant: it has a region of DRAM.
+};
+
+// All that is settled before scheduling begins.
+struct Job {
+  Job(const graph::Graph& lowered, std::vector<LayerPlan> plans, std::vector<View> all_views,
+      const Machine& target, Optimisations chosen);
+
+  const graph::Graph& graph;
+  std::vector<LayerPlan> layers;
+  std::vector<View> views;   // Of each tensor.
+  std::vector<Usage> usage;  // Of each tensor that is a root.
+  const Machine& machine;
+  Optimisations optimisations;
+
+  const kernels::TiledKernel& kernel(int64_t layer) const { return *layers[layer].kernel; }
+  graph::TensorId root_of(const kernels::Operand& operand) const { return views[operand.tensor].root; }
+  bool is_constant(graph::TensorId root) const { return graph.tensors[root].is_constant; }
+  int64_t bytes_of(graph::TensorId root) const { return graph.tensors[root].bytes(); }
+
+  // The roots that die in this layer, and that its result may overwrite.
+  std::vector<graph::TensorId> overwritable(int64_t layer) const;
+
+  // From the first to the last byte of its root that an operand has in this work; empty if none.
+  Interval range_touched(const kernels::Operand& operand, std::span<const kernels::Box> work) const;
+};
+
+// Buffers in TCM start at multiples of this.
+inline int64_t tcm_alignment(const Machine& machine) {
+  return std::max(machine.vector.bytes, machine.tcm.bank_bytes);
+}
+
+// The least interval that holds both; an empty one counts for nothing.
+inline Interval hull(Interval a, Interval b) {
+  if (a.size() <= 0 || b.size() <= 0) return a.size() <= 0 ? b : a;
+  return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
+}
+
+kernels::Box all_work(const kernels::TiledKernel& kernel);
+
+}  // namespace hexlane::schedule

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "compiler_bridge/schedule/job.h"
+
+namespace hexlane::schedule {
+
+// Gives each node a kernel, unless it only names bytes that are there already. Kernels add constants to the
+// graph.
+Job make_job(graph::Graph& graph, const Machine& machine, Optimisations optimisations);
+
+}  // namespace hexlane::schedule
