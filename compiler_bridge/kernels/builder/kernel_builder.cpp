@@ -135,7 +135,7 @@ void KernelBuilder::loop(int64_t trips, int64_t unroll, const std::vector<Walk>&
 }
 
 std::vector<Packet> KernelBuilder::write(const Machine& machine,
-                                         const std::function<void(KernelBuilder&)>& build) {
+                                         const std::function<void(KernelBuilder&)>& build, Pipeliner*) {
   for (const Favours favours : {Favours{18, 2, 12}, Favours{10, 2, 12}, Favours{3, 2, 6}, Favours{0, 1, 1}}) {
     KernelBuilder builder(machine, favours);
     build(builder);

@@ -12,6 +12,8 @@
 
 namespace hexlane::kernels {
 
+class Pipeliner;
+
 struct Scalar : Ref {};
 struct Vector : Ref {};
 struct Predicate : Ref {};
@@ -41,7 +43,9 @@ class KernelBuilder {
   };
 
   // The subroutine that `build` writes. If registers run out, it is asked again and gets fewer favours.
-  static std::vector<Packet> write(const Machine& machine, const std::function<void(KernelBuilder&)>& build);
+  // With a pipeliner, the trips of inner loops overlap where that saves cycles.
+  static std::vector<Packet> write(const Machine& machine, const std::function<void(KernelBuilder&)>& build,
+                                   Pipeliner* pipeliner = nullptr);
 
   int64_t vector_bytes() const { return machine_.vector.bytes; }
   static Address argument(int index, bool is_aligned) {
@@ -79,6 +83,7 @@ class KernelBuilder {
   void store(Address to, Vector value, int64_t bytes = 0);
 
   // Runs `body` `count` times, with each walk's address a step further each time. Loops nest two deep.
+  // Accesses may change places, so a load must not depend on a store of the same subroutine.
   void repeat(int64_t count, int64_t unroll, const std::vector<Walk>& walks, const Body& body);
 
  private:
@@ -86,11 +91,6 @@ class KernelBuilder {
     size_t invariants;
     size_t strands;       // Woven together.
     size_t least_window;  // Of the packer.
-  };
-
-  struct Block {
-    std::vector<Operation> operations;
-    int ends_loop = -1;
   };
 
   KernelBuilder(const Machine& machine, Favours favours) : machine_(machine), favours_(favours), blocks_(1) {}

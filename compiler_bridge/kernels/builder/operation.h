@@ -30,6 +30,12 @@ struct Operation {
   bool is_shared = false;  // Among strands of code that are being woven together.
 };
 
+// Straight-line code. The one before a loop ends with the instruction that starts it.
+struct Block {
+  std::vector<Operation> operations;
+  int ends_loop = -1;
+};
+
 struct Bundle {
   std::vector<Operation> operations;
   std::array<bool, kHardwareLoops> ends_loop{};
