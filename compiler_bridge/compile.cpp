@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "compiler_bridge/passes/input_limits.h"
+#include "compiler_bridge/passes/pad_channels.h"
 #include "compiler_bridge/passes/passes.h"
+#include "compiler_bridge/schedule/best_plan.h"
 #include "compiler_bridge/schedule/control_code.h"
+#include "compiler_bridge/schedule/least_traffic.h"
 #include "compiler_bridge/schedule/make_job.h"
-#include "compiler_bridge/schedule/stage_search.h"
 #include "isa/support/error.h"
 #include "isa/support/text.h"
 
@@ -61,15 +63,18 @@ void describe_target(Program& program, const schedule::Job& job) {
     program.assumptions.push_back(fmt::format("It was compiled without {}.", join(off, ", ")));
 }
 
-void lower(graph::Graph& graph, const Machine& machine) {
+void lower(graph::Graph& graph, const Machine& machine, Optimisations optimisations) {
+  const bool fuses = optimisations.has(Optimisation::kFusion);
   passes::drop_idle_steps(graph);
-  passes::fill_output_stages(graph);
+  if (fuses) passes::fill_output_stages(graph);
+  passes::pad_channels(graph, machine);
   passes::delay_widening(graph);
+  if (fuses) passes::join_chains(graph, machine, optimisations);
   passes::lower_products(graph, machine);
-  passes::join_formulas(graph, machine);
-  passes::make_tables(graph);
+  if (fuses) passes::join_formulas(graph, machine);
+  if (optimisations.has(Optimisation::kTables)) passes::make_tables(graph);
   passes::fold_layouts(graph);
-  passes::fuse(graph);
+  passes::fuse(graph, optimisations);
   passes::lower_lanes(graph, machine);
   passes::lower_moves(graph, machine);
 }
@@ -92,7 +97,7 @@ void describe_layers(Compilation& compilation, const schedule::Job& job) {
 
 Compilation compile(const graph::Graph& source, const Machine& machine, const CompileOptions& options) {
   graph::Graph graph = source;
-  lower(graph, machine);
+  lower(graph, machine, options.optimisations);
   Compilation result{.lowered_text = graph::to_text(graph)};
   Program& program = result.program;
   const schedule::Job job = schedule::make_job(graph, machine, options.optimisations);
@@ -102,16 +107,19 @@ Compilation compile(const graph::Graph& source, const Machine& machine, const Co
   const std::string& layer = options.layer;
   const int64_t count = std::ssize(job.layers);
   const Interval chosen = layer.empty() ? Interval{0, count} : find_layer(program.layers, layer);
-  const std::vector<schedule::Stage> stages = schedule::choose_stages(job, chosen);
-  const schedule::MemoryPlan memory(job, stages, options.keeps_constants);
+  const auto plan = schedule::find_best_plan(job, chosen, options.keeps_constants);
   const auto part_of = [&, whole = program](Interval part) {
     Program code = whole;
-    schedule::Schedule schedule = schedule::make_schedule(job, stages, memory, part);
+    schedule::Schedule schedule =
+        part.size() == count ? std::move(plan->whole)
+                             : schedule::make_schedule(job, plan->stages, plan->memory, part, plan->outlook);
     schedule::emit_code(schedule, machine, code);
     code.regions = std::move(schedule.regions);
     passes::limit_inputs(source, code.regions);
     code.taps = std::move(schedule.taps);
+    const std::vector<int64_t> least_bytes = schedule::least_dram_bytes(job, plan->memory, part);
     for (int64_t at = part.begin; at < part.end; ++at) {
+      code.layers[at].least_dram_bytes = least_bytes[at];
       code.layers[at].tiling = schedule.tilings[at];
       result.schedule_text += fmt::format("{}: {}\n", code.layers[at].name, schedule.tilings[at]);
     }

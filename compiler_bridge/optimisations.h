@@ -35,7 +35,7 @@ inline constexpr auto kOptimisations = std::to_array<OptimisationInfo>({
     {"overlap", "Starts a tile as soon as its inputs are there, while the layer before still runs."},
     {"tile-search", "Chooses tiles by their estimated cycles, in place of the largest that fit."},
     {"fusion", "Makes one pass of a chain of element-wise nodes, and folds them into products."},
-    {"tables", "Turns a chain of functions of one byte into one table."},
+    {"tables", "Turns a chain of functions of one 8- or 16-bit value into one table."},
     {"addressing", "Lets the inputs of Concat and Pad, and the results of Slice, lie in the larger tensor."},
     {"pipelining", "Overlaps the iterations of vector loops."},
     {"mappings", "Lays depthwise, grouped and few-channel convolutions out to suit the machine."},

@@ -22,7 +22,7 @@ vector:
   extract_latency: 16
   gather_cycles: 12 # Six packets, the rate of HVX on random indices.
   gather_latency: 84 # With those, 48 packets from issue to use.
-  channel_granule: 1
+  least_pixel_bytes: 1
 
 matrix:
   m: 32

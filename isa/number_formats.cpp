@@ -90,10 +90,11 @@ uint16_t float_to_half(float value) {
   const int sign = std::signbit(value) ? 0x8000 : 0;
   const float magnitude = std::fabs(value);
   if (magnitude >= 65520.0F) return sign | 0x7c00;
-  // Counted in units of the last place, a carry out of the fraction lands in the exponent by itself.
-  const int exponent = magnitude < 0x1p-14F ? -14 : std::ilogb(magnitude);
-  const auto units = static_cast<int>(std::nearbyint(std::ldexp(magnitude, 10 - exponent)));
-  return sign | (((exponent + 14) << 10) + units);
+  // The last place of a float just above a half is that of a subnormal, so this addition does the rounding.
+  if (magnitude < 0x1p-14F) return sign | (std::bit_cast<int>(magnitude + 0.5F) - std::bit_cast<int>(0.5F));
+  // A carry out of the fraction lands in the exponent by itself.
+  const int bits = std::bit_cast<int>(magnitude) - (112 << 23);
+  return sign | ((bits + 0xfff + ((bits >> 13) & 1)) >> 13);
 }
 
 int64_t element_count(const Shape& shape) {

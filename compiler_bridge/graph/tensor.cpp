@@ -15,6 +15,14 @@ std::vector<double> decode_as(const Bytes& array, int64_t elements) {
   return stored;
 }
 
+template <typename T>
+Bytes encode_as(std::span<const double> stored) {
+  Bytes array(stored.size() * sizeof(T));
+  for (size_t at = 0; at < stored.size(); ++at)
+    store_as(&array[at * sizeof(T)], static_cast<T>(static_cast<int64_t>(stored[at])));
+  return array;
+}
+
 }  // namespace
 
 double Format::nearest(double real) const {
@@ -84,6 +92,7 @@ std::vector<double> decode(DataType type, const Bytes& array, int64_t elements) 
 }
 
 Bytes encode(DataType type, std::span<const double> stored) {
+  if (info(type).bits == 8) return encode_as<uint8_t>(stored);
   Bytes array(byte_size(type, std::ssize(stored)));
   const bool is_float = info(type).is_float;
   for (int64_t at = 0; at < std::ssize(stored); ++at) {

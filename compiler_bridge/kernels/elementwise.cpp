@@ -13,13 +13,14 @@ constexpr int64_t kLeastRowsToWalkDown = 4;
 
 // Joins neighbouring axes along which every operand either moves or stands still. The result is the
 // last shape, and all come out with at least two axes.
-void collapse(std::vector<Shape>& shapes, bool keep_last_apart) {
+void collapse(std::vector<Shape>& shapes, bool keep_last_apart, int64_t row_elements) {
   const Shape whole = shapes.back();
+  const Shape strides = dense_strides(whole);
   std::vector<Shape> joined(shapes.size());
   for (size_t axis = 0; axis < whole.size(); ++axis) {
     const bool stays_apart = keep_last_apart && axis + 1 == whole.size();
     if (whole[axis] == 1 && !stays_apart) continue;
-    bool joins = !joined[0].empty() && !stays_apart;
+    bool joins = !joined[0].empty() && !stays_apart && whole[axis] * strides[axis] != row_elements;
     for (size_t at = 0; at < shapes.size() && joins; ++at)
       joins = (shapes[at][axis] == 1) == (joined[at].back() == 1);
     for (size_t at = 0; at < shapes.size(); ++at) {
@@ -49,7 +50,7 @@ class ElementwiseKernel final : public TiledKernel {
     }
     shapes.push_back(program_.shape);
     types_.push_back(result);
-    collapse(shapes, program_.table_per_chunk > 0);
+    collapse(shapes, program_.table_per_chunk > 0, context.row_elements);
     std::vector<DataType> streamed{result};
     for (size_t at = 0; at < program_.inputs.size(); ++at) {
       if (shapes[at].back() > 1) streamed.push_back(types_[at]);
@@ -120,7 +121,7 @@ class ElementwiseKernel final : public TiledKernel {
   };
 
   Operand stream(graph::TensorId tensor, const Shape& shape, DataType type) const {
-    Operand operand{.tensor = tensor, .element_bytes = byte_size(type)};
+    Operand operand{.tensor = tensor, .element_bytes = byte_size(type), .takes_pitch = true};
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       const int64_t step = axis + 1 == shape.size() ? chunk_ : 1;
       operand.dimensions.push_back(shape[axis] == 1 ? Dimension{1}
@@ -148,26 +149,16 @@ class ElementwiseKernel final : public TiledKernel {
     return result;
   }
 
-  bool flips(DataType type) const {
-    return type == DataType::kI8 && program_.form == LaneForm::kUnsignedBytes;
-  }
-
   void apply_as_stored(KernelBuilder& builder, const Plane& plane, const LaneFunction& function,
                        std::span<const Address> at, int64_t count) const {
-    const auto flipped = [&](Vector bytes, DataType type) {
-      return flips(type)
-                 ? builder.vector(Op::kVxor, {bytes, builder.invariant(static_cast<int32_t>(0x80808080))})
-                 : bytes;
-    };
     const int64_t bytes = byte_size(types_.back(), count);
     std::vector<Vector> inputs(program_.inputs.size());
     for (size_t input = 0; input < inputs.size(); ++input) {
       const bool is_streamed = plane.streams[input].chunk_step != 0;
-      inputs[input] = flipped(
-          is_streamed ? builder.load(at[input], bytes) : splat_stored(builder, at[input], types_[input]),
-          types_[input]);
+      inputs[input] =
+          is_streamed ? builder.load(at[input], bytes) : splat_stored(builder, at[input], types_[input]);
     }
-    builder.store(at.back(), flipped(function(inputs), types_.back()), bytes);
+    builder.store(at.back(), function(inputs), bytes);
   }
 
   void apply_in_words(KernelBuilder& builder, const Plane& plane, const LaneFunction& function,

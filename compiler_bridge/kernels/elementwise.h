@@ -9,16 +9,15 @@ using LaneFunction = std::function<Vector(std::span<const Vector>)>;
 
 // What a LaneFunction takes and gives.
 enum class LaneForm : uint8_t {
-  kUnsignedBytes,  // Whether or not the tensors are signed.
-  kAsStored,       // All the tensors have one width.
-  kWords           // Of any tensors: see load_words().
+  kAsStored,  // All the tensors have one width.
+  kWords      // Of any tensors: see load_words().
 };
 
 // An element-wise kernel, apart from its loops, broadcasting and tiling.
 struct LaneProgram {
   std::vector<graph::TensorId> inputs;
   Shape shape;  // What they broadcast to.
-  LaneForm form = LaneForm::kUnsignedBytes;
+  LaneForm form = LaneForm::kAsStored;
   double packets = 0;  // For each call of the function, roughly.
   int64_t unroll = 1;
 
@@ -35,6 +34,9 @@ struct LaneProgram {
   // Emits what can stay in registers for a whole column of vectors, given that column's table.
   std::function<LaneFunction(KernelBuilder&, Address table)> prepare;
 };
+
+// Enough calls side by side to hide their latencies.
+inline int64_t unroll_for(double packets) { return packets < 8 ? 4 : 2; }
 
 Kernel make_elementwise(const KernelContext& context, LaneProgram program);
 

@@ -76,6 +76,10 @@ class StepWriter {
     Words result = std::visit(*this, step_.function);
     if (!is_last && !step_.format.is_float() && may_overflow_)
       result = saturate_to(result, step_.format.type);
+    if (!is_last && step_.format.type == DataType::kF16) {
+      const Vector halves = builder_.vector(Op::kVcvtHfSf, {result.lanes, result.lanes});
+      result.lanes = builder_.pair(Op::kVcvtSfHf, {halves}).low();
+    }
     return {std::nullopt, result.lanes,
             reach_ < 0x1p31 ? std::min(reach_, reach_of(step_.format.type)) : reach_of(step_.format.type)};
   }
@@ -237,20 +241,6 @@ void refuse_wide_integers(const Tensor& constant) {
   }
 }
 
-double rough_packets(const Formula& formula) {
-  double packets = kPacketsToLoadAndStore;
-  for (const Formula::Step& step : formula.steps) {
-    const auto* unary = std::get_if<Unary>(&step.function);
-    const auto* binary = std::get_if<Binary>(&step.function);
-    using enum Binary::Kind;
-    const bool divides = binary != nullptr &&
-                         (binary->kind == kDivide || (binary->kind >= kPower && binary->kind <= kRemainder));
-    if (std::holds_alternative<Table>(step.function)) packets += kPacketsOfAGather;
-    packets += divides || (unary != nullptr && !unary->keeps_integers()) ? 20 : 3;
-  }
-  return packets;
-}
-
 bool has_channels(const Formula::Step& step) {
   const auto* rescale = std::get_if<Rescale>(&step.function);
   return rescale != nullptr && rescale->shifts.size() > 1;
@@ -318,10 +308,24 @@ Value write_steps(KernelBuilder& builder, const Formula& formula, std::vector<Va
 
 }  // namespace
 
+double packets_in_words(const Formula& formula) {
+  double packets = kPacketsToLoadAndStore;
+  for (const Formula::Step& step : formula.steps) {
+    const auto* unary = std::get_if<Unary>(&step.function);
+    const auto* binary = std::get_if<Binary>(&step.function);
+    using enum Binary::Kind;
+    const bool divides = binary != nullptr &&
+                         (binary->kind == kDivide || (binary->kind >= kPower && binary->kind <= kRemainder));
+    if (std::holds_alternative<Table>(step.function)) packets += kPacketsOfAGather;
+    packets += divides || (unary != nullptr && !unary->keeps_integers()) ? 20 : 3;
+  }
+  return packets;
+}
+
 Kernel make_formula_kernel(const KernelContext& context, const Formula& formula,
                            const std::vector<TensorId>& inputs) {
   LaneProgram program{
-      .shape = context.output().shape, .form = LaneForm::kWords, .packets = rough_packets(formula)};
+      .shape = context.output().shape, .form = LaneForm::kWords, .packets = packets_in_words(formula)};
   program.unroll = program.packets <= kMostPacketsToUnroll ? 2 : 1;
   std::vector<Value> given;
   for (const TensorId id : inputs) {

@@ -4,6 +4,9 @@
 
 namespace hexlane::kernels {
 
+// Roughly, for each vector of words.
+double packets_in_words(const graph::Formula& formula);
+
 // Any formula on these inputs, in 32-bit lanes: exact integer steps in words, and the others in fp32.
 Kernel make_formula_kernel(const KernelContext& context, const graph::Formula& formula,
                            const std::vector<graph::TensorId>& inputs);

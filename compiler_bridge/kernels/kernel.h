@@ -121,6 +121,7 @@ struct KernelContext {
   const graph::Node& node;
   const Machine& machine;
   Optimisations optimisations;
+  int64_t row_elements = 0;  // If some operand's rows lie apart: axes had better not be joined across them.
 
   // A copy, since adding a constant moves the tensors.
   graph::Tensor input(size_t index) const { return graph.tensors[node.inputs[index]]; }

@@ -152,6 +152,7 @@ class LineKernel final : public TiledKernel {
       if (sizes[is_across_lanes_ ? kAlong : kInner] > 1) streamed.push_back(types_.back());
       Operand& operand =
           operands.emplace_back(Operand{.tensor = id, .element_bytes = byte_size(types_.back())});
+      operand.takes_pitch = true;
       for (size_t axis = 0; axis < sizes.size(); ++axis)
         operand.dimensions.push_back(sizes[axis] == 1 ? Dimension{1} : Dimension{sizes[axis], {{axis}}});
     };

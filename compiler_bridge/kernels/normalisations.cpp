@@ -4,6 +4,7 @@
 #include "compiler_bridge/kernels/lanes/float_functions.h"
 #include "compiler_bridge/kernels/lanes/limits.h"
 #include "compiler_bridge/kernels/lines.h"
+#include "compiler_bridge/kernels/rows/row_kernel.h"
 
 namespace hexlane::kernels {
 namespace {
@@ -45,6 +46,7 @@ Floats log_of_total(Floats total, Floats rest) {
 
 Kernel make_kernel(const KernelContext& context, const graph::Norm& op) {
   if (Kernel kernel = make_byte_norm(context, op)) return kernel;
+  if (Kernel kernel = make_halfword_norm(context, op)) return kernel;
   std::vector<Format> formats;
   for (const graph::Tensor* input : context.graph.inputs_of(context.node)) formats.push_back(input->format());
   const Format to = context.output().format();
@@ -83,6 +85,8 @@ Kernel make_kernel(const KernelContext& context, const graph::Norm& op) {
 }
 
 Kernel make_kernel(const KernelContext& context, const graph::Softmax& op) {
+  if (Kernel kernel = make_byte_softmax(context, op)) return kernel;
+  if (Kernel kernel = make_halfword_softmax(context, op)) return kernel;
   const Format from = context.input(0).format();
   const Format to = context.output().format();
   const Accuracy accuracy = op.takes_log ? Accuracy::kPrecise : accuracy_for(to.type);

@@ -37,6 +37,7 @@ class PoolKernel final : public TiledKernel {
                  {{out[0], {{kBatch}}}, {out[1], {{kY}}}, {out[2], {{kX}}}, {out[3], {{kChannel}}}}}};
     operands[0].element_bytes = byte_size(input_.type);
     operands[1].element_bytes = byte_size(output_.type);
+    operands[0].takes_pitch = operands[1].takes_pitch = true;
     layout_ = WordLayout::of(std::array{input_.type, output_.type}, bytes_);
   }
 

@@ -13,7 +13,11 @@ using namespace graph;
 
 class Fuser {
  public:
-  explicit Fuser(Graph& graph) : graph_(graph), uses_(graph.use_counts()), producers_(graph.tensors.size()) {}
+  Fuser(Graph& graph, Optimisations optimisations)
+      : graph_(graph),
+        optimisations_(optimisations),
+        uses_(graph.use_counts()),
+        producers_(graph.tensors.size()) {}
 
   void run() {
     for (Node& node : graph_.nodes) {
@@ -56,12 +60,13 @@ class Fuser {
   bool fold_into(Node& producer, const Node& node) const {
     auto* first = std::get_if<Lookup>(&producer.op);
     if (const auto* second = std::get_if<Lookup>(&node.op); first != nullptr && second != nullptr) {
+      if (!optimisations_.has(Optimisation::kTables)) return false;
       for (uint8_t& entry : first->table) entry = second->table[entry];
       return true;
     }
     OutputStage* stage = output_stage(producer.op);
     const auto clamp = as_clamp(node);
-    if (stage == nullptr || !clamp ||
+    if (stage == nullptr || !clamp || !optimisations_.has(Optimisation::kFusion) ||
         graph_.tensors[producer.output()].type != graph_.tensors[node.output()].type)
       return false;
     add_clamp(*stage, *clamp);
@@ -150,12 +155,13 @@ class Fuser {
   }
 
   Graph& graph_;
+  Optimisations optimisations_;
   std::vector<int> uses_;
   std::vector<Node*> producers_;
 };
 
 }  // namespace
 
-void fuse(Graph& graph) { Fuser(graph).run(); }
+void fuse(Graph& graph, Optimisations optimisations) { Fuser(graph, optimisations).run(); }
 
 }  // namespace hexlane::passes

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler_bridge/graph/graph.h"
+#include "compiler_bridge/optimisations.h"
 #include "isa/machine/machine.h"
 
 namespace hexlane::passes {
@@ -21,6 +22,9 @@ void fill_output_stages(graph::Graph& graph);
 // Moves a widening Rescale behind a maximum or a minimum, if its other readers can do it themselves.
 void delay_widening(graph::Graph& graph);
 
+// Joins real-valued element-wise nodes into formulas, where one loop is cheaper than several.
+void join_chains(graph::Graph& graph, const Machine& machine, Optimisations optimisations);
+
 // Rewrites the products whose formats no unit multiplies directly.
 void lower_products(graph::Graph& graph, const Machine& machine);
 
@@ -35,7 +39,7 @@ void make_tables(graph::Graph& graph);
 void fold_layouts(graph::Graph& graph);
 
 // Joins chains of tables, folds clamps into products, and zero padding and needless trimming into windows.
-void fuse(graph::Graph& graph);
+void fuse(graph::Graph& graph, Optimisations optimisations);
 
 // Rewrites what the vector kernels cannot take, or would waste most of their lanes on.
 void lower_lanes(graph::Graph& graph, const Machine& machine);

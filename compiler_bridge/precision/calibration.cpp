@@ -1,6 +1,7 @@
 #include "compiler_bridge/precision/calibration.h"
 
 #include "compiler_bridge/precision/float_parts.h"
+#include "compiler_bridge/reference/convolution_sums.h"
 #include "compiler_bridge/reference/interpreter.h"
 #include "isa/support/error.h"
 
@@ -46,6 +47,30 @@ class Calibrator {
     values_[id] = std::move(values);
   }
 
+  // Convolutions are most of the work, and a range needs no more exact sums than the float graph's own.
+  reference::Bounds results_of(const Node& node, const reference::Values& inputs) const {
+    const auto* convolution = std::get_if<Convolution>(&node.op);
+    const std::vector<const Tensor*> operands = graph_.inputs_of(node);
+    const Tensor& output = graph_.tensors[node.output()];
+    const auto is_fp32 = [](const Tensor* tensor) { return tensor->type == DataType::kF32; };
+    if (convolution == nullptr || !is_fp32(&output) || !std::ranges::all_of(operands, is_fp32) ||
+        inputs[0] == nullptr || std::count(inputs.begin(), inputs.end(), nullptr) + 1 < std::ssize(inputs))
+      return reference::nearest_results(graph_, node, inputs);
+    std::vector<double> sums =
+        reference::float_sums_of(*convolution, {operands[0]->shape, inputs[0]->low},
+                                 {operands[1]->shape, operands[1]->real_values()}, output.shape);
+    const size_t columns = output.shape.back();
+    const std::vector<double> bias =
+        operands.size() > 2 ? operands[2]->real_values() : std::vector<double>(columns);
+    for (size_t row = 0; row < sums.size(); row += columns) {
+      for (size_t column = 0; column < columns; ++column) {
+        sums[row + column] = static_cast<float>(std::clamp(
+            sums[row + column] + bias[column], convolution->stage.lowest, convolution->stage.highest));
+      }
+    }
+    return {std::move(sums)};
+  }
+
   void interpret(const Node& node) {
     reference::Values inputs(node.inputs.size());
     for (size_t input = 0; input < inputs.size(); ++input) {
@@ -57,7 +82,7 @@ class Calibrator {
         seen_.ranges[id] = range_of(tensor.real_values());
       }
     }
-    record(node.output(), reference::nearest_results(graph_, node, inputs));
+    record(node.output(), results_of(node, inputs));
     if (const auto* softmax = std::get_if<Softmax>(&node.op); softmax != nullptr && inputs[0] != nullptr) {
       seen_.lowest_peaks[node.output()] =
           lowest_peak(inputs[0]->low, graph_.tensors[node.output()].shape, softmax->axis);

@@ -21,14 +21,15 @@ std::vector<double> tight_scales(const Tensor& weights, std::span<const double> 
   const int64_t depth = weights.elements() / outputs;
   std::vector<double> scales(ceil_div(depth, block) * outputs);
   for (int64_t row = 0; row < depth; ++row) {
+    double* of_block = &scales[row / block * outputs];
     for (int64_t output = 0; output < outputs; ++output) {
       const double value = values[row * outputs + output];
       if (!std::isfinite(value))
         refuse("weights '{}' hold {}, which cannot be quantised", weights.name, value);
-      double& scale = scales[row / block * outputs + output];
-      scale = std::max(scale, std::abs(value) / greatest);
+      of_block[output] = std::max(of_block[output], std::abs(value));
     }
   }
+  for (double& scale : scales) scale /= greatest;
   return scales;
 }
 
@@ -111,10 +112,13 @@ Tensor quantise_weights(const Tensor& weights, DataType type, int64_t block,
     for (size_t at = output; at < factors.size(); at += outputs)
       factors[at] = std::clamp(std::ceil(factors[at] / scale), 1.0, levels);
   }
-  for (int64_t at = 0; at < std::ssize(values); ++at) {
-    const int64_t output = at % outputs;
-    const double step = result.encodings[output].scale * factors[at / outputs / run * outputs + output];
-    values[at] = std::clamp(std::nearbyint(values[at] / step), -greatest, greatest);
+  for (int64_t row = 0; row < std::ssize(values) / outputs; ++row) {
+    const double* of_block = &factors[row / run * outputs];
+    for (int64_t output = 0; output < outputs; ++output) {
+      double& value = values[row * outputs + output];
+      value = std::rint(value / (result.encodings[output].scale * of_block[output]));
+      value = std::clamp(value, -greatest, greatest);
+    }
   }
   result.data = Blob(encode(type, values));
   if (block > 0) result.blocks = Blocks{block, Blob(encode(DataType::kF32, factors))};

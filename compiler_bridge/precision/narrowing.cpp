@@ -7,6 +7,7 @@
 
 #include "compiler_bridge/precision/encodings.h"
 #include "compiler_bridge/precision/float_parts.h"
+#include "isa/support/integers.h"
 
 namespace hexlane::precision {
 namespace {
@@ -49,6 +50,17 @@ class Narrower {
     return to.nearest(real);
   }
 
+  // The same for a whole array of fp32, which is most of a large model.
+  Bytes halved(const Bytes& array, const std::string& owner) {
+    Bytes halves(array.size() / 2);
+    for (size_t at = 0; at < halves.size(); at += sizeof(uint16_t)) {
+      auto value = load_as<float>(&array[2 * at]);
+      if (std::abs(value) > kLargestHalf) value = static_cast<float>(stored(value, {DataType::kF16}, owner));
+      store_as(&halves[at], float_to_half(value));
+    }
+    return halves;
+  }
+
   TensorId add_like(TensorId id, const Format& to) {
     const Tensor& model = source_.tensors[id];
     return graph_.add(Tensor::of(fmt::format("{}.{}", model.name, info(to.type).name), to, model.shape));
@@ -63,6 +75,7 @@ class Narrower {
   // Invented values stay a seed, with another palette.
   TensorId add_constant(Tensor constant, const Format& to) {
     const auto converted = [&](const Bytes& array, int64_t elements) {
+      if (constant.type == DataType::kF32 && to.type == DataType::kF16) return halved(array, constant.name);
       std::vector<double> values = decode(constant.type, array, elements);
       for (double& value : values) value = stored(value, to, constant.name);
       return encode(to.type, values);

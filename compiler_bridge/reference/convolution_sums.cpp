@@ -16,10 +16,18 @@ namespace hexlane::reference {
 namespace {
 
 constexpr int64_t kRows = 4;
-constexpr int64_t kColumns = 8;
-constexpr int64_t kPatchElements = 1 << 18;  // Gathered at once.
+constexpr int64_t kHostVectorBytes = 32;
+constexpr int64_t kNarrowGroup = 8;
+constexpr int64_t kPatchElements = 1 << 17;  // Gathered at once.
 
-using Tile = std::array<std::array<double, kColumns>, kRows>;
+template <typename Number>
+constexpr int64_t kColumns = 2 * kHostVectorBytes / sizeof(Number);
+
+template <typename Number>
+using Tile = std::array<std::array<Number, kColumns<Number>>, kRows>;
+
+template <typename Number>
+using TileRows = std::array<const Number*, kRows>;
 
 struct Matrix {
   const double* values;
@@ -28,52 +36,83 @@ struct Matrix {
 };
 
 // kRows rows, times a panel that is [depth][kColumns].
-HEXLANE_FOR_EACH_HOST Tile multiply_tile(const std::array<const double*, kRows>& rows, const double* panel,
-                                         int64_t depth) {
-  using Four = double __attribute__((vector_size(4 * sizeof(double))));
-  Four sums[kRows][2] = {};
-  for (int64_t k = 0; k < depth; ++k, panel += kColumns) {
-    Four left;
-    Four right;
+template <typename Lanes, typename Number>
+[[gnu::always_inline]] inline Tile<Number> sum_tile(const TileRows<Number>& rows, const Number* panel,
+                                                    int64_t depth) {
+  Lanes sums[kRows][2] = {};
+  for (int64_t k = 0; k < depth; ++k, panel += kColumns<Number>) {
+    Lanes left;
+    Lanes right;
     std::memcpy(&left, panel, sizeof left);
-    std::memcpy(&right, panel + 4, sizeof right);
+    std::memcpy(&right, panel + kColumns<Number> / 2, sizeof right);
     for (int64_t row = 0; row < kRows; ++row) {
       sums[row][0] += rows[row][k] * left;
       sums[row][1] += rows[row][k] * right;
     }
   }
-  Tile tile;
+  Tile<Number> tile;
   std::memcpy(&tile, sums, sizeof tile);
   return tile;
 }
 
-// `a` is dense, [rows][depth]. The rows of the result are `pitch` apart.
-void multiply(const double* a, Matrix b, int64_t rows, int64_t depth, int64_t columns, double* result,
-              int64_t pitch) {
-  std::vector<double> panel(depth * kColumns);
-  for (int64_t column = 0; column < columns; column += kColumns) {
-    const int64_t width = std::min(kColumns, columns - column);
-    for (int64_t k = 0; k < depth; ++k) {
-      for (int64_t at = 0; at < width; ++at)
-        panel[k * kColumns + at] = b.values[k * b.row_step + (column + at) * b.column_step];
-    }
-    for (int64_t row = 0; row < rows; row += kRows) {
-      std::array<const double*, kRows> starts{};
-      for (int64_t at = 0; at < kRows; ++at) starts[at] = a + std::min(row + at, rows - 1) * depth;
-      const Tile tile = multiply_tile(starts, panel.data(), depth);
-      for (int64_t at = 0; at < std::min(kRows, rows - row); ++at)
-        std::copy_n(tile[at].begin(), width, result + (row + at) * pitch + column);
-    }
-  }
+HEXLANE_FOR_EACH_HOST Tile<double> multiply_tile(const TileRows<double>& rows, const double* panel,
+                                                 int64_t depth) {
+  using Doubles = double __attribute__((vector_size(kHostVectorBytes)));
+  return sum_tile<Doubles>(rows, panel, depth);
 }
 
+HEXLANE_FOR_EACH_HOST Tile<float> multiply_tile(const TileRows<float>& rows, const float* panel,
+                                                int64_t depth) {
+  using Floats = float __attribute__((vector_size(kHostVectorBytes)));
+  return sum_tile<Floats>(rows, panel, depth);
+}
+
+// The second operand of a product, laid out once for all the rows that it meets.
+template <typename Number>
+class Panels {
+ public:
+  Panels(Matrix b, int64_t depth, int64_t columns)
+      : depth_(depth), columns_(columns), values_(depth * round_up(columns, kWidth)) {
+    for (int64_t column = 0; column < columns; column += kWidth) {
+      for (int64_t k = 0; k < depth; ++k) {
+        for (int64_t at = 0; at < std::min(kWidth, columns - column); ++at) {
+          values_[column * depth + k * kWidth + at] =
+              static_cast<Number>(b.values[k * b.row_step + (column + at) * b.column_step]);
+        }
+      }
+    }
+  }
+
+  // `a` is dense, [rows][depth]. The rows of the result are `pitch` apart.
+  void multiply(const Number* a, int64_t rows, double* result, int64_t pitch) const {
+    for (int64_t column = 0; column < columns_; column += kWidth) {
+      for (int64_t row = 0; row < rows; row += kRows) {
+        TileRows<Number> starts{};
+        for (int64_t at = 0; at < kRows; ++at) starts[at] = a + std::min(row + at, rows - 1) * depth_;
+        const Tile<Number> tile = multiply_tile(starts, &values_[column * depth_], depth_);
+        for (int64_t at = 0; at < std::min(kRows, rows - row); ++at)
+          std::copy_n(tile[at].begin(), std::min(kWidth, columns_ - column),
+                      result + (row + at) * pitch + column);
+      }
+    }
+  }
+
+ private:
+  static constexpr int64_t kWidth = kColumns<Number>;
+
+  int64_t depth_;
+  int64_t columns_;
+  std::vector<Number> values_;
+};
+
+template <typename Number>
 class Convolver {
  public:
   Convolver(const graph::Convolution& op, Array x, Array weights, const Shape& result)
       : op_(op), x_(x), weights_(weights), result_(result), sums_(element_count(result)) {}
 
   std::vector<double> run() {
-    if (op_.groups > 1 && outputs() / op_.groups < kColumns) {
+    if (op_.groups > 1 && outputs() / op_.groups < kNarrowGroup) {
       sum_narrow_groups();
     } else {
       for (int64_t group = 0; group < op_.groups; ++group) sum_group(group);
@@ -102,14 +141,14 @@ class Convolver {
     const int64_t length = taps() * depth();
     const int64_t columns = outputs() / op_.groups;
     const int64_t at_once = std::min(positions(), round_up(ceil_div(kPatchElements, length), kRows));
-    std::vector<double> patches(at_once * length);
+    const Panels<Number> panels({&weights_.values[group * columns], outputs()}, length, columns);
+    std::vector<Number> patches(at_once * length);
     for (int64_t first = 0; first < positions(); first += at_once) {
       const int64_t count = std::min(at_once, positions() - first);
       for (int64_t at = 0; at < count * taps(); ++at)
         std::copy_n(pixel(first + at / taps(), at % taps()) + group * depth(), depth(),
                     &patches[at * depth()]);
-      multiply(patches.data(), {&weights_.values[group * columns], outputs()}, count, length, columns,
-               &sums_[first * outputs() + group * columns], outputs());
+      panels.multiply(patches.data(), count, &sums_[first * outputs() + group * columns], outputs());
     }
   }
 
@@ -142,7 +181,11 @@ class Convolver {
 }  // namespace
 
 std::vector<double> sums_of(const graph::Convolution& op, Array x, Array weights, const Shape& result) {
-  return Convolver(op, x, weights, result).run();
+  return Convolver<double>(op, x, weights, result).run();
+}
+
+std::vector<double> float_sums_of(const graph::Convolution& op, Array x, Array weights, const Shape& result) {
+  return Convolver<float>(op, x, weights, result).run();
 }
 
 std::vector<double> sums_of(const graph::MatMul& op, Array a, Array b, const Shape& result) {
@@ -153,9 +196,8 @@ std::vector<double> sums_of(const graph::MatMul& op, Array a, Array b, const Sha
   for (int64_t first = 0; first < std::ssize(sums); first += rows * columns) {
     const Shape corner = index_of(first, result);
     const double* right = &b.values[broadcast_offset(b.shape, corner)];
-    multiply(&a.values[broadcast_offset(a.shape, corner)],
-             op.transposes_b ? Matrix{right, 1, depth} : Matrix{right, columns}, rows, depth, columns,
-             &sums[first], columns);
+    Panels<double>(op.transposes_b ? Matrix{right, 1, depth} : Matrix{right, columns}, depth, columns)
+        .multiply(&a.values[broadcast_offset(a.shape, corner)], rows, &sums[first], columns);
   }
   return sums;
 }

@@ -16,4 +16,7 @@ struct Array {
 std::vector<double> sums_of(const graph::Convolution& op, Array x, Array weights, const Shape& result);
 std::vector<double> sums_of(const graph::MatMul& op, Array a, Array b, const Shape& result);
 
+// Twice as quick, with the rounding of fp32.
+std::vector<double> float_sums_of(const graph::Convolution& op, Array x, Array weights, const Shape& result);
+
 }  // namespace hexlane::reference

@@ -90,6 +90,12 @@ class ElementWise {
     }
     const Format& format = operands_[input].format;
     const auto zero = static_cast<double>(format.zero_point());
+    // Bounds that allow everything allow a NaN too.
+    if (tried[input] == -kInfinity && high[input] == kInfinity) {
+      Arguments undefined = tried;
+      undefined[input] = NAN;
+      try_between(undefined, high, input + 1, visit);
+    }
     while (true) {
       try_between(tried, high, input + 1, visit);
       double& value = tried[input];
@@ -197,11 +203,15 @@ void evaluate(const ScaleShift&, Evaluation& node) {
   const std::vector<double> scale = node.reals(1);
   const std::vector<double> shift =
       node.input_count() > 2 ? node.reals(2) : std::vector<double>(scale.size());
-  size_t channel = 0;
-  for (const double x : node.reals(0)) {
-    const double product = x * scale[channel];
-    node.append_real(product + shift[channel], std::abs(product) + std::abs(shift[channel]));
-    channel = (channel + 1) % scale.size();
+  const Format format = node.tensor(0).format();
+  const Bounds& x = node.bounds(0);
+  for (size_t at = 0; at < x.low.size(); ++at) {
+    const size_t channel = at % scale.size();
+    const double first = format.real(x.low[at]) * scale[channel];
+    const double second = format.real(x.upper()[at]) * scale[channel];
+    const double size = std::isnan(second) ? second : std::max(std::abs(first), std::abs(second));
+    node.append_reals(std::min(first, second) + shift[channel], std::max(first, second) + shift[channel],
+                      size + std::abs(shift[channel]));
   }
 }
 

@@ -51,15 +51,14 @@ Offsets find_offsets(const Operator& op, Shape from, Shape to, std::span<const d
 }
 
 template <typename Element>
-void pick(std::span<const Shape> offsets, const Element* from, Element filler, std::vector<Element>& to) {
-  for (const int64_t offset : offsets[0]) {
-    const Element* source = from == nullptr || offset == kNowhere ? nullptr : from + offset;
-    if (offsets.size() > 1) {
-      pick(offsets.subspan(1), source, filler, to);
-    } else {
-      to.push_back(source == nullptr ? filler : *source);
-    }
+void pick(std::span<const Shape> offsets, const Element* from, Element filler, Element*& to) {
+  const auto is_absent = [&](int64_t offset) { return from == nullptr || offset == kNowhere; };
+  if (offsets.size() > 1) {
+    for (const int64_t offset : offsets[0])
+      pick(offsets.subspan(1), is_absent(offset) ? nullptr : from + offset, filler, to);
+    return;
   }
+  for (const int64_t offset : offsets[0]) *to++ = is_absent(offset) ? filler : from[offset];
 }
 
 }  // namespace
@@ -81,7 +80,11 @@ std::vector<Element> move_elements(const Operator& op, Inputs inputs, const Shap
   } else if (is_any_of<Reshape>(op) || inputs[0]->shape.empty()) {
     moved.assign(arrays[0].begin(), arrays[0].end());
   } else {
-    pick<Element>(find_offsets(op, inputs[0]->shape, result, indices), arrays[0].data(), filler, moved);
+    Offsets offsets = find_offsets(op, inputs[0]->shape, result, indices);
+    while (offsets.size() > 1 && offsets.back() == Shape{0}) offsets.pop_back();
+    moved.resize(element_count(result));
+    Element* next = moved.data();
+    pick<Element>(offsets, arrays[0].data(), filler, next);
   }
   return moved;
 }

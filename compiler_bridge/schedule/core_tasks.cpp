@@ -23,6 +23,13 @@ Transfer copy_between(const Placed& from, const Placed& to) {
   return transfer;
 }
 
+Effort effort_of(const Transfer& transfer, const Machine& machine) {
+  const int64_t bytes = transfer.total_bytes();
+  const int64_t on_the_bus =
+      bytes / transfer.run_bytes * round_up(transfer.run_bytes, machine.dram.burst_bytes);
+  return {kernels::move_cycles(bytes, transfer.run_bytes, machine), static_cast<double>(on_the_bus)};
+}
+
 Placed narrowed(const Placed& whole, const Box& part) {
   return {part, whole.address_of(part.start), whole.strides, whole.element_bytes};
 }
@@ -80,8 +87,12 @@ class CoreTasks::ShareTasks {
   }
 
   Task task_for(const Transfer& transfer) const {
-    return {layer_.number, transfer.sources(), transfer.destinations(),
-            core_.pools_.descriptors.steps_for(transfer, layer_.number)};
+    return {layer_.number,
+            transfer.sources(),
+            transfer.destinations(),
+            core_.pools_.descriptors.steps_for(transfer, layer_.number),
+            false,
+            effort_of(transfer, job_.machine)};
   }
 
   void load_constant(const Transfer& transfer, bool is_kept) {
@@ -89,7 +100,8 @@ class CoreTasks::ShareTasks {
               {},
               transfer.destinations(),
               core_.pools_.descriptors.steps_for(transfer, layer_.number),
-              !job_.optimisations.has(Optimisation::kPrefetch)};
+              !job_.optimisations.has(Optimisation::kPrefetch),
+              is_kept ? Effort{} : effort_of(transfer, job_.machine)};
     for (Step& step : task.steps) step.is_first_time_only = is_kept;
     core_.tasks_.add(core_.tasks_.engine(kLoadEngine), std::move(task));
   }
@@ -170,6 +182,12 @@ class CoreTasks::ShareTasks {
     return core_.tasks_.engine(kStoreEngine);
   }
 
+  double tile_cycles(const Shape& size) {
+    const auto [known, is_new] = tile_cycles_.try_emplace(size);
+    if (is_new) known->second = kernel_.cycles(size).value_or(0);
+    return known->second;
+  }
+
   void add_tile(const Box& tile) {
     std::vector<Placed> placed(rings_.size());
     // Constants go first, since nothing but room can hold them up.
@@ -179,7 +197,9 @@ class CoreTasks::ShareTasks {
       }
     }
     const bool completes = kernel_.ends_reduction(tile);
-    Task task{.layer = layer_.number, .waits_for_fence = !job_.optimisations.has(Optimisation::kOverlap)};
+    Task task{.layer = layer_.number,
+              .waits_for_fence = !job_.optimisations.has(Optimisation::kOverlap),
+              .effort = {tile_cycles(tile.size)}};
     for (size_t at = 0; at < placed.size(); ++at) {
       const Operand& operand = kernel_.operands[at];
       if (placed[at].box.is_empty() || (operand.only_at_end && !completes)) continue;
@@ -188,6 +208,8 @@ class CoreTasks::ShareTasks {
         // Listing every row of a large table for each tile would be slow.
         const Interval range = bytes.source_extent();
         task.reads.push_back({range.begin, range.size()});
+        task.effort.dram_bytes += static_cast<double>(std::min(
+            bytes.total_bytes(), element_count(placed.back().box.size) * placed.back().element_bytes));
       } else {
         std::ranges::copy(bytes.sources(),
                           std::back_inserter(at + 1 == placed.size() ? task.writes : task.reads));
@@ -237,6 +259,7 @@ class CoreTasks::ShareTasks {
   int input_engine_;
   std::vector<Ring> rings_;
   std::deque<std::vector<Transfer>> stores_;  // Of each finished tile.
+  std::map<Shape, double> tile_cycles_;
   int64_t turn_ = 0;
 };
 
@@ -257,7 +280,9 @@ void CoreTasks::add_share(const TiledLayer& layer, const Stage& stage, const Str
 
 // A context has nothing else to do just then, and the threads that feed the queues can go on.
 void CoreTasks::add_barrier(int layer) {
-  Task task{.layer = layer, .steps = {{Op::kBarrier, layer}}};
+  Task task{.layer = layer,
+            .steps = {{Op::kBarrier, layer}},
+            .effort = {static_cast<double>(job_.machine.sync.barrier_latency), 0, true}};
   for (const DramRegion& region : memory_.regions) {
     if (region.is_writable()) task.writes.push_back({region.address, region.bytes});
   }

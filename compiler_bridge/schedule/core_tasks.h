@@ -33,6 +33,7 @@ class CoreTasks {
   void add_barrier(int layer);
 
   std::vector<std::vector<Step>> take_streams() { return tasks_.take_streams(); }
+  CorePlan take_plan() { return tasks_.take_plan(); }
 
  private:
   class ShareTasks;

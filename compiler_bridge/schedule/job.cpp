@@ -32,8 +32,12 @@ std::vector<graph::TensorId> Job::overwritable(int64_t layer) const {
   if (!is_all_of_its_root(kernel(layer).operands.back().tensor)) return roots;
   for (const graph::TensorId input : kernel(layer).reusable) {
     const Usage& use = usage[views[input].root];
-    if (!use.is_fixed && use.life.end == layer + 1 && is_all_of_its_root(input))
-      roots.push_back(views[input].root);
+    // Another input that is only a part of the root would be read after it has changed.
+    const bool is_read_whole =
+        std::ranges::all_of(kernel(layer).inputs(), [&](const kernels::Operand& other) {
+          return root_of(other) != views[input].root || is_all_of_its_root(other.tensor);
+        });
+    if (!use.is_fixed && use.life.end == layer + 1 && is_read_whole) roots.push_back(views[input].root);
   }
   return roots;
 }

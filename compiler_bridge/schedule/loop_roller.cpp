@@ -9,8 +9,16 @@ namespace hexlane::schedule {
 namespace {
 
 // Inner loops are found first, so that the outer ones see each as a single step.
-constexpr std::array<size_t, kernels::kMaxLoopCounters> kLongestBodies{2, 8, 24, 96, 96, 96};
+constexpr std::array<size_t, kernels::kMaxLoopCounters> kLongestBodies{2, 8, 24, 96, 160, 160};
 constexpr int64_t kLeastIterations = 3;
+constexpr int64_t kMostUnrolledSteps = 16;
+
+// Products into one sum can each be over sooner than a loop works out its arguments and branches.
+bool is_better_unrolled(std::span<const Step> body, int64_t count) {
+  return count * std::ssize(body) <= kMostUnrolledSteps && std::ranges::all_of(body, [](const Step& step) {
+           return step.op == Op::kMxSet || step.op == Op::kMxMac;
+         });
+}
 
 bool same_but_for_arguments(const Step& a, const Step& b) {
   return a.op == b.op && a.selector == b.selector && a.engine == b.engine && a.layer == b.layer &&
@@ -55,6 +63,7 @@ std::vector<Step> roll_once(std::vector<Step>& steps, size_t longest_body) {
     for (size_t length = 1; length <= longest_body && length * kLeastIterations <= rest.size(); ++length) {
       const int64_t count = count_iterations(rest, length);
       if (count < kLeastIterations || (count - 1) * length <= (best_count - 1) * best_length) continue;
+      if (is_better_unrolled(rest.first(length), count)) continue;
       best_length = length;
       best_count = count;
     }

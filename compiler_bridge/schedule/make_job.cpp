@@ -1,25 +1,15 @@
 #include "compiler_bridge/schedule/make_job.h"
 
-#include <utility>
-
-#include "isa/support/error.h"
+#include "compiler_bridge/schedule/addressing.h"
 
 namespace hexlane::schedule {
 
 Job make_job(graph::Graph& graph, const Machine& machine, Optimisations optimisations) {
-  std::vector<LayerPlan> layers;
-  for (const graph::Node& node : graph.nodes) {
-    if (std::holds_alternative<graph::Reshape>(node.op)) continue;
-    layers.push_back({node, at_place(node.describe(), [&] {
-                        return kernels::select_kernel({graph, node, machine, optimisations});
-                      })});
-  }
-  std::vector<View> views(graph.tensors.size());
-  for (graph::TensorId id = 0; std::cmp_less(id, views.size()); ++id) views[id].root = id;
-  for (const graph::Node& node : graph.nodes) {
-    if (std::holds_alternative<graph::Reshape>(node.op)) views[node.output()] = views[node.inputs[0]];
-  }
-  return {graph, std::move(layers), std::move(views), machine, optimisations};
+  const bool addresses = optimisations.has(Optimisation::kAddressing);
+  if (addresses) chain_growing_concats(graph);
+  JobDraft draft(graph, machine, optimisations);
+  if (addresses) turn_moves_into_addressing(draft);
+  return draft.finish();
 }
 
 }  // namespace hexlane::schedule

@@ -66,8 +66,14 @@ struct MemoryPlan::Request {
 };
 
 MemoryPlan::MemoryPlan(const Job& job, std::span<const Stage> stages, bool keeps_constants)
+    : MemoryPlan(job, stages, keeps_constants, job.machine.tcm_bytes()) {}
+
+MemoryPlan::MemoryPlan(const Job& job, int64_t tcm_bytes)
+    : MemoryPlan(job, whole_layers(job), false, tcm_bytes) {}
+
+MemoryPlan::MemoryPlan(const Job& job, std::span<const Stage> stages, bool keeps_constants, int64_t tcm_bytes)
     : job_(job),
-      capacity_(usable_tcm(job.machine) - room_for_tiles(job, job.machine.tcm_bytes() / 4)),
+      capacity_((tcm_bytes & -tcm_alignment(job.machine)) - room_for_tiles(job, tcm_bytes / 4)),
       homes_(job.graph.tensors.size()) {
   place_fixed_tensors();
   std::vector<Request> requests;

@@ -23,12 +23,16 @@ class MemoryPlan {
   // Refuses a machine whose TCM cannot hold the smallest tile of some layer.
   MemoryPlan(const Job& job, std::span<const Stage> stages, bool keeps_constants);
 
+  // With every layer whole, and as if TCM had only this many bytes.
+  MemoryPlan(const Job& job, int64_t tcm_bytes);
+
   Location locate(graph::TensorId root, const Stage& stage, const Stripe& stripe) const;
 
   // All the DRAM that a stage may touch for a root.
   std::vector<Interval> dram_of(graph::TensorId root, const Stage& stage) const;
 
   bool is_resident(graph::TensorId root) const { return homes_[root].value_or(kDramBase) < kDramBase; }
+  bool is_kept(graph::TensorId root) const { return kept_.contains(root); }
   int64_t capacity() const { return capacity_; }  // For all but tiles.
   int64_t largest_spill() const { return largest_spill_; }
 
@@ -44,6 +48,8 @@ class MemoryPlan {
     int64_t address;
     int64_t bytes;  // In DRAM, each core has that many.
   };
+
+  MemoryPlan(const Job& job, std::span<const Stage> stages, bool keeps_constants, int64_t tcm_bytes);
 
   void place_fixed_tensors();
   void request_copies(const Stage& stage, std::vector<Request>& requests) const;

@@ -44,9 +44,10 @@ std::string count_of(int64_t count, std::string_view noun) {
 
 class Scheduler {
  public:
-  Scheduler(const Job& job, const MemoryPlan& memory, int64_t cores)
+  Scheduler(const Job& job, const MemoryPlan& memory, int64_t cores, Outlook outlook)
       : job_(job),
         memory_(memory),
+        outlook_(outlook),
         staging_(memory),
         pools_{SubroutinePool(job), DescriptorPool(next_region_address(memory.regions))},
         tilings_(job.layers.size()) {
@@ -76,7 +77,12 @@ class Scheduler {
                       .regions = memory_.regions,
                       .taps = std::move(pools_.taps),
                       .tilings = std::move(tilings_)};
-    for (CoreTasks& core : cores_) schedule.streams.push_back(core.take_streams());
+    std::vector<CorePlan> plans;
+    for (CoreTasks& core : cores_) {
+      schedule.streams.push_back(core.take_streams());
+      plans.push_back(core.take_plan());
+    }
+    schedule.forecast_cycles = forecast_cycles(plans, job_.machine);
     schedule.regions.push_back(pools_.descriptors.region());
     return schedule;
   }
@@ -113,6 +119,17 @@ class Scheduler {
     return conflicts;
   }
 
+  double neighbours_cycles(const Stage& stage, int64_t layer) const {
+    const Interval near = stage.is_cut() ? stage.layers : Interval{0, std::ssize(job_.layers)};
+    double cycles = 0;
+    for (const int64_t other : {layer - 1, layer + 1}) {
+      if (other < near.begin || other >= near.end || job_.kernel(other).worker == job_.kernel(layer).worker)
+        continue;
+      cycles += estimate_cycles(job_.kernel(other), all_work(job_.kernel(other)).size, job_.machine);
+    }
+    return cycles / static_cast<double>(stage.stripes.size());
+  }
+
   // All stripes share one tiling and the same slots, so that their code can be one loop.
   TiledLayer tile(const Stage& stage, int64_t layer) {
     const kernels::TiledKernel& kernel = job_.kernel(layer);
@@ -123,6 +140,8 @@ class Scheduler {
                           .cores = stage.cores,
                           .searches = job_.optimisations.has(Optimisation::kTileSearch),
                           .prefetches = job_.optimisations.has(Optimisation::kPrefetch),
+                          .head_start = outlook_ == Outlook::kHopeful ? head_start_ : 0,
+                          .neighbours_cycles = neighbours_cycles(stage, layer),
                           .fits = [&](const auto& staging) { return slots_fit(staging, gaps); }};
     for (const kernels::Operand& operand : kernel.operands) {
       const graph::TensorId root = job_.root_of(operand);
@@ -131,6 +150,10 @@ class Scheduler {
       problem.homes.push_back(is_staged ? in_dram : Home::kTcm);
     }
     TiledLayer tiled{static_cast<int>(layer), choose_tiling(problem)};
+    // Prefetching can run no further ahead than there is room.
+    const double room =
+        static_cast<double>(job_.machine.tcm_bytes()) / 4 / job_.machine.dram_bytes_per_cycle();
+    head_start_ = std::clamp(head_start_ + tiled.tiling.spare_dram_cycles, 0.0, room);
     tilings_[layer] = describe(stage, tiled, problem.homes.back());
     tiled.slots = staging_.allocate(layer, stage, tiled.tiling.staging);
     return tiled;
@@ -153,20 +176,22 @@ class Scheduler {
 
   const Job& job_;
   const MemoryPlan& memory_;
+  Outlook outlook_;
   StagingAllocator staging_;
   Pools pools_;
   std::deque<CoreTasks> cores_;
   std::vector<DramUse> since_barrier_;
   std::vector<std::string> tilings_;
+  double head_start_ = 0;
 };
 
 }  // namespace
 
-Schedule make_schedule(const Job& job, std::span<const Stage> stages, const MemoryPlan& memory,
-                       Interval part) {
+Schedule make_schedule(const Job& job, std::span<const Stage> stages, const MemoryPlan& memory, Interval part,
+                       Outlook outlook) {
   int64_t cores = 1;
   for (const Stage& stage : stages) cores = std::max(cores, stage.cores);
-  Scheduler scheduler(job, memory, cores);
+  Scheduler scheduler(job, memory, cores, outlook);
   for (const Stage& stage : stages) {
     if (part.contains(stage.layers)) scheduler.add(stage);
   }

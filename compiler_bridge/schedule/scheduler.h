@@ -19,10 +19,14 @@ struct Schedule {
   std::vector<DramRegion> regions;
   std::vector<Tap> taps;
   std::vector<std::string> tilings;  // Of each layer, for people.
+  double forecast_cycles = 0;
 };
 
+// Whether tiles are chosen on the hope that their constants are loaded during earlier layers.
+enum class Outlook : uint8_t { kHopeful, kWary };
+
 // Only the stages within `part` run, but every tensor lies where it does in the whole.
-Schedule make_schedule(const Job& job, std::span<const Stage> stages, const MemoryPlan& memory,
-                       Interval part);
+Schedule make_schedule(const Job& job, std::span<const Stage> stages, const MemoryPlan& memory, Interval part,
+                       Outlook outlook);
 
 }  // namespace hexlane::schedule

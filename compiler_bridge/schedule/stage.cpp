@@ -1,6 +1,7 @@
 #include "compiler_bridge/schedule/stage.h"
 
 #include <set>
+#include <utility>
 
 #include "compiler_bridge/schedule/rows.h"
 
@@ -58,6 +59,13 @@ Stage whole_layer(const Job& job, int64_t layer) {
 }
 
 // Each layer owns its fraction of the rows. Going backwards, it also does those that later layers need.
+std::vector<Stage> whole_layers(const Job& job) {
+  std::vector<Stage> stages;
+  stages.reserve(job.layers.size());
+  for (int64_t layer = 0; layer < std::ssize(job.layers); ++layer) stages.push_back(whole_layer(job, layer));
+  return stages;
+}
+
 Stage cut_by_rows(const Job& job, Interval layers, int64_t stripes, int64_t cores) {
   std::vector<Rows> all_rows;
   all_rows.reserve(layers.size());
@@ -95,18 +103,20 @@ Stage cut_by_rows(const Job& job, Interval layers, int64_t stripes, int64_t core
   return stage;
 }
 
-std::optional<ColumnCut> find_column_cut(const kernels::TiledKernel& kernel, int64_t cores) {
-  std::optional<ColumnCut> best;
-  double least_fraction = 1;
+// Even parts, and rounder ones, which may suit DRAM's bursts better.
+std::vector<ColumnCut> find_column_cuts(const kernels::TiledKernel& kernel, int64_t cores) {
+  std::vector<ColumnCut> cuts;
   for (size_t axis = 0; axis < kernel.axes.size(); ++axis) {
     const auto [family, extent, granule] = kernel.axes[axis];
-    const int64_t size = round_up(ceil_div(extent, cores), granule);
-    const double fraction = static_cast<double>(size) / static_cast<double>(extent);
-    if (family != kernels::Axis::Family::kColumns || fraction >= least_fraction) continue;
-    least_fraction = fraction;
-    best = {axis, size};
+    if (family != kernels::Axis::Family::kColumns) continue;
+    const int64_t even = ceil_div(extent, cores);
+    int64_t last_size = 0;
+    for (int64_t multiple = granule; multiple < 2 * std::max(even, granule); multiple *= 2) {
+      const int64_t size = round_up(even, multiple);
+      if (std::exchange(last_size, size) != size && size < extent) cuts.push_back({axis, size});
+    }
   }
-  return best;
+  return cuts;
 }
 
 Stage cut_by_columns(const Job& job, int64_t layer, ColumnCut cut) {

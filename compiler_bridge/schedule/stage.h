@@ -33,17 +33,18 @@ struct Stage {
 };
 
 Stage whole_layer(const Job& job, int64_t layer);
+std::vector<Stage> whole_layers(const Job& job);
 
 // No layer before these may write a root that they both write and read. There may be fewer stripes than
 // asked.
 Stage cut_by_rows(const Job& job, Interval layers, int64_t stripes, int64_t cores);
 
-// The axis along which cut_by_columns() cuts, if there is one, and the size of the parts.
+// The axis along which cut_by_columns() cuts, and the size of the parts.
 struct ColumnCut {
   size_t axis;
   int64_t size;
 };
-std::optional<ColumnCut> find_column_cut(const kernels::TiledKernel& kernel, int64_t cores);
+std::vector<ColumnCut> find_column_cuts(const kernels::TiledKernel& kernel, int64_t cores);
 Stage cut_by_columns(const Job& job, int64_t layer, ColumnCut cut);
 
 }  // namespace hexlane::schedule

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "compiler_bridge/schedule/forecast.h"
 #include "compiler_bridge/schedule/tiling.h"
 
 namespace hexlane::schedule {
@@ -13,18 +14,21 @@ constexpr double kWindowSlack = 1.15;   // For stripes of uneven size, and gaps 
 constexpr double kMostRepeatedWork = 2;
 // A cut stage must promise this much more, so that an error in the estimates does not make a run slower.
 constexpr double kStripesHandicap = 1.03;
-constexpr double kCoresHandicap = 1.1;
-
-double bytes_in(const kernels::Operand& operand, const kernels::Box& work) {
-  return static_cast<double>(element_count(kernels::part_touched(operand, work).size) *
-                             operand.element_bytes);
-}
+constexpr double kHandicapOfADoubling = 0.06;
 
 // DMA takes only what it needs of an operand that stays at home.
 double bytes_moved(const kernels::TiledKernel& kernel, const kernels::Operand& operand,
-                   const kernels::Box& work) {
-  const double bytes = bytes_in(operand, work);
-  return operand.stays_home ? std::min(bytes, bytes_in(kernel.operands.back(), work)) : bytes;
+                   const kernels::Box& work, const Machine& machine) {
+  if (kernels::part_touched(operand, work).is_empty()) return 0;
+  const int64_t bytes = bytes_on_the_bus(operand, work.size, machine);
+  return static_cast<double>(
+      operand.stays_home ? std::min(bytes, bytes_on_the_bus(kernel.operands.back(), work.size, machine))
+                         : bytes);
+}
+
+// The more cores there are, the longer the slowest takes, and the deeper DRAM's queues.
+double handicap(int64_t cores) {
+  return kStripesHandicap + kHandicapOfADoubling * std::log2(static_cast<double>(cores));
 }
 
 }  // namespace
@@ -93,7 +97,7 @@ class StageCosts::GrowingStage {
                                  static_cast<double>(stripes_) * layer.streamed +
                                      static_cast<double>(holds ? cores_ : stripes_) * layer.holdable);
     }
-    return cores_ == 1 ? sum * kStripesHandicap : sum * kCoresHandicap + costs_.barrier_cycles();
+    return sum * handicap(cores_) + (cores_ == 1 ? 0 : costs_.barrier_cycles());
   }
 
  private:
@@ -158,10 +162,7 @@ double StageCosts::layer_cycles(double compute, double dram_bytes) const {
 
 // The last store must land, and then the first load must come back.
 double StageCosts::barrier_cycles() const {
-  const Machine& machine = job_.machine;
-  const double round_trip = machine.cycles_in(machine.dram.latency_ns + machine.dram.row_miss_ns) +
-                            2 * static_cast<double>(machine.interconnect.latency);
-  return 4 * round_trip + static_cast<double>(machine.sync.barrier_latency);
+  return 4 * dram_round_trip(job_.machine) + static_cast<double>(job_.machine.sync.barrier_latency);
 }
 
 double StageCosts::handover(int64_t layer) const {
@@ -173,7 +174,7 @@ double StageCosts::whole(int64_t layer) const {
   const kernels::Box work = all_work(kernel);
   double bytes = 0;
   for (const kernels::Operand& operand : kernel.operands) {
-    if (!plan_.is_resident(job_.root_of(operand))) bytes += bytes_moved(kernel, operand, work);
+    if (!plan_.is_resident(job_.root_of(operand))) bytes += bytes_moved(kernel, operand, work, job_.machine);
   }
   return layer_cycles(estimate_cycles(kernel, work.size, job_.machine) + kShareOverhead, bytes);
 }
@@ -184,9 +185,16 @@ double StageCosts::by_columns(int64_t layer, ColumnCut cut) const {
   const double parts = static_cast<double>(work.size[cut.axis]) / static_cast<double>(cut.size);
   work.size[cut.axis] = cut.size;
   double bytes = 0;
-  for (const kernels::Operand& operand : kernel.operands) bytes += parts * bytes_moved(kernel, operand, work);
+  double exposed_bytes = 0;
+  for (const kernels::Operand& operand : kernel.operands) {
+    const double moved = parts * bytes_moved(kernel, operand, work, job_.machine);
+    bytes += moved;
+    if (!job_.is_constant(job_.root_of(operand))) exposed_bytes += moved / 2;
+  }
   const double compute = estimate_cycles(kernel, work.size, job_.machine) + kShareOverhead;
-  return layer_cycles(compute, bytes) * kCoresHandicap + barrier_cycles();
+  return (layer_cycles(compute, bytes) + exposed_bytes / job_.machine.dram_bytes_per_cycle()) *
+             handicap(std::llround(std::ceil(parts))) +
+         barrier_cycles();
 }
 
 std::vector<double> StageCosts::by_rows(int64_t end, int64_t longest, int64_t stripes, int64_t cores) {
@@ -221,7 +229,7 @@ const StageCosts::Probe& StageCosts::probe(int64_t layer, int64_t stripes) {
                                 : Reach{own_begin - static_cast<double>(range.begin) / all_bytes,
                                         static_cast<double>(range.end) / all_bytes - own_end});
     double bytes = 0;
-    for (const kernels::Box& box : work) bytes += bytes_moved(kernel, operand, box);
+    for (const kernels::Box& box : work) bytes += bytes_moved(kernel, operand, box, job_.machine);
     probe.bytes.push_back(std::min(bytes, all_bytes));
   }
   return known.emplace(std::move(probe));

@@ -27,10 +27,10 @@ std::set<int64_t> core_counts(int64_t cores) {
 }
 
 // Enough stripes for several of the largest spilled tensor to fit, and no more.
-std::vector<Cut> cuts_to_try(const Job& job, const MemoryPlan& plan) {
+std::vector<Cut> cuts_to_try(const MemoryPlan& plan, int64_t most_cores) {
   const int64_t most_needed = std::min(kMostStripes, ceil_div(kLargestTensorsInAStripe * plan.largest_spill(),
                                                               std::max<int64_t>(1, plan.capacity())));
-  std::set<int64_t> counts = core_counts(job.machine.cores);
+  std::set<int64_t> counts = core_counts(most_cores);
   counts.insert(1);
   std::vector<Cut> cuts;
   for (const int64_t cores : counts) {
@@ -45,10 +45,11 @@ std::vector<Cut> cuts_to_try(const Job& job, const MemoryPlan& plan) {
 
 class StageSearch {
  public:
-  StageSearch(const Job& job, const MemoryPlan& plan, Interval apart)
+  StageSearch(const Job& job, const MemoryPlan& plan, Interval apart, int64_t cores)
       : job_(job),
         costs_(job, plan),
-        cuts_(cuts_to_try(job, plan)),
+        cores_(cores),
+        cuts_(cuts_to_try(plan, cores)),
         apart_(apart),
         best_(job.layers.size() + 1) {
     best_[0][0].cycles = best_[0][1].cycles = 0;
@@ -106,9 +107,9 @@ class StageSearch {
   void offer_stages_before(int64_t end) {
     const int64_t last = end - 1;
     offer(end, {.begin = last, .cycles = costs_.whole(last)});
-    for (const int64_t cores : core_counts(job_.machine.cores)) {
-      if (const auto columns = find_column_cut(job_.kernel(last), cores))
-        offer(end, {last, {cores, cores}, columns, costs_.by_columns(last, *columns)});
+    for (const int64_t cores : core_counts(cores_)) {
+      for (const ColumnCut columns : find_column_cuts(job_.kernel(last), cores))
+        offer(end, {last, {cores, cores}, columns, costs_.by_columns(last, columns)});
     }
     int64_t longest = std::min(end, kLongestStage);
     for (const int64_t edge : {apart_.begin, apart_.end}) {
@@ -126,6 +127,7 @@ class StageSearch {
 
   const Job& job_;
   StageCosts costs_;
+  int64_t cores_;
   std::vector<Cut> cuts_;
   Interval apart_;
   std::vector<std::array<Route, 2>> best_;  // For each end: with the last stage on one core, and on several.
@@ -133,13 +135,10 @@ class StageSearch {
 
 }  // namespace
 
-std::vector<Stage> choose_stages(const Job& job, Interval apart) {
-  std::vector<Stage> stages;
-  stages.reserve(job.layers.size());
-  for (int64_t layer = 0; layer < std::ssize(job.layers); ++layer) stages.push_back(whole_layer(job, layer));
-  const MemoryPlan plan(job, stages, false);
-  if (plan.largest_spill() == 0 && job.machine.cores == 1) return stages;
-  return StageSearch(job, plan, apart).run();
+std::vector<Stage> choose_stages(const Job& job, Interval apart, Allowance allowance) {
+  const MemoryPlan plan(job, allowance.tcm_bytes);
+  if (plan.largest_spill() == 0 && allowance.cores == 1) return whole_layers(job);
+  return StageSearch(job, plan, apart, allowance.cores).run();
 }
 
 }  // namespace hexlane::schedule

@@ -9,7 +9,8 @@ TaskGraph::TaskGraph(const Machine& machine)
       fence_(workers_),
       known_(workers_, Counts(workers_)),
       implied_(workers_),
-      streams_(machine.scalar.threads) {}
+      streams_(machine.scalar.threads),
+      plan_(workers_) {}
 
 // Threads without a vector context drive the queues. If there are too few they share, which cannot
 // deadlock, because no task comes in a stream before one that it depends on.
@@ -62,11 +63,13 @@ int64_t TaskGraph::add(int worker, Task task) {
   for (int other = 0; other < workers_; ++other) {
     if (needed[other] > known[other]) missing.push_back(other);
   }
+  PlannedTask& planned = plan_[worker].emplace_back(PlannedTask{task.effort});
   for (const int other : missing) {
     if (std::ranges::any_of(
             missing, [&](int third) { return third != other && signal_of(third)[other] >= needed[other]; }))
       continue;
     stream.push_back(synchronise(worker, task.layer, true, other, {needed[other]}));
+    planned.waits.emplace_back(other, needed[other]);
     std::ranges::transform(known, signal_of(other), known.begin(),
                            [](int32_t a, int32_t b) { return std::max(a, b); });
   }

@@ -3,6 +3,7 @@
 #include <deque>
 #include <vector>
 
+#include "compiler_bridge/schedule/forecast.h"
 #include "compiler_bridge/schedule/step.h"
 #include "isa/machine/machine.h"
 #include "isa/support/region.h"
@@ -16,6 +17,7 @@ struct Task {
   std::vector<Region> writes;
   std::vector<Step> steps;
   bool waits_for_fence = false;
+  Effort effort;
 };
 
 // Turns tasks, given in an order that would be right on its own, into one stream of steps for each thread.
@@ -40,6 +42,7 @@ class TaskGraph {
   void set_fence();
 
   std::vector<std::vector<Step>> take_streams();
+  CorePlan take_plan() { return std::move(plan_); }
 
  private:
   using Counts = std::vector<int32_t>;  // For each worker, a number of its tasks.
@@ -72,6 +75,7 @@ class TaskGraph {
   std::vector<Counts> known_;                 // What each worker can count on having finished.
   std::vector<std::vector<Counts>> implied_;  // By the signal after each task of each worker.
   std::vector<std::vector<Step>> streams_;
+  CorePlan plan_;
   std::deque<HeldBack> held_back_;
   int64_t load_steps_ = 0;
 };

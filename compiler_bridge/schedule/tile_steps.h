@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "compiler_bridge/kernels/builder/pipeliner.h"
 #include "compiler_bridge/schedule/descriptor_pool.h"
 #include "compiler_bridge/schedule/scheduler.h"
 
@@ -11,11 +12,13 @@ namespace hexlane::schedule {
 // The subroutines of all layers, each written the first time that it is asked for.
 class SubroutinePool {
  public:
-  explicit SubroutinePool(const Job& job) : job_(job), numbers_(job.layers.size()) {}
+  explicit SubroutinePool(const Job& job) : job_(job), pipeliner_(job.machine), numbers_(job.layers.size()) {}
 
   int number_of(int layer, const Shape& variant, const std::function<void(kernels::KernelBuilder&)>& build) {
     const auto [entry, is_new] = numbers_[layer].emplace(variant, static_cast<int>(subroutines_.size()));
-    if (is_new) subroutines_.push_back({layer, kernels::KernelBuilder::write(job_.machine, build)});
+    kernels::Pipeliner* pipeliner = job_.optimisations.has(Optimisation::kPipelining) ? &pipeliner_ : nullptr;
+    if (is_new)
+      subroutines_.push_back({layer, kernels::KernelBuilder::write(job_.machine, build, pipeliner)});
     return entry->second;
   }
 
@@ -23,6 +26,7 @@ class SubroutinePool {
 
  private:
   const Job& job_;
+  kernels::Pipeliner pipeliner_;
   std::vector<std::map<Shape, int>> numbers_;
   std::vector<Subroutine> subroutines_;
 };

@@ -85,6 +85,23 @@ bool depends_on(const Operand& operand, size_t axis) {
   });
 }
 
+// An operand is moved again whenever an axis that it depends on steps.
+int64_t times_moved(const Operand& operand, const Tiling& tiling, const Shape& counts) {
+  int64_t steps = 1;
+  int64_t moves = 1;
+  for (const size_t axis : tiling.loop_order) {
+    steps *= counts[axis];
+    if (counts[axis] > 1 && depends_on(operand, axis)) moves = steps;
+  }
+  return moves;
+}
+
+Shape tile_counts(const Shape& extents, const Shape& size) {
+  Shape counts;
+  for (size_t axis = 0; axis < size.size(); ++axis) counts.push_back(ceil_div(extents[axis], size[axis]));
+  return counts;
+}
+
 class Search {
  public:
   explicit Search(const TilingProblem& problem)
@@ -94,7 +111,7 @@ class Search {
     if (best_ && !problem_.searches) return;
     const auto one_tile = kernel_.cycles(size);
     if (!one_tile) return;
-    const Shape counts = tile_counts(size);
+    const Shape counts = tile_counts(problem_.extents, size);
     const int64_t tiles = element_count(counts);
     const double rounds = static_cast<double>(ceil_div(tiles, workers)) / static_cast<double>(tiles);
     const double compute = (all_tiles_cycles(size, 0) + kTileOverhead * static_cast<double>(tiles)) * rounds;
@@ -105,10 +122,12 @@ class Search {
       // Little overlaps the first load and the last tile. Neighbouring layers gain from the bandwidth
       // that this one leaves, and from rows that it finishes early.
       const double cost = (slots > 1 ? std::max(compute, traffic.cycles) : compute + traffic.cycles) +
-                          *one_tile / 2 + traffic.first_cycles + traffic.cycles / 3 +
-                          compute * lateness_of_rows(tiling, counts);
+                          *one_tile / 2 + traffic.first_cycles + traffic.cycles / 3 + compute / 16 +
+                          compute * lateness_of_rows(tiling, counts) +
+                          std::min(compute, problem_.neighbours_cycles) / 2 / row_steps(tiling, counts);
       if (cost >= best_cost_ || !problem_.fits(tiling.staging)) continue;
       best_cost_ = cost;
+      tiling.spare_dram_cycles = compute - traffic.cycles;
       best_ = std::move(tiling);
     }
   }
@@ -120,13 +139,6 @@ class Search {
     double cycles = 0;
     double first_cycles = 0;
   };
-
-  Shape tile_counts(const Shape& size) const {
-    Shape counts;
-    for (size_t axis = 0; axis < size.size(); ++axis)
-      counts.push_back(ceil_div(problem_.extents[axis], size[axis]));
-    return counts;
-  }
 
   // Counts the smaller tiles at the far edges as what they are.
   double all_tiles_cycles(Shape size, size_t axis) const {
@@ -148,15 +160,14 @@ class Search {
     return 0;
   }
 
-  // An operand is moved again whenever an axis that it depends on steps.
-  static int64_t times_moved(const Operand& operand, const Tiling& tiling, const Shape& counts) {
+  // In how many goes whole rows are finished.
+  double row_steps(const Tiling& tiling, const Shape& counts) const {
     int64_t steps = 1;
-    int64_t moves = 1;
     for (const size_t axis : tiling.loop_order) {
+      if (counts[axis] > 1 && kernel_.axes[axis].family != Family::kRows) break;
       steps *= counts[axis];
-      if (counts[axis] > 1 && depends_on(operand, axis)) moves = steps;
     }
-    return moves;
+    return static_cast<double>(ceil_div(steps, tiling.workers));
   }
 
   Traffic stage(Tiling& tiling, const Shape& counts, int64_t slots) const {
@@ -166,15 +177,15 @@ class Search {
       if (homes_[at] == Home::kTcm) continue;
       const Footprint part = footprint(kernel_.operands[at], tiling.size);
       const int64_t moves = times_moved(kernel_.operands[at], tiling, counts);
-      // On average, a stretch drags in this much of the bursts at its ends.
-      const int64_t waste = machine_.dram.burst_bytes - std::gcd(part.alignment, machine_.dram.burst_bytes);
-      const int64_t on_the_bus = part.bytes + part.bytes / part.run_bytes * waste;
+      const int64_t on_the_bus = bytes_on_the_bus(kernel_.operands[at], tiling.size, machine_);
       const double cycles =
-          static_cast<double>(on_the_bus * problem_.cores) / machine_.dram_bytes_per_cycle() +
+          std::max(static_cast<double>(on_the_bus * problem_.cores) / machine_.dram_bytes_per_cycle(),
+                   kernels::move_cycles(part.bytes, part.run_bytes, machine_)) +
           kTransferOverhead;
       traffic.cycles += static_cast<double>(moves) * cycles;
-      // Constants can mostly be fetched while earlier layers run.
-      traffic.first_cycles += homes_[at] == Home::kConstant ? cycles / 8 : cycles;
+      // A head start is never certain, and a large tile that counted on it in vain would cost dear.
+      traffic.first_cycles +=
+          homes_[at] == Home::kConstant ? std::max(cycles / 5, cycles - problem_.head_start) : cycles;
       tiling.staging[at] = {round_up(part.bytes, tcm_alignment(machine_)), std::min(slots, moves)};
     }
     return traffic;
@@ -200,6 +211,14 @@ void deepen_constants(const TilingProblem& problem, Tiling& tiling) {
     }
     Staging& staging = tiling.staging[at];
     std::vector<Staging> trial = tiling.staging;
+    // Not loading them again is worth the next layer's room.
+    trial[at].slots = parts;
+    const int64_t moves =
+        times_moved(problem.kernel.operands[at], tiling, tile_counts(problem.extents, tiling.size));
+    if (parts <= kMostSlots && moves > parts && problem.fits(trial)) {
+      staging = {staging.bytes, parts, true};
+      continue;
+    }
     for (int64_t slots = std::min(parts, kMostSlots); slots >= staging.slots; slots /= 2) {
       trial[at].slots = 2 * slots;
       if (slots > staging.slots && !problem.fits(trial)) continue;
@@ -220,6 +239,13 @@ int64_t least_footprint(const TiledKernel& kernel, const Machine& machine) {
     if (!operand.stays_home) bytes += round_up(footprint(operand, size).bytes, tcm_alignment(machine));
   }
   return bytes;
+}
+
+int64_t bytes_on_the_bus(const Operand& operand, const Shape& size, const Machine& machine) {
+  const Footprint part = footprint(operand, size);
+  // On average, a stretch drags in this much of the bursts at its ends.
+  const int64_t waste = machine.dram.burst_bytes - std::gcd(part.alignment, machine.dram.burst_bytes);
+  return part.bytes + part.bytes / part.run_bytes * waste;
 }
 
 double estimate_cycles(const TiledKernel& kernel, const Shape& size, const Machine& machine) {

@@ -19,12 +19,16 @@ struct Tiling {
   std::vector<size_t> loop_order;  // Axes, outermost first.
   int64_t workers = 1;             // Units that take tiles in turn.
   std::vector<Staging> staging;    // For each operand.
+  double spare_dram_cycles = 0;    // By estimate; negative if DRAM takes longer than the work.
 };
 
 enum class Home : uint8_t { kTcm, kDram, kConstant };
 
 // The least TCM in which the kernel can run at all, with every operand in DRAM.
 int64_t least_footprint(const kernels::TiledKernel& kernel, const Machine& machine);
+
+// What DRAM moves for an operand's part of work of this size, in whole bursts.
+int64_t bytes_on_the_bus(const kernels::Operand& operand, const Shape& size, const Machine& machine);
 
 // Roughly what a core takes for work of this size, with every operand in TCM.
 double estimate_cycles(const kernels::TiledKernel& kernel, const Shape& size, const Machine& machine);
@@ -37,6 +41,9 @@ struct TilingProblem {
   int64_t cores = 1;     // That share DRAM's bandwidth.
   bool searches = true;  // Or else the largest tile that fits will do.
   bool prefetches = true;
+  double head_start = 0;  // Cycles for which constants can be loaded before the work could begin.
+  double neighbours_cycles =
+      0;  // Of the layers on either side that another unit runs, and that could overlap.
   std::function<bool(const std::vector<Staging>&)> fits;
 };
 

@@ -1,6 +1,35 @@
 #include "compiler_bridge/schedule/view.h"
 
+#include "isa/semantics/transfer.h"
+
 namespace hexlane::schedule {
+
+std::optional<View> View::of_box(graph::TensorId root, const Shape& shape, int64_t element_bytes,
+                                 const kernels::Box& box) {
+  const Shape strides = dense_strides(shape, element_bytes);
+  const Shape own_strides = dense_strides(box.size, element_bytes);
+  Transfer copy{.run_bytes = element_bytes};
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    copy.source += box.start[axis] * strides[axis];
+    copy.axes.push_back({box.size[axis], strides[axis], own_strides[axis]});
+  }
+  copy.simplify();
+  if (copy.axes.size() > 1) return std::nullopt;
+  if (copy.axes.empty()) return View{root, copy.source};
+  return View{root, copy.source, copy.run_bytes, copy.axes[0].source_stride};
+}
+
+std::optional<View> View::within(const View& outer, int64_t bytes) const {
+  const int64_t start = outer.in_root({offset, offset + 1}).begin;
+  const int64_t span = in_root({0, bytes}).size();
+  if (outer.pitch == 0 || offset % outer.row_bytes + span <= outer.row_bytes)
+    return View{outer.root, start, row_bytes, pitch};
+  if (pitch == 0 && offset % outer.row_bytes == 0 && bytes % outer.row_bytes == 0)
+    return View{outer.root, start, outer.row_bytes, outer.pitch};
+  if (pitch != 0 && pitch % outer.row_bytes == 0 && offset % outer.row_bytes + row_bytes <= outer.row_bytes)
+    return View{outer.root, start, row_bytes, pitch / outer.row_bytes * outer.pitch};
+  return std::nullopt;
+}
 
 Interval View::in_root(Interval bytes) const {
   const auto at = [&](int64_t byte) {

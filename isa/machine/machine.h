@@ -21,7 +21,7 @@ struct Machine {
 
   struct Vector {
     int64_t bytes, contexts, issue_interval, early_distance, load_extra_cycles, extract_latency;
-    int64_t gather_cycles, gather_latency, channel_granule;
+    int64_t gather_cycles, gather_latency, least_pixel_bytes;
   } vector{};
 
   struct Matrix {

@@ -46,7 +46,7 @@ constexpr MachineKey kKeys[] = {
   {INTEGER_KEY(vector.extract_latency), 1, 256, kPlain, "Cycles from `vextract` to the use of its scalar."},
   {INTEGER_KEY(vector.gather_cycles), 1, 256, kPlain, "Cycles that a gather or scatter holds the context, whatever its indices."},
   {INTEGER_KEY(vector.gather_latency), 0, 1024, kPlain, "Cycles by which a gathered vector is later than a computed one."},
-  {INTEGER_KEY(vector.channel_granule), 1, 256, kPlain, "Element-wise arithmetic with a constant for each channel is compiled with its channels padded to a multiple of this."},
+  {INTEGER_KEY(vector.least_pixel_bytes), 1, 256, kPlain, "Arithmetic between an image and a constant for each channel is compiled with each pixel padded to at least this."},
 
   {INTEGER_KEY(scalar.threads), 1, 48, kBinds, "Threads in a core. `auto`: two more than the contexts.",
    [](const Machine& machine) { return machine.vector.contexts + 2; }},

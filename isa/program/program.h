@@ -67,8 +67,8 @@ struct Layer {
   std::vector<std::string> nodes;
   int64_t macs = 0;         // Useful ones, without padding.
   int64_t matrix_macs = 0;  // Those of them that run on the matrix unit.
-  int64_t least_dram_bytes =
-      0;               // What no schedule could spare it: its constants, and inputs and outputs of the graph.
+  // What no schedule could spare it: its constants, and inputs and outputs of the graph.
+  int64_t least_dram_bytes = 0;
   std::string tiling;  // For people.
 
   bool operator==(const Layer&) const = default;

@@ -22,6 +22,7 @@ FRAMES, CHANNELS, HIDDEN = 1152, 512, 2048
 PRODUCTS = 24  # The vocoder's MACs, to within half a percent; the time is scaled by the rest.
 REPEATS = 5
 COSIMULATED = "builtin:vocoder:sequence=32,layers=1,hidden=64,ffn=256"  # It keeps every block busy.
+COMPILE_LIMITS = {"builtin:resnet50": 1, "builtin:bert": 3}  # In seconds.
 RTL_CHOICES = ("vector", "matrix", "dma", "tcm", "all")
 
 
@@ -105,11 +106,16 @@ def main() -> int:
             )
             for _ in range(REPEATS)
         ]
+        compile_times = {
+            name: min(measure("compile", name, "-o", program).seconds for _ in range(REPEATS))
+            for name in COMPILE_LIMITS
+        }
     native, compiling, full, timing = map(min, zip(*rounds, strict=True))
     rows = [
         (f"Values and cycles ({full:.2f} s)", full / native, 4, "x ONNX Runtime"),
         (f"Timing only ({timing:.2f} s)", timing / native, 1, "x ONNX Runtime"),
         ("Import and compile", compiling, 2, "s"),
+        *((f"Compile {name}", compile_times[name], limit, "s") for name, limit in COMPILE_LIMITS.items()),
         ("Peak memory, graph to report", measure("run", model).peak_mb, 400, "MB"),
         ("Peak memory, with --check", measure("run", model, "--check").peak_mb, 400, "MB"),
     ]

@@ -23,9 +23,9 @@ Graph ending_in(GraphBuilder& builder, TensorId output) {
   return builder.finish();
 }
 
-sim::Model model_of(Graph graph, const Machine& machine) {
+sim::Model model_of(Graph graph, const Machine& machine, const CompileOptions& options = {}) {
   passes::invent_weights(graph, 1);
-  Compilation compilation = compile(graph, machine);
+  Compilation compilation = compile(graph, machine, options);
   return {"test", std::move(graph), std::move(compilation)};
 }
 
@@ -60,10 +60,12 @@ Graph every_kernel() {
   return ending_in(builder, builder.at("transpose").apply(Transpose{{0, 3, 1, 2}}, {x}));
 }
 
-// A small slip for each kind of kernel: swapped lanes, the wrong part of a table, or one product left out.
+// A small slip for each kind of kernel: swapped lanes, a wrong factor, the wrong part of a table, or one
+// product left out.
 void plant_error(Instruction& instruction) {
   switch (instruction.op) {
     case Op::kVsatUb: std::swap(instruction.fields[1], instruction.fields[2]); break;
+    case Op::kVmpySf: instruction.fields[1] = instruction.fields[2]; break;
     case Op::kVlut32Or: instruction.immediate ^= 1; break;
     case Op::kMxSet:
       instruction.immediate -= matrix_register_table()[instruction.fields[0]].name == "depth" ? 1 : 0;
@@ -74,7 +76,8 @@ void plant_error(Instruction& instruction) {
 
 TEST(Check, FailsAtTheNodeWhoseKernelIsWrong) {
   const Machine machine = load_machine("base");
-  const sim::Model good = model_of(every_kernel(), machine);
+  const sim::Model good =
+      model_of(every_kernel(), machine, {.optimisations = Optimisations::without({"fusion"})});
   ASSERT_EQ(check(good, machine).mismatch, "");
   ASSERT_EQ(good.program().layers.size(), 10);
   for (int layer = 1; layer < 10; ++layer) {

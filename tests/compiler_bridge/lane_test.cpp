@@ -94,6 +94,41 @@ class Maker {
     return values.back();
   }
 
+  // Mostly in formats of one kind, which is what the narrow lanes take.
+  TensorId real_chain(const Shape& shape) {
+    using enum DataType;
+    const DataType type = pick({kU8, kU8, kI8, kU16, kI16, kF16, kF16, kF32});
+    const auto usual = [&]() -> Format {
+      if (chance(30)) return format();
+      if (info(type).is_float) return {type};
+      const int64_t levels = info(type).max - info(type).min;
+      return {type, Encoding{static_cast<float>(std::exp2(2 + 2 * random_.unit() - info(type).bits)),
+                             info(type).min + (chance(4) ? 0 : between(levels / 4, levels * 3 / 4))}};
+    };
+    std::vector<TensorId> values{operand(shape, usual())};
+    for (int64_t left = between(2, 5); left > 0; --left) {
+      const TensorId last = values.back();
+      if (chance(8)) {
+        values.push_back(builder_.apply(
+            ScaleShift{}, {last, tame_constant({shape.back()}), tame_constant({shape.back()})}, usual()));
+      } else if (chance(3)) {
+        using enum Unary::Kind;
+        const Unary op{pick({kConvert, kRelu, kClamp, kLeakyRelu, kHardSigmoid, kHardSwish, kAbs, kNegate,
+                             kSquare, kSigmoid, kGelu, kSilu, kTanh}),
+                       pick({-3.0, 0.0, 0.2}), pick({0.5, 6.0})};
+        values.push_back(builder_.apply(op, {last}, usual()));
+      } else {
+        std::vector<TensorId> inputs{last, values[random_.word() % values.size()]};
+        if (!chance(4))
+          inputs[1] = chance(2) ? constant(thinned(shape), usual())
+                                : operand(chance(3) ? thinned(shape) : shape, usual());
+        if (chance(3)) std::swap(inputs[0], inputs[1]);
+        values.push_back(builder_.apply(Binary{static_cast<Binary::Kind>(between(0, 6))}, inputs, usual()));
+      }
+    }
+    return values.back();
+  }
+
   TensorId of_48_bits(const Shape& shape) {
     using enum Binary::Kind;
     const Format word{DataType::kI32};
@@ -285,6 +320,7 @@ TEST(Lanes, FunctionsOfOneInput) { check(500, &Maker::unary); }
 TEST(Lanes, FunctionsOfTwoInputs) { check(500, &Maker::binary); }
 TEST(Lanes, SelectionAndScaling) { check(100, &Maker::select_or_scale); }
 TEST(Lanes, ChainsOfExactIntegerSteps) { check(250, &Maker::integer_chain); }
+TEST(Lanes, ChainsOfRealSteps) { check(400, &Maker::real_chain); }
 TEST(Lanes, IntegersOf48Bits) { check(100, &Maker::of_48_bits); }
 TEST(Lanes, Scattering) { check(80, &Maker::scatter); }
 TEST(Lanes, Reductions) { check(250, &Maker::reduction); }

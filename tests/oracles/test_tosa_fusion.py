@@ -244,12 +244,12 @@ def trimming_before_a_pool(n):
     n.max_pool(n.slice(n.given(1, 7, 9, 4), [1, 6, 8, 4]))
 
 
-@takes(2)
+@takes(1)  # These two slices stay, as addressing.
 def trimming_of_a_whole_window(n):
     n.max_pool(n.slice(n.given(1, 8, 9, 4), [1, 6, 8, 4]))
 
 
-@takes(2)
+@takes(1)
 def trimming_where_padding_is_read(n):
     n.convolution(n.slice(n.given(1, 9, 9, 4), [1, 8, 8, 4]), stride=2, pad=(0, 1, 0, 1), zero=3)
 

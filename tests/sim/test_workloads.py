@@ -69,8 +69,8 @@ def test_decode_reads_its_cache_once_and_writes_only_the_new_entries():
 
     short, long = dram(1024), dram(9216)
     # Each further position has 2 x 2 x 64 bytes of cache, and 16 of parameters for its column of scores.
-    # The division rounds away a few further DMA descriptors.
-    assert 256 <= (long["read_bytes"] - short["read_bytes"]) // 8192 <= 256 + 16
+    # The division rounds away a few DMA descriptors.
+    assert 256 <= round((long["read_bytes"] - short["read_bytes"]) / 8192) <= 256 + 16
     assert long["write_bytes"] == short["write_bytes"] < 1000
 
 

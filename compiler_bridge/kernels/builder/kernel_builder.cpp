@@ -1,6 +1,7 @@
 #include "compiler_bridge/kernels/builder/kernel_builder.h"
 
 #include "compiler_bridge/kernels/builder/packer.h"
+#include "compiler_bridge/kernels/builder/pipeliner.h"
 #include "compiler_bridge/kernels/builder/register_allocator.h"
 #include "isa/support/error.h"
 #include "isa/support/integers.h"
@@ -127,6 +128,7 @@ void KernelBuilder::loop(int64_t trips, int64_t unroll, const std::vector<Walk>&
   for (const Block& inner : std::span(blocks_).subspan(before + 1))
     level = std::max(level, inner.ends_loop + 1);
   ensure(level < kHardwareLoops && fits_int32(trips), "a kernel's loops do not fit the hardware");
+  orders_a_trip_ = orders_a_trip_ || (level == 0 && blocks_.size() > before + 2);
   blocks_[before].operations.push_back(
       {level == 0 ? Op::kLoop0 : Op::kLoop1, {}, static_cast<int32_t>(trips)});
   blocks_.back().ends_loop = level;
@@ -135,11 +137,16 @@ void KernelBuilder::loop(int64_t trips, int64_t unroll, const std::vector<Walk>&
 }
 
 std::vector<Packet> KernelBuilder::write(const Machine& machine,
-                                         const std::function<void(KernelBuilder&)>& build, Pipeliner*) {
+                                         const std::function<void(KernelBuilder&)>& build,
+                                         Pipeliner* pipeliner) {
   for (const Favours favours : {Favours{18, 2, 12}, Favours{10, 2, 12}, Favours{3, 2, 6}, Favours{0, 1, 1}}) {
     KernelBuilder builder(machine, favours);
     build(builder);
-    if (auto packets = builder.finish()) return std::move(*packets);
+    auto packets = builder.finish();
+    if (!packets) continue;
+    // Packets do not say where order_accesses() was, so the pipeliner would move loads across it.
+    if (pipeliner == nullptr || builder.orders_a_trip_) return std::move(*packets);
+    return pipeliner->overlap_trips(*packets);
   }
   throw std::logic_error("a kernel needs more registers than there are");
 }

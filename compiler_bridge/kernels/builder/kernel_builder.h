@@ -62,6 +62,15 @@ class KernelBuilder {
   Pair pair(Op op, Operands inputs) { return {define(OperandKind::kPair, op, inputs, 0)}; }
   Predicate predicate(Op op, Operands inputs) { return {define(OperandKind::kPredicate, op, inputs, 0)}; }
 
+  // The same instruction twice, once into each half of a new pair.
+  Pair pair_of(Op op, std::array<Ref, 2> for_low, std::array<Ref, 2> for_high) {
+    const Pair both{{static_cast<int>(kinds_.size())}};
+    kinds_.push_back(OperandKind::kPair);
+    emit(op, {both.low(), for_low[0], for_low[1]});
+    emit(op, {both.high(), for_high[0], for_high[1]});
+    return both;
+  }
+
   // An instruction with all of its operands given, as for one that accumulates.
   void emit(Op op, Operands operands, int64_t immediate = 0);
 
@@ -81,6 +90,9 @@ class KernelBuilder {
   // These pick the cheapest form for the alignment and the number of bytes; 0 means a whole vector.
   Vector load(Address from, int64_t bytes = 0);
   void store(Address to, Vector value, int64_t bytes = 0);
+
+  // No access moves across this, so a load after it may depend on a store before it.
+  void order_accesses() { blocks_.emplace_back(); }
 
   // Runs `body` `count` times, with each walk's address a step further each time. Loops nest two deep.
   // Accesses may change places, so a load must not depend on a store of the same subroutine.
@@ -110,6 +122,7 @@ class KernelBuilder {
   std::map<int32_t, Vector> hoisted_;
   std::optional<std::map<int32_t, Vector>> shared_;  // The invariants of the strands being woven.
   std::vector<Block> blocks_;
+  bool orders_a_trip_ = false;   // Of an innermost loop.
   std::vector<Interval> loops_;  // In blocks, inner ones first.
 };
 

@@ -1,10 +1,9 @@
 #include "compiler_bridge/kernels/builder/packer.h"
 
 #include <algorithm>
-#include <map>
 
+#include "compiler_bridge/kernels/builder/dependences.h"
 #include "isa/packet_rules.h"
-#include "isa/support/integers.h"
 
 namespace hexlane::kernels {
 namespace {
@@ -22,89 +21,23 @@ struct Vertex {
   bool placed = false;
 };
 
-class DependenceGraph {
- public:
-  DependenceGraph(std::span<const Operation> operations, const Machine& machine)
-      : operations_(operations), machine_(machine), vertices_(operations.size()) {
-    const bool has_vector =
-        std::ranges::any_of(operations, [](const Operation& one) { return info(one.op).is_vector(); });
-    interval_ = has_vector ? machine.vector.issue_interval : machine.scalar.issue_interval;
-    for (size_t at = 0; at < operations.size(); ++at) add(at);
-    for (size_t at = vertices_.size(); at-- > 0;) {
-      for (const Edge& edge : vertices_[at].successors) {
-        vertices_[at].height = std::max(vertices_[at].height, vertices_[edge.to].height + edge.packets);
-      }
-    }
+std::vector<Vertex> make_vertices(std::span<const Operation> operations, const Machine& machine) {
+  std::vector<Vertex> vertices(operations.size());
+  for (const Dependence& dependence : find_dependences(operations, machine)) {
+    vertices[dependence.from].successors.push_back({dependence.to, dependence.packets});
+    ++vertices[dependence.to].waiting_for;
   }
-
-  std::vector<Vertex> take() { return std::move(vertices_); }
-
- private:
-  struct Uses {
-    std::optional<size_t> writer;
-    std::vector<size_t> readers;
-  };
-
-  void link(size_t from, size_t to, int64_t packets) {
-    if (from == to) return;
-    vertices_[from].successors.push_back({to, packets});
-    ++vertices_[to].waiting_for;
+  for (size_t at = vertices.size(); at-- > 0;) {
+    for (const Edge& edge : vertices[at].successors)
+      vertices[at].height = std::max(vertices[at].height, vertices[edge.to].height + edge.packets);
   }
-
-  int64_t distance(Op producer, const OpInfo& consumer, const OperandSpec& operand) const {
-    switch (info(producer).op_class) {
-      case OpClass::kScalarMultiply: return ceil_div(machine_.scalar.multiply_latency, interval_);
-      case OpClass::kScalarLoad: return ceil_div(machine_.scalar.load_latency, interval_);
-      case OpClass::kVectorGather: return 1 + ceil_div(machine_.vector.gather_latency, interval_);
-      default: break;
-    }
-    const int64_t extra =
-        info(producer).is_memory_access() ? ceil_div(machine_.vector.load_extra_cycles, interval_) : 0;
-    return extra + (reads_early(consumer, operand) ? machine_.vector.early_distance : 1);
-  }
-
-  template <typename Visit>
-  void for_each_register(const Operation& operation, bool OperandSpec::* role, Visit visit) {
-    for (const OperandSpec& operand : info(operation.op).operands) {
-      if (!(operand.*role) || !(operand.is_scalar() || operand.is_vector_state())) continue;
-      const Ref ref = operation.fields[operand.field];
-      visit(operand, uses_[{ref.value, ref.number}]);
-      if (operand.kind == OperandKind::kPair) visit(operand, uses_[{ref.value, ref.number + 1}]);
-    }
-  }
-
-  void add(size_t at) {
-    const OpInfo& op = info(operations_[at].op);
-    for_each_register(operations_[at], &OperandSpec::read, [&](const OperandSpec& operand, Uses& uses) {
-      if (uses.writer) link(*uses.writer, at, distance(operations_[*uses.writer].op, op, operand));
-      uses.readers.push_back(at);
-    });
-    for_each_register(operations_[at], &OperandSpec::written, [&](const OperandSpec&, Uses& uses) {
-      if (uses.writer) link(*uses.writer, at, 1);
-      for (const size_t reader : uses.readers) link(reader, at, 0);
-      uses = {at, {}};
-    });
-    if (op.op_class == OpClass::kCommand) {
-      if (last_command_) link(*last_command_, at, 1);
-      last_command_ = at;
-    }
-    if (op.op_class == OpClass::kBranch) {
-      for (size_t earlier = 0; earlier < at; ++earlier) link(earlier, at, 0);
-    }
-  }
-
-  std::span<const Operation> operations_;
-  const Machine& machine_;
-  int64_t interval_ = 1;
-  std::vector<Vertex> vertices_;
-  std::map<std::pair<int, int>, Uses> uses_;
-  std::optional<size_t> last_command_;
-};
+  return vertices;
+}
 
 }  // namespace
 
 std::vector<Bundle> pack(std::span<const Operation> operations, const Machine& machine, size_t window) {
-  std::vector<Vertex> vertices = DependenceGraph(operations, machine).take();
+  std::vector<Vertex> vertices = make_vertices(operations, machine);
   std::vector<Bundle> bundles;
   size_t oldest = 0;
   for (int64_t time = 0; oldest < vertices.size(); ++time) {
@@ -142,14 +75,18 @@ std::vector<Bundle> pack(std::span<const Operation> operations, const Machine& m
   return bundles;
 }
 
+Instruction to_instruction(const Operation& operation, std::span<const int> registers) {
+  Instruction instruction{operation.op, {}, operation.immediate};
+  std::ranges::transform(operation.fields, instruction.fields.begin(),
+                         [&](Ref ref) { return ref.number + (ref.value < 0 ? 0 : registers[ref.value]); });
+  return instruction;
+}
+
 Packet to_packet(const Bundle& bundle, std::span<const int> registers) {
   Packet packet{.ends_loop = bundle.ends_loop};
-  for (const Operation& operation : bundle.operations) {
-    Instruction& instruction =
-        packet.instructions.emplace_back(Instruction{operation.op, {}, operation.immediate});
-    std::ranges::transform(operation.fields, instruction.fields.begin(),
-                           [&](Ref ref) { return ref.number + (ref.value < 0 ? 0 : registers[ref.value]); });
-  }
+  packet.instructions.reserve(bundle.operations.size());
+  for (const Operation& operation : bundle.operations)
+    packet.instructions.push_back(to_instruction(operation, registers));
   return packet;
 }
 

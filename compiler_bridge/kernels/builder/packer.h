@@ -15,6 +15,7 @@ namespace hexlane::kernels {
 std::vector<Bundle> pack(std::span<const Operation> operations, const Machine& machine, size_t window);
 
 // `registers` gives the first physical register of each virtual one.
+Instruction to_instruction(const Operation& operation, std::span<const int> registers);
 Packet to_packet(const Bundle& bundle, std::span<const int> registers = {});
 
 }  // namespace hexlane::kernels

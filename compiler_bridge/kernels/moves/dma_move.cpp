@@ -19,6 +19,7 @@ class DmaMove final : public TiledKernel {
     const bool stages = run_bytes_ < 4 * machine_.dram.burst_bytes && spanned_bytes(*this) <= 2 * bytes_ &&
                         least_bytes(*this, machine_) <= room_for_a_move(machine_) / 4;
     for (size_t input = 0; input < move.inputs.size(); ++input) operands[input].stays_home = !stages;
+    for (Operand& operand : operands) operand.takes_pitch = true;
   }
 
   std::optional<double> cycles(const Shape& size) const override {
@@ -59,6 +60,10 @@ class DmaMove final : public TiledKernel {
 };
 
 }  // namespace
+
+Kernel make_pitched_move(const KernelContext& context, const Move& move) {
+  return std::make_unique<DmaMove>(context, move.in_bytes(context.row_elements));
+}
 
 Offer offer_dma_move(const KernelContext& context, const Move& move) {
   return {DmaMove(context, move).cycles(move.shape()).value_or(0),

@@ -18,13 +18,13 @@ class MatrixTranspose final : public TiledKernel {
     across_ = move.axes[rank - 1].from;
     worker = Worker::kMatrix;
     axes.resize(rank);
-    Operand input{.tensor = move.inputs[0], .element_bytes = bytes};
+    Operand input{.tensor = move.inputs[0], .element_bytes = bytes, .takes_pitch = true};
     for (size_t axis = 0; axis < rank; ++axis) {
       const size_t place = axis == across_ ? rank - 1 : axis - (axis > across_ ? 1 : 0);
       axes[place] = {axis == across_ ? Axis::Family::kColumns : Axis::Family::kRows, move.shapes[0][axis]};
       input.dimensions.push_back({move.shapes[0][axis], {{place}}});
     }
-    Operand result{.tensor = context.node.output(), .element_bytes = bytes};
+    Operand result{.tensor = context.node.output(), .element_bytes = bytes, .takes_pitch = true};
     for (size_t axis = 0; axis < rank; ++axis) {
       result.dimensions.push_back(input.dimensions[move.axes[axis].from]);
       if (move.axes[axis].from == rank - 1) down_ = axis;

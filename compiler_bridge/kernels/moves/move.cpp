@@ -136,13 +136,41 @@ Move::Origin Move::origin_of(const Shape& index) const {
   return origin;
 }
 
-Move Move::in_bytes() const {
+Move Move::cut_to(const Shape& start, const Shape& size) const {
+  Move part = *this;
+  int first = 0;
+  int last = 0;
+  bool only_fills = false;
+  for (size_t axis = 0; axis < axes.size(); ++axis) {
+    std::vector<Stretch>& kept = part.axes[axis].stretches;
+    kept.clear();
+    for (const Stretch& whole : axes[axis].stretches) {
+      const int64_t begin = std::max(whole.destination, start[axis]);
+      const int64_t count = std::min(whole.end(), start[axis] + size[axis]) - begin;
+      if (count > 0)
+        kept.push_back({begin - start[axis], count, whole.source_of(begin), whole.step, whole.input});
+    }
+    const auto [least, most] = std::ranges::minmax(kept, {}, &Stretch::input);
+    only_fills = only_fills || most.input == Stretch::kFill;
+    last = std::max(last, most.input);
+    if (least.input <= 0) continue;
+    first = least.input;
+    for (Stretch& stretch : kept) stretch.input -= first;
+  }
+  part.shapes.assign(shapes.begin() + first, shapes.begin() + last + 1);
+  part.inputs.assign(inputs.begin() + first, inputs.begin() + (only_fills ? first : last + 1));
+  return part;
+}
+
+Move Move::in_bytes(int64_t row_elements) const {
   Move move = *this;
   add_whole_axis(move, false, element_bytes);
   for (size_t axis = move.axes.size(); axis-- > 0;) {
     if (move.axes[axis].extent() == 1 && is_whole(move, move.axes[axis])) erase_axis(move, axis);
   }
-  for (size_t axis = move.axes.size(); axis-- > 1;) join_with_next(move, axis - 1);
+  for (size_t axis = move.axes.size(); axis-- > 1;) {
+    if (dense_strides(move.shape())[axis - 1] != row_elements * element_bytes) join_with_next(move, axis - 1);
+  }
   add_whole_axis(move, true, 1);
   return move;
 }

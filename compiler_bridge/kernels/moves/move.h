@@ -47,7 +47,11 @@ struct Move {
   Origin origin_of(const Shape& index) const;
 
   // The same move with bytes for elements, in as few axes as it can have. The first is always of one.
-  Move in_bytes() const;
+  // Rows of `row_elements` keep an axis of their own.
+  Move in_bytes(int64_t row_elements = 0) const;
+
+  // What makes this box of the result, from only the inputs that it needs.
+  Move cut_to(const Shape& start, const Shape& size) const;
 
   // How many contiguous pieces, and strided sets of them, a result in bytes is made of.
   int64_t runs() const;

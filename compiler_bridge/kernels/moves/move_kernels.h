@@ -12,6 +12,9 @@ struct Offer {
   std::function<Kernel()> make;
 };
 
+// By DMA, which takes operands at a pitch. Unlike the others, this move is in elements.
+Kernel make_pitched_move(const KernelContext& context, const Move& move);
+
 Offer offer_dma_move(const KernelContext& context, const Move& move);
 std::optional<Offer> offer_selection(const KernelContext& context, const Move& move);
 std::optional<Offer> offer_matrix_transpose(const KernelContext& context, const Move& move);

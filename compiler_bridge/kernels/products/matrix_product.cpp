@@ -2,9 +2,8 @@
 // convolution, are put side by side in bundles whose weights are zero off the diagonal.
 
 #include <algorithm>
-#include <cmath>
-#include <map>
 
+#include "compiler_bridge/kernels/products/block_planner.h"
 #include "compiler_bridge/kernels/products/output_stage.h"
 #include "compiler_bridge/kernels/products/weights.h"
 
@@ -13,12 +12,24 @@ namespace {
 
 constexpr int64_t kMaxBundleBytes = 256;
 constexpr int64_t kDepthGranule = 16;
+constexpr int64_t kMostTilesAcrossABundle = 4;
+constexpr double kBundleHandicap = 1.05;  // Against an error in the estimates.
+
+MatrixRegisters operand_types(const KernelContext& context, const Product& product, DataType weights) {
+  // Scales are taken to have 16 bits, as most do.
+  return {.a_type = static_cast<int64_t>(context.input(0).type),
+          .b_type = static_cast<int64_t>(weights),
+          .b_transposed = product.transposes_weights ? 1 : 0,
+          .scales_type = static_cast<int64_t>(DataType::kU16)};
+}
 
 class MatrixProduct final : public ProductKernel {
  public:
   MatrixProduct(const KernelContext& context, const Product& product, graph::TensorId weights,
                 const ProductLayout& layout)
-      : ProductKernel(context, product, weights, layout), machine_(context.machine) {
+      : ProductKernel(context, product, weights, layout),
+        planner_(context.machine, product, layout,
+                 operand_types(context, product, context.graph.tensors[weights].type)) {
     worker = Worker::kMatrix;
     registers_ = {.a_type = static_cast<int64_t>(context.input(0).type),
                   .a_zero = context.input(0).encoding().zero_point,
@@ -31,7 +42,6 @@ class MatrixProduct final : public ProductKernel {
                   .b_transposed = product.transposes_weights ? 1 : 0,
                   .block_depth = layout.block_depth <= kMaxMatrixCount ? layout.block_depth : 0};
     set_output_registers(product.op.stage, context.output().format(), registers_);
-    passes_ = registers_.passes(machine_);
 
     std::vector<double> units{1};
     if (auto scales = make_block_scales(context, product)) {
@@ -43,108 +53,62 @@ class MatrixProduct final : public ProductKernel {
       const bool is_for_blocks = context.graph.tensors[*zeros].elements() > product.outputs;
       zeros_ = add_operand(*zeros, byte_size(registers_.b()), is_for_blocks);
     }
-    table_ = add_operand(context.add_constant("columns", make_column_table(context, product, units)),
-                         kColumnRecordBytes, false);
-    operands[table_].only_at_end = operands.back().only_at_end = true;
+    if (auto table =
+            make_column_operand(context, product, units, registers_, operands.back().dimensions.back())) {
+      table_ = operands.size() - 1;
+      operands.insert(operands.end() - 1, std::move(*table));
+    }
+    operands.back().only_at_end = true;
+    operands[kInput].takes_pitch = operands.back().takes_pitch = true;
+    operands[kWeights].takes_pitch = product.taps[0] == 1;  // There is one pitch for all taps.
   }
 
   std::optional<double> cycles(const Shape& tile_size) const override {
     const auto size = own(tile_size);
     if (std::max(size[kTapY], size[kTapX]) > kMaxMatrixTaps || size[kBlock] * size[kDepth] > kMaxMatrixCount)
       return std::nullopt;
+    const ResultBlock results = results_of(tile_size);
+    if (!splits_sum(tile_size))
+      return static_cast<double>(separate_products(tile_size)) * planner_.cycles(results);
     // The accumulators carry a split sum from one tile to the next, so such a tile is a single block.
-    if (splits_sum(tile_size) &&
-        (separate_products(tile_size) > 1 || tiles({size[kY], size[kX], size[kColumn]}) > capacity())) {
-      return std::nullopt;
-    }
-    return static_cast<double>(separate_products(tile_size)) * best_block(tile_size).cycles;
+    if (separate_products(tile_size) > 1 || !planner_.fits_accumulators(results)) return std::nullopt;
+    return planner_.partial_cycles(results, {size[kTapY] * size[kTapX], size[kBlock], size[kDepth]});
   }
 
   void emit(const Box& tile, std::span<const Placed> placed, TileCode& code) const override {
-    const Block block = best_block(tile.size);
-    for_each_part(tile, {block.y, block.x}, block.columns,
-                  [&](const Box& part) { emit_block(part, placed, code); });
+    if (splits_sum(tile.size)) return emit_block(tile, false, placed, code);
+    if (!planner_.merges_taps(results_of(tile.size)) || !has_dense_taps(placed))
+      return emit_blocks(tile, false, placed, code);
+    const Interval interior = planner_.interior();
+    const int64_t end = own(tile.start)[kX] + own(tile.size)[kX];
+    Box part = tile;
+    for (int64_t& x = own(part.start)[kX]; x < end; x += own(part.size)[kX]) {
+      own(part.size)[kX] = interior.begin <= x && x < interior.end ? std::min(end, interior.end) - x : 1;
+      emit_blocks(part, true, placed, code);
+    }
   }
 
  private:
-  // What one pair of mx.mac and mx.store covers.
-  struct Block {
-    int64_t y;
-    int64_t x;
-    int64_t columns;
-    double cycles = HUGE_VAL;  // Of a whole tile, for one image and bundle.
-  };
-
-  int64_t capacity() const { return machine_.matrix.accumulator_tiles; }
-
-  int64_t tiles(const Block& block) const {
-    return ceil_div(block.y * block.x, machine_.matrix.m) * ceil_div(block.columns, machine_.matrix.n);
-  }
-
-  int64_t lines(DataType type, int64_t elements) const {
-    return ceil_div(byte_size(type, elements), machine_.tcm.bank_bytes);
-  }
-
-  // The slowest of the array, the feed and the output stage.
-  double block_cycles(const Block& block, const Shape& tile_size) const {
+  static ResultBlock results_of(const Shape& tile_size) {
     const auto size = own(tile_size);
-    const int64_t rows = block.y * block.x;
-    const int64_t taps = size[kTapY] * size[kTapX];
-    const int64_t depth = size[kBlock] * size[kDepth];
-    const int64_t array =
-        taps * tiles(block) * size[kBlock] * ceil_div(size[kDepth], machine_.matrix.k) * passes_;
-    const int64_t chunks = lines(registers_.a(), depth);
-    const int64_t b_lines =
-        registers_.b_transposed != 0 ? block.columns * chunks : depth * lines(registers_.b(), block.columns);
-    const int64_t scale_lines = scales_ ? size[kBlock] * lines(registers_.scale(), block.columns) : 0;
-    const int64_t feed = taps * ceil_div(rows * chunks + b_lines + scale_lines, machine_.feed_ports()) + 4;
-    const int64_t drain =
-        splits_sum(tile_size) ? 0 : ceil_div(rows * block.columns, machine_.matrix.output_lanes);
-    // Among equals, the one that leaves the banks to others.
-    return static_cast<double>(std::max({array, feed, drain})) + static_cast<double>(feed) / 16;
+    return {size[kY], size[kX], size[kColumn]};
   }
 
-  double tile_cycles(const Block& block, const Shape& tile_size) const {
-    using Piece = std::pair<int64_t, int64_t>;  // A size, and how many have it.
-    const auto pieces = [&](size_t axis, int64_t step) {
-      const int64_t extent = own(tile_size)[axis];
-      return std::array{Piece{step, extent / step}, Piece{extent % step, 1}};
-    };
-    double sum = 0;
-    for (const auto& [y, along_y] : pieces(kY, block.y)) {
-      for (const auto& [x, along_x] : pieces(kX, block.x)) {
-        for (const auto& [columns, across] : pieces(kColumn, block.columns)) {
-          if (y * x * columns > 0)
-            sum += static_cast<double>(along_y * along_x * across) * block_cycles({y, x, columns}, tile_size);
-        }
-      }
-    }
-    return sum;
+  // Not so where an operand lies within a wider tensor.
+  bool has_dense_taps(std::span<const Placed> placed) const {
+    const int64_t depth = own(axes)[kDepth].extent;
+    const auto weights = placed[kWeights].strides.end();
+    return placed[kInput].strides.end()[-2] == byte_size(registers_.a(), depth) &&
+           weights[-3] == depth * weights[-2];
   }
 
-  Block best_block(const Shape& tile_size) const {
-    const auto size = own(tile_size);
-    if (splits_sum(tile_size)) {
-      const Block whole{size[kY], size[kX], size[kColumn]};
-      return {whole.y, whole.x, whole.columns, block_cycles(whole, tile_size)};
-    }
-    Block& best = best_blocks_[{size[kY], size[kX], size[kColumn]}];
-    if (best.cycles != HUGE_VAL) return best;
-    const int64_t granule = own(axes)[kColumn].granule;
-    for (int64_t columns = granule; columns < size[kColumn] + granule; columns += granule) {
-      const int64_t rows = capacity() / ceil_div(columns, machine_.matrix.n) * machine_.matrix.m;
-      if (rows == 0) break;
-      for (int64_t width = std::min(size[kX], rows); width > 0;
-           width = size[kY] > 1 ? std::bit_floor<uint64_t>(width - 1) : 0) {
-        Block block{std::min(size[kY], rows / width), width, std::min(size[kColumn], columns)};
-        block.cycles = tile_cycles(block, tile_size);
-        if (block.cycles < best.cycles) best = block;
-      }
-    }
-    return best;
+  void emit_blocks(const Box& tile, bool merges_taps, std::span<const Placed> placed, TileCode& code) const {
+    const ResultBlock block = planner_.best_block(results_of(tile.size), merges_taps).block;
+    for_each_part(tile, {block.y, block.x}, block.columns,
+                  [&](const Box& part) { emit_block(part, merges_taps, placed, code); });
   }
 
-  void emit_block(const Box& block, std::span<const Placed> placed, TileCode& code) const {
+  void emit_block(const Box& block, bool merges_taps, std::span<const Placed> placed, TileCode& code) const {
     const auto pitch = [&](size_t operand, int from_end) { return placed[operand].strides.end()[-from_end]; };
     const size_t result = operands.size() - 1;
     const Box input = part_touched(operands[kInput], block);
@@ -174,21 +138,65 @@ class MatrixProduct final : public ProductKernel {
       registers.zeros = address_of(*zeros_, block, placed);
       registers.zeros_pitch = operands[*zeros_].dimensions[0].extent > 1 ? pitch(*zeros_, 2) : 0;
     }
+    int64_t weights = address_of(kWeights, block, placed);
+    if (merges_taps && registers.a_width > 0) {
+      // Only a block that is one result wide has taps in the padding, and those are left out.
+      weights -= registers.origin_x * registers.b_tap_pitch;
+      registers.depth *= std::min(registers.taps_x, registers.a_width);
+      registers.taps_x = 1;
+      registers.origin_x = 0;
+      registers.b_tap_pitch = pitch(kWeights, 4);
+    }
     // The last block of the depth may end before a tile that cuts it begins.
-    if (registers.depth > 0)
-      code.multiply(registers, address_of(kInput, block, placed), address_of(kWeights, block, placed));
-    if (ends_reduction(block))
-      code.store(placed[result].address_of(output.start), address_of(table_, block, placed));
+    if (registers.depth > 0) code.multiply(registers, address_of(kInput, block, placed), weights);
+    if (!ends_reduction(block)) return;
+    code.store(placed[result].address_of(output.start),
+               table_ ? std::optional(address_of(*table_, block, placed)) : std::nullopt);
   }
 
-  const Machine& machine_;
-  MatrixRegisters registers_;  // Those that are the same throughout.
-  int64_t passes_ = 1;
+  BlockPlanner planner_;
+  MatrixRegisters registers_;     // Those that are the same throughout.
   std::optional<size_t> scales_;  // These three number operands.
   std::optional<size_t> zeros_;
-  size_t table_ = 0;
-  mutable std::map<std::array<int64_t, 3>, Block> best_blocks_;
+  std::optional<size_t> table_;
 };
+
+double bundled_cycles(const KernelContext& context, const Product& product, ProductLayout layout) {
+  const DataType type = context.input(1).type;
+  const int64_t weight_bytes = byte_size(type, product.length() * layout.side_by_side * product.outputs);
+  double cycles = 0;
+  for_each_piece(product.op.groups, layout.side_by_side, [&](int64_t groups, int64_t bundles) {
+    layout.side_by_side = groups;
+    const BlockPlanner planner(context.machine, product, layout, operand_types(context, product, type));
+    cycles += static_cast<double>(bundles) *
+              planner.cycles({product.out[0], product.out[1], groups * product.outputs / product.op.groups});
+  });
+  return mapping_cycles(context.machine, product, cycles, weight_bytes);
+}
+
+// A wider bundle gets more from each line that the feed reads, and multiplies and fetches more zeros. Those
+// worth trying are the few that fill the array's depth or its columns. Returns the cycles of the best.
+double choose_bundle(const KernelContext& context, const Product& product, int64_t most,
+                     ProductLayout& layout) {
+  const Machine::Matrix& array = context.machine.matrix;
+  const int64_t columns = product.outputs / product.op.groups;
+  double least = bundled_cycles(context, product, layout);
+  double to_beat = least / kBundleHandicap;
+  ProductLayout trial = layout;
+  for (int64_t groups = 1; groups <= most && groups * columns <= kMostTilesAcrossABundle * array.n;
+       ++groups) {
+    const auto fills = [&](int64_t size, int64_t step) {
+      return ceil_div((groups + 1) * size, step) > ceil_div(groups * size, step);
+    };
+    if (groups < most && !fills(product.depth, array.k) && !fills(columns, array.n)) continue;
+    trial.side_by_side = groups;
+    const double cycles = bundled_cycles(context, product, trial);
+    if (cycles >= to_beat) continue;
+    to_beat = least = cycles;
+    layout = trial;
+  }
+  return least;
+}
 
 }  // namespace
 
@@ -196,10 +204,18 @@ Kernel make_matrix_product(const KernelContext& context, const Product& product)
   const graph::Tensor weights = context.input(1);
   const int64_t n = context.machine.matrix.n;
   const int64_t groups = product.op.groups;
-  ProductLayout layout{.block_depth = weights.blocks ? std::min(weights.blocks->size, product.depth) : 0};
-  if (weights.is_constant) {
-    const int64_t most = kMaxBundleBytes / (product.depth * byte_size(weights.type));
-    layout.side_by_side = std::clamp<int64_t>(std::min(n * groups / product.outputs, most), 1, groups);
+  const bool has_mappings = context.optimisations.has(Optimisation::kMappings);
+  ProductLayout layout{.block_depth = weights.blocks ? std::min(weights.blocks->size, product.depth) : 0,
+                       .column_granule = n,
+                       .may_merge_taps = has_mappings};
+  if (weights.is_constant && groups > 1) {
+    const int64_t most =
+        std::clamp<int64_t>(kMaxBundleBytes / (product.depth * byte_size(weights.type)), 1, groups);
+    layout.side_by_side = std::clamp<int64_t>(n * groups / product.outputs, 1, most);
+    if (has_mappings) {
+      const double cycles = choose_bundle(context, product, most, layout);
+      if (Kernel depthwise = make_depthwise_product(context, product, cycles)) return depthwise;
+    }
   }
   layout.depth_granule = layout.side_by_side > 1 ? layout.side_by_side * product.depth : kDepthGranule;
   const graph::TensorId laid_out = lay_out_weights(context, product, layout.side_by_side);

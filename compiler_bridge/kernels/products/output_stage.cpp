@@ -12,6 +12,8 @@ namespace {
 
 using graph::Tensor;
 
+constexpr int32_t kBitsOfOne = 30;  // In the multiplier of a sum that is not rescaled.
+
 // Both take what a unit of the sum is worth, and the bias, in steps of the result.
 ColumnRecord make_integer_record(double scale, double bias_in_steps) {
   int exponent = 0;
@@ -45,8 +47,8 @@ FloatColumnRecord make_float_record(double scale, double bias_in_steps) {
 }
 
 Bytes make_exact_table(const KernelContext& context, const Product& product) {
-  constexpr int32_t kBits = 30;
-  const graph::Rescale rescale = product.op.stage.rescale.value_or(graph::Rescale{{1 << kBits}, {kBits}});
+  const graph::Rescale rescale =
+      product.op.stage.rescale.value_or(graph::Rescale{{1 << kBitsOfOne}, {kBitsOfOne}});
   std::vector<double> biases(product.outputs);
   if (context.node.inputs.size() > 2)
     biases = graph::decode(context.input(2).type, context.input(2).contents().bytes(), product.outputs);
@@ -80,6 +82,22 @@ void set_bound(double bound, const graph::Format& result, int64_t end_of_type, i
   }
 }
 
+// Whether mx.store, with this record for every column, would do just what mx.raw does.
+bool changes_nothing(std::span<const uint8_t> record, const MatrixRegisters& registers) {
+  const MatrixRegisters at_reset;
+  if (registers.is_float() != info(registers.out()).is_float || registers.out_zero != 0 ||
+      registers.out_min != at_reset.out_min || registers.out_max != at_reset.out_max) {
+    return false;
+  }
+  Bytes neutral;
+  if (registers.is_float()) {
+    append_as(neutral, make_float_record(1, 0));
+  } else {
+    append_as(neutral, ColumnRecord{0, 1 << kBitsOfOne, kBitsOfOne});
+  }
+  return std::ranges::equal(record, neutral);
+}
+
 }  // namespace
 
 Bytes make_column_table(const KernelContext& context, const Product& product, std::span<const double> units) {
@@ -100,6 +118,28 @@ Bytes make_column_table(const KernelContext& context, const Product& product, st
     }
   }
   return table;
+}
+
+std::optional<Operand> make_column_operand(const KernelContext& context, const Product& product,
+                                           std::span<const double> units, const MatrixRegisters& registers,
+                                           const Dimension& column) {
+  const Machine& machine = context.machine;
+  Bytes table = make_column_table(context, product, units);
+  Dimension records = column;
+  if (context.optimisations.has(Optimisation::kMappings) &&
+      std::equal(table.begin() + kColumnRecordBytes, table.end(), table.begin())) {
+    if (changes_nothing(std::span(table).first(kColumnRecordBytes), registers)) return std::nullopt;
+    // Every tile then needs them all, which a very small TCM cannot afford.
+    const int64_t widest = machine.matrix.accumulator_tiles * machine.matrix.n;
+    if (widest < product.outputs && widest * kColumnRecordBytes <= machine.tcm_bytes() / 32) {
+      table.resize(widest * kColumnRecordBytes);
+      records = {.extent = widest, .window = widest};
+    }
+  }
+  return Operand{.tensor = context.add_constant("columns", std::move(table)),
+                 .dimensions = {records},
+                 .only_at_end = true,
+                 .element_bytes = kColumnRecordBytes};
 }
 
 void set_output_registers(const graph::OutputStage& stage, const graph::Format& result,

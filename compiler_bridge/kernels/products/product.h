@@ -20,6 +20,7 @@ struct Product {
   bool transposes_weights = false;  // Their last two axes are swapped.
 
   int64_t length() const { return taps[0] * taps[1] * depth; }  // Of one sum.
+  int64_t reach(size_t side) const { return (taps[side] - 1) * op.dilation[side] + 1; }
 };
 
 // How the groups and the depth of a product are cut up.
@@ -28,6 +29,7 @@ struct ProductLayout {
   int64_t block_depth = 0;   // 0 for none.
   int64_t column_granule = 1;
   int64_t depth_granule = 1;
+  bool may_merge_taps = false;
 };
 
 // The axes and operands that all kernels for products have. Others go between the weights and the result.
@@ -70,6 +72,13 @@ class ProductKernel : public TiledKernel {
 
   Product product_;
 };
+
+// What mappings are compared by: the cores share the images' work, but not the fetching of the weights.
+double mapping_cycles(const Machine& machine, const Product& product, double cycles_for_an_image,
+                      int64_t weight_bytes);
+
+// Nothing if the product is not one that it takes, or if it promises no fewer mapping_cycles().
+Kernel make_depthwise_product(const KernelContext& context, const Product& product, double cycles_to_beat);
 
 Kernel make_matrix_product(const KernelContext& context, const Product& product);
 Kernel make_float_product(const KernelContext& context, const Product& product);

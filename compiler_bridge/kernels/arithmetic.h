@@ -1,0 +1,35 @@
+#pragma once
+
+#include "compiler_bridge/kernels/elementwise.h"
+
+namespace hexlane::kernels {
+
+// Element-wise work, before a form has been chosen for it.
+struct Arithmetic {
+  const graph::Graph& graph;
+  graph::Formula formula;
+  std::vector<graph::TensorId> inputs;
+  Shape shape;  // Of the result.
+  const Machine& machine;
+  Optimisations optimisations;
+  bool is_only_an_estimate = false;  // So a large table need not be made.
+
+  const graph::Tensor& input(size_t index) const { return graph.tensors[inputs[index]]; }
+  const graph::Format& result() const { return formula.steps.back().format; }
+};
+
+// Roughly what its cheapest form takes, for as many elements as a vector has bytes.
+double packets_in_lanes(const Arithmetic& work);
+
+// The forms. Each gives nothing for work that it cannot do within the tolerances.
+
+// Sums, products and clamps of quantised tensors of 16 bits, and weighted sums of bytes, in integers.
+std::optional<LaneProgram> in_fixed_point(const Arithmetic& work);
+
+// fp16 throughout, in lanes of 16 bits.
+std::optional<LaneProgram> in_half_floats(const Arithmetic& work);
+
+// A costly function of one 16-bit value, on enough elements to pay for its table.
+std::optional<LaneProgram> in_halfword_table(const Arithmetic& work);
+
+}  // namespace hexlane::kernels

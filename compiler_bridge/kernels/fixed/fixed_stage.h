@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+
+#include "compiler_bridge/kernels/elementwise.h"
+#include "compiler_bridge/kernels/fixed/fixed_sum.h"
+
+namespace hexlane::kernels {
+
+// Code from stored values to one more, with a single rounding at its end.
+class FixedStage {
+ public:
+  virtual ~FixedStage() = default;
+
+  virtual double packets() const = 0;
+
+  // How many vectors append_constants() adds for the vector of elements from `first`.
+  virtual int64_t constant_vectors() const = 0;
+  virtual void append_constants(Bytes& table, int64_t first, int64_t vector_bytes) const = 0;
+
+  // The function takes the stored values, which have these types.
+  virtual LaneFunction prepare(KernelBuilder& builder, Address table,
+                               const std::vector<DataType>& types) const = 0;
+};
+
+using SharedStage = std::shared_ptr<const FixedStage>;
+
+// `steps` is in steps of the result. Each gives null for what it cannot do precisely enough.
+
+// A weighted sum of bytes, perhaps clamped, in 32-bit sums. It rounds wrongly about once in a thousand.
+SharedStage make_byte_line(const FixedSum& steps, DataType result, const std::vector<DataType>& types);
+
+// Any sum of 16-bit values. The like for bytes, in 16-bit lanes, would round wrongly once in a hundred.
+SharedStage make_word_stage(const FixedSum& steps, DataType result);
+
+}  // namespace hexlane::kernels

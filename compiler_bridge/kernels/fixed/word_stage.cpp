@@ -1,0 +1,177 @@
+// 16-bit values are worked on in words, the even elements apart from the odd.
+// Every value has the same scale: steps of the result, with as many bits of fraction as the largest allows.
+
+#include <cmath>
+#include <set>
+
+#include "compiler_bridge/kernels/fixed/fixed_stage.h"
+
+namespace hexlane::kernels {
+namespace {
+
+constexpr double kMostError = 0.25;        // In steps of the result, before it is rounded.
+constexpr int kMostWordFractionBits = 15;  // What narrowing can shift out.
+
+using EvenAndOdd = std::array<Vector, 2>;
+
+// A FixedSum as instructions on numbered values.
+class WordStage final : public FixedStage {
+ public:
+  WordStage(const FixedSum& steps, DataType result) : result_(result) {
+    write(steps, true);
+    const double room = 0x1p31 - error_ - 1;
+    for (bits_ = kMostWordFractionBits; bits_ > 0 && std::ldexp(largest_, bits_) > room;) --bits_;
+  }
+
+  bool is_precise() const { return std::ldexp(error_, -bits_) <= kMostError && bits_ > 0; }
+
+  double packets() const override {
+    double units = 2 + static_cast<double>(inputs_.size()) * 2;
+    double multiplier_units = 0;
+    for (const Value& value : values_) {
+      if (value.op == Op::kVmpyeW) multiplier_units += 4;
+      if (value.op != Op::kVmpyeW && value.op != Op::kNop) units += 2;
+    }
+    return std::max((units + multiplier_units) / 4, multiplier_units / 2) + 0.5;
+  }
+
+  int64_t constant_vectors() const override { return 2 * std::ranges::count_if(values_, &Value::varies); }
+
+  void append_constants(Bytes& table, int64_t first, int64_t vector_bytes) const override {
+    for (const Value& value : values_) {
+      for (int64_t odd = 0; odd < 2 && value.varies(); ++odd) {
+        for (int64_t lane = 0; lane < vector_bytes / 4; ++lane) {
+          append_as(table, fixed(value.constant[(first + 2 * lane + odd) % value.constant.size()]));
+        }
+      }
+    }
+  }
+
+  LaneFunction prepare(KernelBuilder& builder, Address table,
+                       const std::vector<DataType>& types) const override {
+    std::vector<EvenAndOdd> loaded(values_.size());
+    for (size_t at = 0; at < values_.size(); ++at) {
+      if (!values_[at].varies()) continue;
+      loaded[at] = {builder.load(table), builder.load(table + builder.vector_bytes())};
+      table = table + 2 * builder.vector_bytes();
+    }
+    return [this, &builder, loaded, types, shift = builder.constant(bits_)](std::span<const Vector> x) {
+      std::vector<EvenAndOdd> fractions(x.size());
+      for (const size_t at : inputs_) fractions[at] = fractions_of(builder, x[at], types[at]);
+      const EvenAndOdd sum = run(builder, loaded, fractions);
+      return builder.vector(result_ == DataType::kI16 ? Op::kVnarrowH : Op::kVnarrowUh,
+                            {sum[1], sum[0], shift});
+    };
+  }
+
+ private:
+  // A constant, or an instruction. The right operand of a multiplication is the number of an input.
+  struct Value {
+    Op op = Op::kNop;
+    size_t left = 0;
+    size_t right = 0;
+    ByChannel constant;
+
+    bool varies() const { return op == Op::kNop && constant.min() != constant.max(); }
+  };
+
+  int32_t fixed(double steps) const { return static_cast<int32_t>(std::llround(std::ldexp(steps, bits_))); }
+
+  static EvenAndOdd fractions_of(KernelBuilder& builder, Vector x, DataType type) {
+    if (type == DataType::kI16)
+      x = builder.vector(Op::kVxor, {x, builder.invariant(static_cast<int32_t>(0x80008000))});
+    return {x, builder.vector(Op::kVshuffoH, {x, x})};
+  }
+
+  EvenAndOdd run(KernelBuilder& builder, std::vector<EvenAndOdd> made,
+                 const std::vector<EvenAndOdd>& fractions) const {
+    for (size_t at = 0; at < values_.size(); ++at) {
+      const Value& value = values_[at];
+      if (value.op != Op::kNop) {
+        const EvenAndOdd& right = (value.op == Op::kVmpyeW ? fractions : made)[value.right];
+        for (size_t odd = 0; odd < 2; ++odd)
+          made[at][odd] = builder.vector(value.op, {made[value.left][odd], right[odd]});
+      } else if (!value.varies()) {
+        made[at].fill(builder.invariant(fixed(value.constant[0])));
+      }
+    }
+    return made.back();
+  }
+
+  size_t instruction(Op op, size_t left, size_t right) {
+    values_.push_back({op, left, right});
+    return values_.size() - 1;
+  }
+
+  size_t constant(const ByChannel& steps) {
+    largest_ = std::max({largest_, steps.max(), -steps.min()});
+    error_ += 0.5;
+    values_.push_back({.constant = steps});
+    return values_.size() - 1;
+  }
+
+  // Narrowing saturates, which may do the work of the last clamp.
+  size_t write(const FixedSum::Clamp& clamp, bool is_last) {
+    size_t value = write(clamp.inner, false);
+    const auto [low, high] = clamp.inner.range();
+    const auto least = static_cast<double>(info(result_).min);
+    const auto greatest = static_cast<double>(info(result_).max);
+    // An open side is infinite, and any bound that the value cannot pass will do for it.
+    ByChannel floor = clamp.low;
+    ByChannel ceiling = clamp.high;
+    const double bottom = low.min();
+    const double top = std::max(high.max(), floor.max());
+    for (double& bound : floor) bound = std::max(bound, bottom);
+    for (double& bound : ceiling) bound = std::min(bound, top);
+    if (ByChannel(clamp.low - low).max() > 0 && (!is_last || clamp.low.max() > least))
+      value = instruction(Op::kVmaxW, value, constant(floor));
+    if (ByChannel(high - clamp.high).max() > 0 && (!is_last || clamp.high.min() < greatest))
+      value = instruction(Op::kVminW, value, constant(ceiling));
+    return value;
+  }
+
+  // Additions may wrap on the way, so only the whole sum has to fit.
+  size_t write(FixedSum sum, bool is_last) {
+    if (sum.is_constant()) return constant(sum.constant);
+    const auto [low, high] = sum.range();
+    largest_ = std::max({largest_, high.max(), -low.min()});
+    if (!sum.clamps.empty()) {
+      FixedSum::Clamp& first = sum.clamps[0];
+      first = {first.inner + sum.constant, first.low + sum.constant, first.high + sum.constant};
+      sum.constant = 0.0;
+    }
+    std::vector<size_t> terms;
+    terms.reserve(sum.clamps.size() + sum.products.size() + 1);
+    for (const FixedSum::Clamp& clamp : sum.clamps)
+      terms.push_back(write(clamp, is_last && sum.clamps.size() == 1 && sum.products.empty()));
+    for (const FixedSum::Product& product : sum.products) {
+      terms.push_back(instruction(Op::kVmpyeW, write(product.factor, false), product.input));
+      inputs_.insert(product.input);
+      error_ += 1;
+    }
+    if (sum.constant.min() != 0 || sum.constant.max() != 0) terms.push_back(constant(sum.constant));
+    while (terms.size() > 1) {
+      terms.push_back(instruction(Op::kVaddW, terms.back(), terms.front()));
+      terms.erase(terms.end() - 2);
+      terms.erase(terms.begin());
+    }
+    return terms[0];
+  }
+
+  DataType result_;
+  std::vector<Value> values_;
+  std::set<size_t> inputs_;
+  double largest_ = 0;  // In steps of the result.
+  double error_ = 0;    // In units of the last bit.
+  int bits_ = 0;
+};
+
+}  // namespace
+
+SharedStage make_word_stage(const FixedSum& steps, DataType result) {
+  if (info(result).bits != 16) return nullptr;
+  const auto stage = std::make_shared<const WordStage>(steps, result);
+  return stage->is_precise() ? stage : nullptr;
+}
+
+}  // namespace hexlane::kernels

@@ -1,0 +1,103 @@
+// Every step rounds to fp16, just as it would on its way to memory.
+
+#include <cmath>
+#include <map>
+
+#include "compiler_bridge/kernels/arithmetic.h"
+#include "compiler_bridge/kernels/lanes/short_lanes.h"
+
+namespace hexlane::kernels {
+namespace {
+
+struct HalfStep {
+  std::function<Shorts(Shorts, Shorts)> write;  // A function of one value gets it twice.
+  double packets;
+};
+
+Shorts where_negative(Shorts x, Shorts instead) {
+  const Predicate is_negative = x.builder->predicate(Op::kVcmpGtHf, {x.like(0).lanes, x.lanes});
+  return {x.builder, x.builder->vector(Op::kVmux, {is_negative, instead.lanes, x.lanes})};
+}
+
+Shorts between(Shorts x, double low, double high) {
+  if (low != -graph::kInfinity) x = x.with_half(Op::kVmaxHf, low);
+  return high == graph::kInfinity ? x : x.with_half(Op::kVminHf, high);
+}
+
+// The tolerance has room for two more roundings than the last, and rounding a normal factor is one.
+bool is_fair_factor(double factor) { return std::abs(factor) >= 0x1p-14 && std::abs(factor) <= 0x1p15; }
+
+std::optional<HalfStep> half_step(const graph::Unary& op) {
+  using enum graph::Unary::Kind;
+  switch (op.kind) {
+    case kConvert: return HalfStep{[](Shorts x, Shorts) { return x; }, 0};
+    case kRelu: return HalfStep{[](Shorts x, Shorts) { return between(x, 0, graph::kInfinity); }, 0.25};
+    case kClamp: return HalfStep{[op](Shorts x, Shorts) { return between(x, op.alpha, op.beta); }, 0.5};
+    case kNegate: return HalfStep{[](Shorts x, Shorts) { return x.with(Op::kVxor, 0x8000); }, 0.25};
+    case kAbs: return HalfStep{[](Shorts x, Shorts) { return x.with(Op::kVand, 0x7fff); }, 0.25};
+    case kSquare: return HalfStep{[](Shorts x, Shorts) { return x.with(Op::kVmpyHf, x); }, 1};
+    case kLeakyRelu:
+      if (!is_fair_factor(op.alpha)) return std::nullopt;
+      return HalfStep{
+          [op](Shorts x, Shorts) { return where_negative(x, x.with_half(Op::kVmpyHf, op.alpha)); }, 1};
+    default: return std::nullopt;
+  }
+}
+
+std::optional<HalfStep> half_step(const graph::Binary& op) {
+  using enum graph::Binary::Kind;
+  static const std::map<graph::Binary::Kind, Op> instructions{{kAdd, Op::kVaddHf},
+                                                              {kSubtract, Op::kVsubHf},
+                                                              {kMultiply, Op::kVmpyHf},
+                                                              {kMinimum, Op::kVminHf},
+                                                              {kMaximum, Op::kVmaxHf}};
+  if (op.kind == kPrelu)
+    return HalfStep{[](Shorts a, Shorts b) { return where_negative(a, a.with(Op::kVmpyHf, b)); }, 1};
+  if (!instructions.contains(op.kind)) return std::nullopt;
+  return HalfStep{
+      [instruction = instructions.at(op.kind)](Shorts a, Shorts b) { return a.with(instruction, b); }, 0.75};
+}
+
+}  // namespace
+
+std::optional<LaneProgram> in_half_floats(const Arithmetic& work) {
+  LaneProgram program{.shape = work.shape, .form = LaneForm::kAsStored, .packets = 0.5};
+  std::vector<std::optional<uint16_t>> constants(work.inputs.size());
+  for (size_t at = 0; at < work.inputs.size(); ++at) {
+    const graph::Tensor& input = work.input(at);
+    if (input.type != DataType::kF16) return std::nullopt;
+    if (input.is_constant && input.elements() == 1) {
+      constants[at] = load_as<uint16_t>(input.contents().bytes().data());
+    } else {
+      program.inputs.push_back(work.inputs[at]);
+      program.packets += 0.5;
+    }
+  }
+  std::vector<HalfStep> steps;
+  for (const graph::Formula::Step& step : work.formula.steps) {
+    std::optional<HalfStep> known;
+    if (const auto* op = std::get_if<graph::Unary>(&step.function)) known = half_step(*op);
+    if (const auto* op = std::get_if<graph::Binary>(&step.function)) known = half_step(*op);
+    if (!known || step.format.type != DataType::kF16) return std::nullopt;
+    program.packets += known->packets;
+    steps.push_back(std::move(*known));
+  }
+  program.unroll = unroll_for(program.packets);
+  program.prepare = [=, formula = work.formula](KernelBuilder& builder, Address) -> LaneFunction {
+    return [=, &builder](std::span<const Vector> x) {
+      std::vector<Shorts> values;
+      values.reserve(constants.size() + steps.size());
+      auto next = x.begin();
+      for (const std::optional<uint16_t>& bits : constants)
+        values.push_back(bits ? Shorts::all(builder, *bits) : Shorts{&builder, *next++});
+      for (size_t at = 0; at < steps.size(); ++at) {
+        const std::vector<size_t>& arguments = formula.steps[at].arguments;
+        values.push_back(steps[at].write(values[arguments.front()], values[arguments.back()]));
+      }
+      return values.back().lanes;
+    };
+  };
+  return program;
+}
+
+}  // namespace hexlane::kernels

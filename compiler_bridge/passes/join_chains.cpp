@@ -1,0 +1,191 @@
+// Each real-valued element-wise node takes in those before it whose results nothing else reads, for as long
+// as one loop is cheaper than two. The check then knows those results only within bounds, so this runs before
+// the passes that put element-wise nodes in front of other kinds.
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "compiler_bridge/kernels/arithmetic.h"
+#include "compiler_bridge/passes/passes.h"
+#include "compiler_bridge/passes/producers.h"
+
+namespace hexlane::passes {
+namespace {
+
+using namespace graph;
+
+constexpr size_t kLongestChain = 8;
+constexpr int64_t kMostChainInputs = 5;  // Each takes a register as an argument, and two more in the loops.
+
+// For as many elements as a vector has bytes.
+constexpr double kTablePackets = 8.5;
+constexpr double kPacketsOfAPass = 3;  // Stands for its tasks, its room in TCM and perhaps a trip to DRAM.
+
+struct Chain {
+  Formula formula;
+  std::vector<TensorId> inputs;
+};
+
+// Whether a small error in this argument can only make a small one in the result.
+bool is_continuous_in(const Formula::Function& function, size_t argument) {
+  if (const auto* binary = std::get_if<Binary>(&function))
+    return binary->kind <= Binary::Kind::kPrelu && (binary->kind != Binary::Kind::kDivide || argument == 0);
+  using enum Unary::Kind;
+  const auto* unary = std::get_if<Unary>(&function);
+  return unary != nullptr && unary->kind != kCast &&
+         (unary->kind <= kExp || (unary->kind >= kSquare && unary->kind <= kNegate));
+}
+
+std::optional<Formula> scale_shift_steps(const Graph& graph, const Node& node) {
+  const Tensor& result = graph.tensors[node.output()];
+  const auto format = [&](size_t input) { return graph.tensors[node.inputs[input]].format(); };
+  for (const TensorId id : std::span(node.inputs).subspan(1)) {
+    const Tensor& parameter = graph.tensors[id];
+    if (!parameter.has_one_format() || parameter.rank() > result.rank() ||
+        with_rank(parameter.shape, 1).back() != parameter.elements())
+      return std::nullopt;
+  }
+  Formula formula{{{Binary{Binary::Kind::kMultiply}, {0, 1}, {format(0), format(1)}, result.format()}}};
+  if (node.inputs.size() == 2) return formula;
+  formula.steps[0].format = kWideFloat;
+  formula.steps.push_back({Binary{Binary::Kind::kAdd}, {3, 2}, {kWideFloat, format(2)}, result.format()});
+  return formula;
+}
+
+// `first` gives `link`, which `second` reads.
+Chain linked(const Chain& first, TensorId link, const Chain& second) {
+  std::set<TensorId> inputs(first.inputs.begin(), first.inputs.end());
+  inputs.insert(second.inputs.begin(), second.inputs.end());
+  inputs.erase(link);
+  Chain both{.inputs = {inputs.begin(), inputs.end()}};
+  for (const Chain* part : {&first, &second}) {
+    const size_t start = inputs.size() + both.formula.steps.size();
+    for (Formula::Step step : part->formula.steps) {
+      for (size_t& argument : step.arguments) {
+        if (argument >= part->inputs.size()) {
+          argument += start - part->inputs.size();
+        } else {
+          const TensorId id = part->inputs[argument];
+          argument = id == link ? start - 1 : std::ranges::find(both.inputs, id) - both.inputs.begin();
+        }
+      }
+      both.formula.steps.push_back(std::move(step));
+    }
+  }
+  return both;
+}
+
+class ChainJoiner {
+ public:
+  ChainJoiner(Graph& graph, const Machine& machine, Optimisations optimisations)
+      : graph_(graph),
+        machine_(machine),
+        optimisations_(optimisations),
+        producers_(graph),
+        uses_(graph.use_counts()) {}
+
+  void run() {
+    for (Node& node : graph_.nodes) {
+      if (std::optional<Chain> chain = chain_of(node)) {
+        chains_.emplace(node.output(), std::move(*chain));
+        for (bool more = true; more;) {
+          more =
+              std::ranges::any_of(std::vector(node.inputs), [&](TensorId id) { return take_in(node, id); });
+        }
+      }
+    }
+    drop_unused(graph_);
+  }
+
+ private:
+  const Tensor& tensor(TensorId id) const { return graph_.tensors[id]; }
+
+  // Such a clamp will cost nothing at all.
+  bool clamps_a_product(const Node& node) const {
+    if (!clamp_bounds(node.op)) return false;
+    for (TensorId id = node.inputs[0]; uses_[id] == 1 && producers_.of(id) != nullptr;) {
+      const Node& before = *producers_.of(id);
+      if (!is_any_of<Reshape, Transpose>(before.op)) return is_any_of<Convolution, MatMul>(before.op);
+      id = before.inputs[0];
+    }
+    return false;
+  }
+
+  std::optional<Chain> chain_of(const Node& node) const {
+    const Tensor& result = tensor(node.output());
+    if (!is_any_of<Unary, Binary, ScaleShift>(node.op) || result.format().is_plain() ||
+        clamps_a_product(node))
+      return std::nullopt;
+    const auto formula = is_any_of<ScaleShift>(node.op) ? scale_shift_steps(graph_, node)
+                                                        : as_formula(node.op, graph_.inputs_of(node), result);
+    return formula ? std::optional(Chain{*formula, node.inputs}) : std::nullopt;
+  }
+
+  std::set<TensorId> variables_of(const Chain& chain) const {
+    std::set<TensorId> variables(chain.inputs.begin(), chain.inputs.end());
+    std::erase_if(variables,
+                  [&](TensorId id) { return tensor(id).is_constant && tensor(id).elements() == 1; });
+    return variables;
+  }
+
+  double packets(const Chain& chain, const Shape& shape) const {
+    const std::set<TensorId> variables = variables_of(chain);
+    if (optimisations_.has(Optimisation::kTables) && variables.size() == 1 &&
+        info(tensor(*variables.begin()).type).bits == 8 &&
+        info(chain.formula.steps.back().format.type).bits == 8)
+      return kTablePackets;
+    return kernels::packets_in_lanes(
+        {graph_, chain.formula, chain.inputs, shape, machine_, optimisations_, true});
+  }
+
+  static bool can_hide(const Chain& reader, TensorId link) {
+    return std::ranges::all_of(reader.formula.steps, [&](const Formula::Step& step) {
+      for (size_t at = 0; at < step.arguments.size(); ++at) {
+        const size_t value = step.arguments[at];
+        if (value < reader.inputs.size() && reader.inputs[value] == link &&
+            !is_continuous_in(step.function, at))
+          return false;
+      }
+      return true;
+    });
+  }
+
+  bool take_in(Node& node, TensorId link) {
+    const Shape& shape = tensor(node.output()).shape;
+    Chain& second = chains_.at(node.output());
+    if (!chains_.contains(link) || uses_[link] != std::ranges::count(node.inputs, link) ||
+        tensor(link).shape != shape || !can_hide(second, link))
+      return false;
+    const Chain& first = chains_.at(link);
+    Chain both = linked(first, link, second);
+    if (both.formula.steps.size() > kLongestChain || std::ssize(variables_of(both)) > kMostChainInputs ||
+        packets(both, shape) > packets(first, shape) + packets(second, shape) + kPacketsOfAPass)
+      return false;
+
+    const Node& before = *producers_.of(link);
+    for (const TensorId id : before.inputs) --uses_[id];
+    for (const TensorId id : node.inputs) --uses_[id];
+    for (const TensorId id : both.inputs) ++uses_[id];
+    node.sources.insert(node.sources.begin(), before.sources.begin(), before.sources.end());
+    node.op = both.formula;
+    node.inputs = both.inputs;
+    second = std::move(both);
+    return true;
+  }
+
+  Graph& graph_;
+  const Machine& machine_;
+  Optimisations optimisations_;
+  Producers producers_;
+  std::vector<int> uses_;
+  std::map<TensorId, Chain> chains_;  // By their results.
+};
+
+}  // namespace
+
+void join_chains(Graph& graph, const Machine& machine, Optimisations optimisations) {
+  ChainJoiner(graph, machine, optimisations).run();
+}
+
+}  // namespace hexlane::passes

@@ -1,0 +1,80 @@
+#include "compiler_bridge/schedule/least_traffic.h"
+
+#include <set>
+
+namespace hexlane::schedule {
+namespace {
+
+// Exact where windows adjoin or lie apart, and otherwise too few.
+int64_t elements_touched(const kernels::Dimension& dimension, const std::vector<kernels::Axis>& axes) {
+  std::vector<kernels::Dimension::Term> terms = dimension.terms;
+  std::ranges::sort(terms, {}, [](const auto& term) { return std::abs(term.at(1)); });
+  Interval reach{dimension.offset, dimension.offset + dimension.window};
+  int64_t count = dimension.window;
+  for (const kernels::Dimension::Term& term : terms) {
+    const int64_t points = axes[term.axis].extent;
+    const int64_t travel = term.at(points - 1);
+    if (std::abs(term.at(1)) < reach.size()) {
+      if (count == reach.size()) count += std::abs(travel);
+    } else if (term.divisor == 1) {
+      count *= points;
+    }
+    (travel < 0 ? reach.begin : reach.end) += travel;
+  }
+  const int64_t outside =
+      std::max<int64_t>(0, -reach.begin) + std::max<int64_t>(0, reach.end - dimension.extent);
+  return std::max<int64_t>(0, count - outside);
+}
+
+int64_t bytes_touched(const kernels::Operand& operand, const kernels::TiledKernel& kernel) {
+  if (operand.stays_home) return 0;  // Indices decide.
+  int64_t bytes = operand.element_bytes;
+  for (const kernels::Dimension& dimension : operand.dimensions)
+    bytes *= elements_touched(dimension, kernel.axes);
+  return bytes;
+}
+
+class TrafficCounter {
+ public:
+  TrafficCounter(const Job& job, const MemoryPlan& memory)
+      : job_(job), memory_(memory), counted_(job.graph.tensors.size()) {}
+
+  int64_t count(const LayerPlan& layer) {
+    int64_t activations = 0;
+    int64_t packed_constants = 0;
+    for (const kernels::Operand& operand : layer.kernel->operands) {
+      const graph::TensorId root = job_.root_of(operand);
+      const bool writes = &operand == &layer.kernel->operands.back();
+      if (!job_.usage[root].is_fixed || memory_.is_kept(root)) continue;
+      if (!writes && job_.usage[root].writes.size() > 0) continue;
+      // Results lie side by side, whereas two readers may want the same bytes.
+      const int64_t touched = bytes_touched(operand, *layer.kernel) + (writes ? counted_[root] : 0);
+      const int64_t total = std::clamp(touched, counted_[root], job_.bytes_of(root));
+      (job_.is_constant(root) ? packed_constants : activations) +=
+          total - std::exchange(counted_[root], total);
+    }
+    // A kernel's padding and tables are its own choice.
+    int64_t constants = 0;
+    for (const graph::TensorId input : layer.node.inputs) {
+      if (job_.is_constant(input) && seen_.insert(input).second) constants += job_.bytes_of(input);
+    }
+    return activations + std::min(constants, packed_constants);
+  }
+
+ private:
+  const Job& job_;
+  const MemoryPlan& memory_;
+  std::vector<int64_t> counted_;  // By root.
+  std::set<graph::TensorId> seen_;
+};
+
+}  // namespace
+
+std::vector<int64_t> least_dram_bytes(const Job& job, const MemoryPlan& memory, Interval part) {
+  TrafficCounter counter(job, memory);
+  std::vector<int64_t> bytes(job.layers.size());
+  for (int64_t layer = part.begin; layer < part.end; ++layer) bytes[layer] = counter.count(job.layers[layer]);
+  return bytes;
+}
+
+}  // namespace hexlane::schedule

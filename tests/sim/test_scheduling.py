@@ -1,0 +1,199 @@
+"""What the scheduler promises, on whole networks."""
+
+import random
+
+import numpy as np
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+
+from harness import hexlane, refusal, report, run_with
+from scaling import doublings, random_machine, random_network
+
+VOCODER = "builtin:vocoder"
+SMALL_BERT = "builtin:bert:layers=1,sequence=384,hidden=128,heads=4,ffn=256,vocabulary=100"
+SMALL_RESNET = "builtin:resnet50:image=128,width=25,classes=10"
+TWO_BLOCKS = "builtin:vocoder:layers=2,sequence=64,hidden=256,ffn=512"
+DMA_ALONE = """
+.scratch source, 16777216
+.data descriptors
+fetch: .descriptor src=source, dst=0, bytes=1048576, count0=16, src_stride0=1048576
+.code
+  mov r3, fetch
+  dma.start e0, r3, r0, r0
+  halt
+"""
+
+
+def timing(model, *options):
+    return report(model, "--timing-only", *options)
+
+
+def dram_bytes(figures):
+    return figures["dram"]["read_bytes"] + figures["dram"]["write_bytes"]
+
+
+def outputs_of(folder, model, *options):
+    figures = report(model, "--out", folder, *options)
+    return [np.load(folder / output["file"]).tobytes() for output in figures["outputs"]]
+
+
+def test_the_vocoder_fills_the_machine():
+    figures = timing(VOCODER)
+    blocks = 10 * (7 * 512 + 2 * 512 * 2048)
+    weights = 7 * 24 * 512 + blocks + 3 * 512 * 2048 + 2048 * 512
+    assert figures["units"]["matrix"]["mac_utilisation"] >= 0.55
+    assert dram_bytes(figures) <= 1.15 * (weights + 144 * 192 + 1152 * 512)
+
+
+def test_a_large_product_from_dram_keeps_the_array_busy():
+    assert 4096**3 / 16384 / timing("builtin:gemm:4096x4096x4096")["cycles"] >= 0.9
+
+
+def test_decoding_draws_what_dma_alone_can(tmp_path):
+    stream = tmp_path / "stream.s"
+    stream.write_text(DMA_ALONE)
+    assert timing("builtin:llm-decode")["dram"]["gb_per_s"] >= 0.85 * timing(stream)["dram"]["gb_per_s"]
+
+
+def test_four_cores_are_three_times_as_fast():
+    one, four = (timing(VOCODER, "--set=dram.gb_per_s=400", f"--set=cores={cores}") for cores in (1, 4))
+    assert one["cycles"] >= 3 * four["cycles"]
+
+
+@pytest.mark.parametrize("cores", [2, 3, 7, 16])
+def test_cores_share_the_work_and_give_the_same_values(tmp_path, cores):
+    machine = ("--config=tiny", "--set=dram.gb_per_s=64")
+    several = (*machine, f"--set=cores={cores}")
+    assert outputs_of(tmp_path, TWO_BLOCKS, *several) == outputs_of(tmp_path, TWO_BLOCKS, *machine)
+    figures = timing(TWO_BLOCKS, *several)
+    assert sum(unit["busy_cycles"] > 0 for unit in figures["units"]["matrix"]["instances"]) == cores
+    assert figures["cycles"] < 0.7 * timing(TWO_BLOCKS, *machine)["cycles"]
+
+
+def test_cores_contend_for_dram():
+    product = ("builtin:gemm:1x4096x4096", "--set=cores=8")
+    assert timing(*product)["cycles"] >= 4096 * 4096 * 1478 / 50_000
+
+
+def test_one_layer_of_a_run_on_several_cores():
+    figures = report(TWO_BLOCKS, "--config=tiny", "--set=cores=4", "--layer=block1.pwconv1", "--check")
+    assert figures["check"]["passed"]
+    assert figures["macs"] == 384 * 256 * 512
+
+
+def test_scores_stay_out_of_dram():
+    scores = 4 * 384 * 384
+    tiled, whole = (
+        report(SMALL_BERT, "--set=tcm.kib=512", "--check", *off) for off in ((), ("--without=attention",))
+    )
+    assert whole["tcm"]["spilled_bytes"] >= scores
+    assert tiled["tcm"]["spilled_bytes"] < min(scores, whole["tcm"]["spilled_bytes"] - scores)
+
+
+def test_depth_first_spares_most_spills():
+    network = ("builtin:resnet50:image=320,width=25,classes=10", "--set=tcm.kib=384")
+    tiled, whole = report(*network, "--check"), timing(*network, "--without=depth-first")
+    assert tiled["tcm"]["spilled_bytes"] < whole["tcm"]["spilled_bytes"] / 2
+    assert tiled["cycles"] < whole["cycles"]
+
+
+@pytest.mark.parametrize("name", ["prefetch", "overlap", "tile-search", "all"])
+def test_each_switch_costs_cycles_and_is_said(name):
+    network = (SMALL_RESNET, "--set=dram.gb_per_s=100")
+    figures = report(*network, "--check", f"--without={name}")
+    assert figures["cycles"] > timing(*network)["cycles"]
+    assert any("compiled without" in sentence for sentence in figures["assumptions"])
+
+
+@pytest.mark.parametrize(
+    ("name", "network"),
+    [
+        ("fusion", TWO_BLOCKS),
+        ("tables", TWO_BLOCKS),
+        ("pipelining", SMALL_BERT),
+        ("mappings", "builtin:mobilenet_v2:image=96,classes=10"),
+    ],
+)
+def test_each_switch_of_the_kernels_costs_cycles(name, network):
+    options = ("--set=dram.gb_per_s=400", "--check")
+    assert report(network, *options, f"--without={name}")["cycles"] > report(network, *options)["cycles"]
+
+
+def test_addressing_spares_joining_the_scores():
+    network = "builtin:llm-prefill:context=512"
+    assert timing(network, "--without=addressing")["cycles"] > timing(network)["cycles"]
+
+
+@pytest.mark.parametrize("config", ["base", "tiny"])
+def test_pipelining_and_mappings_change_no_value(tmp_path, config):
+    for network in (SMALL_BERT, "builtin:mobilenet_v2:image=64,classes=10"):
+        plain = outputs_of(tmp_path, network, f"--config={config}", "--without=pipelining,mappings")
+        assert outputs_of(tmp_path, network, f"--config={config}") == plain
+
+
+def one_node(folder, operator, shape, *constants):
+    ends = [[helper.make_tensor_value_info(name, TensorProto.FLOAT16, shape)] for name in "xy"]
+    given = [numpy_helper.from_array(value, f"c{at}") for at, value in enumerate(constants)]
+    node = helper.make_node(operator, ["x", *(one.name for one in given)], ["y"])
+    graph = helper.make_graph([node], "one", *ends, given)
+    path = folder / "model.onnx"
+    path.write_bytes(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]).SerializeToString()
+    )
+    return path
+
+
+def test_a_table_of_halves_rounds_every_value_correctly(tmp_path):
+    x = np.tile(np.arange(2**16, dtype=np.uint16).view(np.float16), 4)
+    model = one_node(tmp_path, "Tanh", x.shape)
+    outputs, figures = run_with(tmp_path, model, {"x": x}, "--set=dram.gb_per_s=400")
+    with np.errstate(invalid="ignore"):
+        np.testing.assert_array_equal(outputs["y"], np.tanh(x.astype(np.float64)).astype(np.float16))
+    assert figures["dram"]["read_bytes"] > x.nbytes + 2**17
+    # Two gathers of 12 cycles for each 64 elements, on four contexts.
+    assert x.size / 64 * 24 / 4 <= figures["cycles"]
+    assert figures["cycles"] < timing(model, "--set=dram.gb_per_s=400", "--without=tables")["cycles"]
+
+
+def test_a_vector_for_each_pixel_costs_cycles_and_no_value(tmp_path):
+    x = np.random.default_rng(0).uniform(-1, 1, (1, 40, 40, 3)).astype(np.float16)
+    means = np.array([0.5, -0.25, 2], np.float16)
+    model = one_node(tmp_path, "Sub", x.shape, means)
+    outputs, figures = run_with(tmp_path, model, {"x": x}, "--set=vector.least_pixel_bytes=128")
+    np.testing.assert_array_equal(outputs["y"], x - means)
+    # A packet takes two cycles, and stores at most one vector.
+    assert figures["units"]["vector"]["busy_cycles"] >= 2 * 40 * 40
+
+
+def test_bad_switches_are_refused(tmp_path):
+    assert "no optimisation 'prefech'; there are depth-first" in refusal(
+        "run", VOCODER, "--without=overlap,prefech"
+    )
+    hexlane("compile", "builtin:gemm:8x8x8", "-o", tmp_path / "gemm.hlx")
+    assert "already compiled" in refusal("run", tmp_path / "gemm.hlx", "--without=all")
+
+
+def seeds(quick, full):
+    return [pytest.param(seed, marks=[pytest.mark.full] * (seed >= quick)) for seed in range(full)]
+
+
+@pytest.mark.parametrize("seed", seeds(8, 32))
+def test_random_networks_on_random_machines_pass_the_check(seed):
+    draw = random.Random(seed)
+    network, machine = random_network(draw), random_machine(draw)
+    figures = report(
+        f"builtin:{network}", "--check", *(f"--set={key}={value}" for key, value in machine.items())
+    )
+    peak = machine["cores"] * machine["matrix.m"] * machine["matrix.n"] * machine["matrix.k"]
+    assert figures["check"]["passed"]
+    assert figures["cycles"] >= figures["floor"]["cycles"] > 0
+    assert dram_bytes(figures) >= figures["floor"]["dram_bytes"]
+    assert figures["cycles"] >= figures["units"]["matrix"]["executed_macs"] / peak
+    assert figures["cycles"] >= dram_bytes(figures) * 1478 / (1000 * machine["dram.gb_per_s"])
+
+
+@pytest.mark.parametrize("first_seed", seeds(1, 6))
+def test_more_of_a_resource_is_not_slower(first_seed):
+    found = [one for seed in range(10) for one in doublings(10 * first_seed + seed)]
+    assert found
+    assert [str(one) for one in found if one.is_too_slow] == []
