@@ -62,8 +62,11 @@ SimulationResult simulate(const Program& program, const Machine& machine, const 
     rtl->close();
     result.outputs = rtl->memory().outputs();
   }
-  if (options.keeps_memory)
-    result.memory = std::make_shared<MemoryState>((rtl ? rtl->memory() : run.memory).save());
+  if (options.keeps_memory) {
+    MemoryState state = (rtl ? rtl->memory() : run.memory).save();
+    state.tcm_in_use = run.tcm_in_use();
+    result.memory = std::make_shared<MemoryState>(std::move(state));
+  }
   return result;
 }
 

@@ -15,8 +15,16 @@ namespace hexlane {
 
 // All that a program can have written.
 struct MemoryState {
-  std::vector<Bytes> tcm;         // By core.
-  std::map<int64_t, Bytes> dram;  // By the addresses of the writable regions.
+  struct Space {
+    std::map<int64_t, Bytes> pieces;     // By address. The rest is zeros.
+    std::map<int64_t, int64_t> unknown;  // Where ranges that a run without values left out begin and end.
+
+    bool operator==(const Space&) const = default;
+  };
+
+  std::vector<Space> tcm;  // By core.
+  Space dram;
+  std::vector<std::vector<Interval>> tcm_in_use;  // By core: what this launch or an earlier one wrote.
 };
 
 struct SimulationOptions {
@@ -28,6 +36,7 @@ struct SimulationOptions {
   std::optional<uint64_t> garbage_seed;      // Start registers and memory with noise in place of zeros.
   std::shared_ptr<const MemoryState> start;  // What an earlier program with the same regions left.
   bool keeps_memory = false;
+  bool has_run_before = false;  // `start` is this program's own, and threads begin at their second entries.
   std::vector<Observer*> observers;
   std::function<void(Cycle, int layer)> progress;
   RtlOptions rtl;  // With any block, the run is strict, and has values.

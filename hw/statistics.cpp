@@ -31,6 +31,7 @@ Counters& Counters::operator+=(const Counters& other) {
   dram.refetched_bytes += other.dram.refetched_bytes;
   packets += other.packets;
   matrix_macs += other.matrix_macs;
+  matrix_peak_cycles += other.matrix_peak_cycles;
   return *this;
 }
 

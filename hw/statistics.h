@@ -31,10 +31,12 @@ enum class Stall : uint8_t {
   kFeed,
   kDrain,
   kSetup,
+  kDramQueue,
+  kInterconnect,
 };
-inline constexpr std::array<std::string_view, 13> kStallNames{
-    "operand", "bank_conflict", "gather",       "branch", "token", "barrier", "queue_full",
-    "memory",  "scalar_issue",  "vector_issue", "feed",   "drain", "setup"};
+inline constexpr std::array<std::string_view, 15> kStallNames{
+    "operand",      "bank_conflict", "gather", "branch", "token", "barrier",    "queue_full",  "memory",
+    "scalar_issue", "vector_issue",  "feed",   "drain",  "setup", "dram_queue", "interconnect"};
 
 // An array that an enumeration indexes.
 template <typename Key, typename Value, size_t kSize>
@@ -78,7 +80,8 @@ struct Counters {
   PerUnit<TcmTraffic> tcm{};
   DramTraffic dram;
   int64_t packets = 0;
-  int64_t matrix_macs = 0;  // All that commands asked for, useful or not.
+  int64_t matrix_macs = 0;        // All that commands asked for, useful or not.
+  double matrix_peak_cycles = 0;  // What those would take at the peak rate of their number formats.
 
   Counters& operator+=(const Counters& other);
   TcmTraffic all_tcm() const;
@@ -90,6 +93,7 @@ struct LayerStatistics {
   Cycle first_cycle = 0;
   Cycle last_cycle = 0;
   int64_t tcm_peak_bytes = 0;
+  uint64_t cores = 0;  // A bit for each that touched memory for it.
 };
 
 struct InstanceStatistics {
@@ -118,6 +122,7 @@ struct Statistics {
   std::vector<LayerStatistics> layers;  // The first is for work outside any layer; then the program's.
   std::vector<InstanceStatistics> instances;
   int64_t tcm_peak_bytes = 0;    // In the fullest core.
+  int64_t resident_bytes = 0;    // Of TCM in all cores: left by an earlier launch, read, and never written.
   Cycle overlap_cycles = 0;      // The matrix unit and a vector context both busy, summed over cores.
   Cycle exposed_dma_cycles = 0;  // A transfer under way with neither of them busy, likewise.
   std::vector<ThreadProfile> profiles;

@@ -7,12 +7,17 @@ add_library(hexlane_sim STATIC
   debug/profile.cpp
   debug/state_text.cpp
   in_parts.cpp
+  launches.cpp
   model.cpp
   model_options.cpp
+  report/comparison.cpp
+  report/floors.cpp
   report/inspection.cpp
   report/json.cpp
+  report/layer_matching.cpp
   report/layers_csv.cpp
   report/report.cpp
+  report/saved_report.cpp
   report/summary.cpp
   run.cpp
   stress/campaign.cpp

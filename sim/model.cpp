@@ -43,6 +43,8 @@ Reading read_source(const ModelOptions& options, const Machine& machine) {
 }
 
 void check_options(const Source& source, const ModelOptions& options) {
+  if (options.iterations > 1 && !options.layer.empty())
+    refuse("--layer cannot go with --iterations: a layer by itself may overwrite what it would read again");
   if (options.precision.weight_block != 0 &&
       options.precision.precision.value_or(Precision::kW4A16) != Precision::kW4A16)
     refuse("--weight-block applies only to --precision w4a16");
@@ -97,7 +99,8 @@ Model load_model(const ModelOptions& options, const Machine& machine) {
       at_place(options.model, [&] { settle_precision(imported->graph, reading.keeps_types, options); });
     }
     model.compilation =
-        compile(imported->graph, machine, {options.layer, Optimisations::without(options.without)});
+        compile(imported->graph, machine,
+                {options.layer, Optimisations::without(options.without), options.iterations > 1});
     model.graph = std::move(imported->graph);
   } else {
     model.compilation.program = std::move(std::get<Program>(source));

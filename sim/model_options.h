@@ -13,6 +13,7 @@ struct ModelOptions {
   uint64_t seed = 0;
   std::string layer;                 // The one to run by itself, if any.
   std::vector<std::string> without;  // Optimisations, by name.
+  int64_t iterations = 1;            // With more, constants stay in TCM where they fit.
 };
 
 // The result refers to `options`.

@@ -52,7 +52,19 @@ RunResult run(const Model& model, const Machine& machine, const RunOptions& opti
   settings.taps = options.check;
   if (!model.graph && settings.max_cycles == kNever) settings.max_cycles = kDefaultCycleLimit;
   const double start = cpu_seconds();
-  result.simulation = simulate_in_parts(model, machine, result.inputs, settings);
+  const Launches launches{options.iterations, model.graph.has_value()};
+  if (launches.count > 1) {
+    LaunchResults all = simulate_launches(program, machine, result.inputs, settings, launches);
+    result.simulation = std::move(all.last);
+    result.iterations = launches.count;
+    result.launches_simulated = all.simulated;
+    result.first_cycles = all.first_cycles;
+    if (options.check && all.outputs_changed)
+      result.mismatches.emplace_back("the outputs of the first launch differ from those of the last");
+  } else {
+    result.simulation = simulate_in_parts(model, machine, result.inputs, settings);
+    result.first_cycles = result.simulation.statistics.cycles;
+  }
   result.simulate_seconds = cpu_seconds() - start;
 
   if (options.check && model.graph) {
@@ -66,7 +78,8 @@ RunResult run(const Model& model, const Machine& machine, const RunOptions& opti
                              result.inputs,
                              settings,
                              result.simulation.outputs,
-                             model.compilation.before || model.compilation.after};
+                             model.compilation.before || model.compilation.after,
+                             launches};
   std::ranges::move(compare_outputs(finished, expected, options.tolerance),
                     std::back_inserter(result.mismatches));
   if (options.find_uninitialised)

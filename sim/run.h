@@ -11,6 +11,7 @@ struct RunOptions {
   std::vector<std::string> expected;  // The same, for outputs.
   double tolerance = 0;
   uint64_t seed = 0;
+  int64_t iterations = 1;
   bool check = false;
   bool find_uninitialised = false;
   SimulationOptions simulation;
@@ -18,7 +19,10 @@ struct RunOptions {
 
 struct RunResult {
   std::vector<Bytes> inputs;
-  SimulationResult simulation;
+  SimulationResult simulation;  // Of the last launch.
+  int64_t iterations = 1;
+  int64_t launches_simulated = 1;
+  Cycle first_cycles = 0;
   std::optional<reference::CheckResult> check;
   std::vector<std::string> assumptions;
   std::vector<std::string> mismatches;  // With any of these, the run has failed.

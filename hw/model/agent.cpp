@@ -94,6 +94,7 @@ bool Agent::keep_in_step_for_dram() {
 Cycle Agent::access_dram(Initiator<DramRequest>& port, Interval range, bool writes, Cycle cycle, int layer) {
   DramRequest request{core_, range.begin, range.size(), writes, cycle, &run_.counters(layer).dram};
   port.send(request);
+  dram_limit_ = request.held_by;
   return request.cycle;
 }
 

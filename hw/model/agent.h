@@ -62,6 +62,7 @@ class Agent : public sc_core::sc_module {
   // another of its users is due. True if that was not so before.
   bool keep_in_step_for_dram();
   Cycle access_dram(Initiator<DramRequest>& port, Interval range, bool writes, Cycle cycle, int layer);
+  Stall dram_limit() const { return dram_limit_; }  // What held up the latest of those.
   void count_dram_use(const DramRegion* region, int64_t bytes, bool writes);
 
   void enter_layer(int layer);
@@ -96,6 +97,7 @@ class Agent : public sc_core::sc_module {
   int64_t period_;
   Cycle window_;
   bool uses_dram_ = false;
+  Stall dram_limit_ = Stall::kMemory;
   Cycle due_at_ = kNever;
   sc_core::sc_event wake_;
   VectorClock known_;

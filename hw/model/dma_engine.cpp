@@ -112,7 +112,7 @@ void DmaEngine::fetch_descriptor(Cycle horizon) {
 
 // The cost must not depend on the index, so the run is timed as if it came from a random row.
 void DmaEngine::read_index(Moving& moving, Cycle horizon) {
-  delayed(place_free_at_.front(), Stall::kMemory);
+  delayed(place_free_at_.front(), dram_limit());
   if (!read_tcm(chains_.indices().range(moving.run.position(), 1), horizon)) return;
   moving.timed_row = static_cast<int64_t>(random_word(0, indices_read_++) % chains_.indices().rows);
   mark_active(layer_, now_, now_ + 1);
@@ -129,7 +129,7 @@ void DmaEngine::issue_burst(Moving& moving, Cycle horizon) {
   const int64_t width = machine_.dma.burst_bytes;
   const int64_t bytes = std::min(moving.transfer.run_bytes - moving.done_bytes,
                                  width - ((from_dram ? source : destination) & (width - 1)));
-  delayed(place_free_at_.front(), Stall::kMemory);
+  delayed(place_free_at_.front(), dram_limit());
   Cycle ready_at = now_ + 1;
   if (from_dram) {
     ready_at = access_dram(dram_, {source, source + bytes}, false, now_, layer_);
@@ -223,7 +223,7 @@ void DmaEngine::mark_active(int layer, Cycle begin, Cycle end) {
 }
 
 void DmaEngine::finish() {
-  delayed(landed_at_, Stall::kMemory);
+  delayed(landed_at_, dram_limit());
   hand_in(now_);
 }
 

@@ -24,13 +24,13 @@ void Dram::serve(DramRequest& request) {
   Tick done = 0;
   for (int64_t address = start & -config_.burst_bytes; address < start + request.bytes;
        address += config_.burst_bytes) {
-    done = std::max(done, serve_burst(address, request.cycle * kTicksPerCycle, *request.traffic));
+    done = std::max(done, serve_burst(address, request));
     (request.writes ? request.traffic->write_bytes : request.traffic->read_bytes) += config_.burst_bytes;
   }
   request.cycle = ceil_div(done, kTicksPerCycle);
 }
 
-Dram::Tick Dram::serve_burst(int64_t address, Tick arrival, DramTraffic& traffic) {
+Dram::Tick Dram::serve_burst(int64_t address, DramRequest& request) {
   // Both maps are skewed, so that power-of-two strides still spread over channels and banks.
   const int64_t row = address / (config_.row_bytes * config_.channels);
   const int64_t channel = (address / config_.stripe_bytes + row) % config_.channels;
@@ -38,12 +38,17 @@ Dram::Tick Dram::serve_burst(int64_t address, Tick arrival, DramTraffic& traffic
   Tick& place = place_free_at_[next_place_];
   if (++next_place_ == place_free_at_.size()) next_place_ = 0;
 
+  const Tick arrival = request.cycle * kTicksPerCycle;
+  // A wait of one burst is only a matter of phase, and a request's own bursts are no queue.
+  if (const Tick wait = std::max(place, bus_free_at_[channel]) - arrival;
+      wait > burst_time_ && address + kDramBase <= request.address)
+    request.note_wait(wait / kTicksPerCycle, Stall::kDramQueue);
   Tick ready = std::max(arrival, place);
   // A controller serves the queued bursts of a row together, so a row that still has some is a hit too.
   auto* visit = std::ranges::find(bank, row, &Visit::row);
   if (visit == bank.end() || (visit != bank.begin() && visit->until <= ready)) {
     ready = std::max(ready, bank[0].until) + row_miss_time_;
-    ++traffic.row_misses;
+    ++request.traffic->row_misses;
   }
   visit = std::min(visit, &bank.back());
   std::rotate(bank.begin(), visit, visit + 1);

@@ -15,6 +15,14 @@ struct DramRequest {
   bool writes;
   Cycle cycle;  // When it is sent; on return, when its answer is back, or kNever if that is told later.
   DramTraffic* traffic;
+  Cycle queued = 0;                // On return: its longest wait behind others, if that was a real queue,
+  Stall held_by = Stall::kMemory;  // and where that was.
+
+  void note_wait(Cycle cycles, Stall cause) {
+    if (cycles <= queued) return;
+    queued = cycles;
+    held_by = cause;
+  }
 };
 
 // Channels that serve bursts in the order of arrival, each with banks that keep one row open.
@@ -33,7 +41,7 @@ class Dram : public sc_core::sc_module, public Target<DramRequest> {
   using Bank = std::array<Visit, 4>;  // Its latest rows; the first is the open one.
 
   void serve(DramRequest& request) override;
-  Tick serve_burst(int64_t address, Tick arrival, DramTraffic& traffic);
+  Tick serve_burst(int64_t address, DramRequest& request);
 
   const Machine::Dram& config_;
   Tick burst_time_;

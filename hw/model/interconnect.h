@@ -14,6 +14,7 @@ class Interconnect : public sc_core::sc_module, public Target<DramRequest> {
       : sc_module(name),
         Target("cores"),
         config_(machine.interconnect),
+        dram_bytes_per_cycle_(machine.dram_bytes_per_cycle()),
         dram_("dram", dram),
         links_(machine.cores) {}
 
@@ -37,11 +38,16 @@ class Interconnect : public sc_core::sc_module, public Target<DramRequest> {
   }
 
   void carry_data(DramRequest& request, Cycle& free_at) const {
-    request.cycle = free_at =
-        std::max(request.cycle, free_at) + ceil_div(request.bytes, config_.bytes_per_cycle);
+    const Cycle beats = ceil_div(request.bytes, config_.bytes_per_cycle);
+    // Answers from several channels arrive out of order, so a wait only counts if the link is the reason.
+    const bool is_narrower = static_cast<double>(config_.bytes_per_cycle) < dram_bytes_per_cycle_;
+    if (is_narrower && free_at - request.cycle > beats)
+      request.note_wait(free_at - request.cycle, Stall::kInterconnect);
+    request.cycle = free_at = std::max(request.cycle, free_at) + beats;
   }
 
   const Machine::Interconnect& config_;
+  double dram_bytes_per_cycle_;
   Initiator<DramRequest> dram_;
   std::vector<Link> links_;
 };

@@ -34,8 +34,11 @@ void MatrixState::multiply(int64_t a, int64_t b) {
   }
   check_shape();
   unit_.check_time_left(tiles() * registers_.taps() * ceil_div(registers_.depth, array.k));
-  run.counters(unit_.layer_).matrix_macs +=
-      registers_.all_rows() * registers_.columns * registers_.taps() * registers_.depth;
+  const int64_t macs = registers_.all_rows() * registers_.columns * registers_.taps() * registers_.depth;
+  Counters& counters = run.counters(unit_.layer_);
+  counters.matrix_macs += macs;
+  counters.matrix_peak_cycles += static_cast<double>(macs * registers_.passes(run.machine)) /
+                                 static_cast<double>(run.machine.macs_per_cycle());
   for (const int64_t base : {a, b}) run.memory.check_tcm({base, base});
   touch(registers_.a_regions(a), false);
   touch(registers_.b_regions(b), false);

@@ -6,6 +6,38 @@
 #include "isa/support/random.h"
 
 namespace hexlane::model {
+namespace {
+
+// Most of a large memory is never touched, and so costs nothing to hand on.
+void save_pieces(MemoryState::Space& space, Interval range, const uint8_t* bytes) {
+  static constexpr std::array<uint8_t, 1 << 14> kZeros{};
+  for (int64_t at = 0; at < range.size(); at += std::ssize(kZeros)) {
+    const int64_t size = std::min(std::ssize(kZeros), range.size() - at);
+    if (std::memcmp(bytes + at, kZeros.data(), size) != 0)
+      space.pieces.try_emplace(range.begin + at, bytes + at, bytes + at + size);
+  }
+}
+
+void add_unknown(MemoryState::Space& space, Interval range) {
+  if (!space.unknown.empty() && space.unknown.rbegin()->second == range.begin) {
+    space.unknown.rbegin()->second = range.end;
+  } else {
+    space.unknown.emplace(range.begin, range.end);
+  }
+}
+
+// Calls `visit(part, is_unknown)` for each stretch of equal flags.
+template <typename Visit>
+void for_each_stretch(const uint8_t* flags, int64_t bytes, Visit visit) {
+  for (int64_t at = 0; at < bytes;) {
+    const auto* change = static_cast<const uint8_t*>(std::memchr(flags + at, flags[at] ^ 1, bytes - at));
+    const int64_t end = change == nullptr ? bytes : change - flags;
+    visit(Interval{at, end}, flags[at] != 0);
+    at = end;
+  }
+}
+
+}  // namespace
 
 Pages::Pages(int64_t bytes) : data_(nullptr, Unmap{static_cast<size_t>(bytes)}) {
   if (bytes == 0) return;
@@ -21,7 +53,7 @@ Memory::Memory(const Program& program, const Machine& machine, const SimulationO
     : program_(program), values_(options.values), tcm_bytes_(machine.tcm_bytes()) {
   const auto allocate = [&](int64_t bytes, int64_t salt) {
     Pages pages(bytes);
-    if (options.garbage_seed)
+    if (options.garbage_seed && !options.start)
       fill_with_noise(std::span(pages.data(), bytes), random_word(*options.garbage_seed, salt));
     return pages;
   };
@@ -39,20 +71,39 @@ Memory::Memory(const Program& program, const Machine& machine, const SimulationO
 }
 
 MemoryState Memory::save() const {
-  MemoryState state;
-  for (const Tcm& core : cores_) state.tcm.emplace_back(core.bytes.data(), core.bytes.data() + tcm_bytes_);
+  MemoryState state{.tcm = std::vector<MemoryState::Space>(cores_.size())};
+  const auto saver = [&](MemoryState::Space& space, int64_t core) {
+    return [this, &space, core](Interval part, bool is_unknown) {
+      if (is_unknown && !values_) {
+        add_unknown(space, part);
+      } else {
+        save_pieces(space, part, readable(core, part));
+      }
+    };
+  };
+  for (int64_t core = 0; core < std::ssize(cores_); ++core) {
+    if (values_) {
+      save_pieces(state.tcm[core], {0, tcm_bytes_}, tcm(core));
+    } else {
+      for_each_stretch(cores_[core].unknown.data(), tcm_bytes_, saver(state.tcm[core], core));
+    }
+  }
   for (const auto& [address, stored] : dram_) {
-    if (stored.region->is_writable())
-      state.dram.try_emplace(address, stored.bytes.data(), stored.bytes.data() + stored.region->bytes);
+    if (stored.region->is_writable() && stored.region->bytes > 0)
+      unknown_dram_.for_each(stored.region->range(), saver(state.dram, 0));
   }
   return state;
 }
 
 void Memory::restore(const MemoryState& state) {
-  for (size_t core = 0; core < std::min(cores_.size(), state.tcm.size()); ++core)
-    std::ranges::copy(state.tcm[core], cores_[core].bytes.data());
-  for (const auto& [address, bytes] : state.dram)
-    std::ranges::copy(bytes, writable(0, {address, address + std::ssize(bytes)}));
+  const auto restore_space = [&](const MemoryState::Space& space, int64_t core) {
+    for (const auto& [address, bytes] : space.pieces)
+      std::ranges::copy(bytes, writable(core, {address, address + std::ssize(bytes)}));
+    for (const auto& [begin, end] : space.unknown) set_known(core, {begin, end}, false);
+  };
+  for (int64_t core = 0; core < std::min(std::ssize(cores_), std::ssize(state.tcm)); ++core)
+    restore_space(state.tcm[core], core);
+  restore_space(state.dram, 0);
 }
 
 void Memory::load_inputs(const std::vector<Bytes>& inputs) {

@@ -33,6 +33,9 @@ Run::Run(const Program& code, const Machine& chip, const SimulationOptions& sett
       spans(chip.vector.contexts),
       tcm_shadows_(cores_in_use) {
   statistics.layers.resize(program.layers.size() + 1);
+  for (int64_t core = 0; options.has_run_before && core < cores_in_use; ++core) {
+    for (const Interval range : options.start->tcm_in_use.at(core)) tcm_shadows_[core].inherit(range);
+  }
   if (!options.taps || !options.values) return;
   for (const TappedTensor& tensor : program.tapped) tapped_.emplace_back(tensor.bytes);
   for (const Tap& tap : program.taps) taps_.emplace(std::tuple(tap.core, tap.token, tap.count), &tap);
@@ -43,6 +46,7 @@ std::string Run::describe(int64_t packet, int layer) const {
 }
 
 void Run::record(int64_t core, const Touch& touch, const Access& access, const VectorClock& known) {
+  statistics.layers[access.layer + 1].cores |= uint64_t{1} << core;
   const bool in_dram = is_dram(touch.region.address);
   const auto outcome =
       (in_dram ? dram_shadow_ : tcm_shadows_[core]).record(touch.region.extent(), access, known);
@@ -68,6 +72,12 @@ void Run::fire_taps(int64_t core, int token, int64_t count) {
   }
 }
 
+std::vector<std::vector<Interval>> Run::tcm_in_use() const {
+  std::vector<std::vector<Interval>> ranges(tcm_shadows_.size());
+  std::ranges::transform(tcm_shadows_, ranges.begin(), &ShadowMemory::in_use);
+  return ranges;
+}
+
 SimulationResult Run::conclude() {
   for (const InstanceStatistics& instance : statistics.instances) {
     statistics.cycles = std::max(statistics.cycles, instance.finished_at);
@@ -75,6 +85,7 @@ SimulationResult Run::conclude() {
   spans.apportion(statistics.cycles, statistics.layers);
   for (const LayerStatistics& layer : statistics.layers) statistics.totals += layer.counters;
   for (ShadowMemory& shadow : tcm_shadows_) {
+    statistics.resident_bytes += shadow.resident_bytes();
     const std::map<Cycle, int64_t> live = shadow.live_bytes();
     statistics.tcm_peak_bytes = std::max(statistics.tcm_peak_bytes, peak_between(live, 0, kNever));
     for (LayerStatistics& layer : statistics.layers) {

@@ -38,6 +38,7 @@ struct Run {
 
   void fire_taps(int64_t core, int token, int64_t count);
   SimulationResult conclude();
+  std::vector<std::vector<Interval>> tcm_in_use() const;
 
   const Program& program;
   const Machine& machine;

@@ -44,7 +44,25 @@ void ShadowMemory::end_life(const Cell& cell, int64_t bytes, Cycle overwritten_a
   live_changes_[end] -= bytes;
 }
 
+int64_t ShadowMemory::resident_bytes() const {
+  int64_t bytes = 0;
+  cells_.for_each({0, kAddressLimit}, [&](Interval part, const Cell& cell) {
+    if (cell.is_inherited && !cell.readers.empty()) bytes += part.size();
+  });
+  return bytes;
+}
+
+std::vector<Interval> ShadowMemory::in_use() const {
+  std::vector<Interval> ranges;
+  cells_.for_each({0, kAddressLimit}, [&](Interval part, const Cell& cell) {
+    if (cell.is_inherited || cell.writer.agent >= 0) ranges.push_back(part);
+  });
+  coalesce(ranges);
+  return ranges;
+}
+
 std::map<Cycle, int64_t> ShadowMemory::live_bytes() {
+  live_changes_[0] += resident_bytes();
   cells_.for_each({0, kAddressLimit},
                   [&](Interval part, const Cell& cell) { end_life(cell, part.size(), kNever); });
   int64_t live = 0;

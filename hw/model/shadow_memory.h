@@ -37,13 +37,20 @@ class ShadowMemory {
   // `known` is what has finished as far as the accessing agent can tell.
   Outcome record(Interval range, const Access& access, const VectorClock& known);
 
-  // Bytes that are written and still to be read, from each cycle at which that changes. Call it last.
+  // An earlier launch wrote these bytes. Those that this one reads and never writes are resident.
+  void inherit(Interval range) { cells_.assign(range, {.is_inherited = true}); }
+  int64_t resident_bytes() const;
+  std::vector<Interval> in_use() const;  // Written or inherited.
+
+  // Bytes that are resident, or written and still to be read, from each cycle at which that changes.
+  // Call it last.
   std::map<Cycle, int64_t> live_bytes();
 
  private:
   struct Cell {
     Access writer;
     std::vector<Access> readers;  // The latest of each agent.
+    bool is_inherited = false;
   };
 
   void end_life(const Cell& cell, int64_t bytes, Cycle overwritten_at);

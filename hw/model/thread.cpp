@@ -29,7 +29,7 @@ Thread::Thread(const sc_core::sc_module_name& name, Run& run, Identity identity,
         std::make_unique<Initiator<Command>>(fmt::format("dma{}", engines_.size()).c_str(), *engine));
   }
   sees_own_accesses_ = true;
-  packet_ = entry.packet;
+  packet_ = run.options.has_run_before ? entry.again.value_or(entry.packet) : entry.packet;
   scalars_[1] = entry.thread;
   scalars_[2] = entry.core;
   if (context_ && run.options.garbage_seed) {

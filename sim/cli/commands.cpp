@@ -7,6 +7,7 @@
 #include "isa/program/program_file.h"
 #include "isa/support/error.h"
 #include "isa/support/files.h"
+#include "sim/report/comparison.h"
 #include "sim/report/inspection.h"
 #include "sim/report/json.h"
 
@@ -30,6 +31,8 @@ void print(std::string_view text) {
 
 ExitStatus compile(const Arguments& arguments) {
   const sim::Model model = sim::load_model(arguments.model, machine_of(arguments));
+  if (arguments.model.iterations > 1 && !model.graph)
+    refuse("{}: a program is already compiled, so --iterations applies only to running it", model.name);
   for (const std::string& assumption : model.program().assumptions)
     fmt::print(stderr, "hexlane: {}\n", assumption);
   return save(model.program(), arguments.out);
@@ -69,6 +72,12 @@ ExitStatus inspect(const Arguments& arguments) {
   } else {
     print(arguments.stage == "lowered" ? model.compilation.lowered_text : model.compilation.schedule_text);
   }
+  return kSuccess;
+}
+
+ExitStatus compare(const Arguments& arguments) {
+  const sim::SavedReport first = sim::read_report(arguments.reports[0]);
+  print(sim::format_comparison(first, sim::read_report(arguments.reports[1])));
   return kSuccess;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,6 +30,7 @@ struct Arguments {
   std::string wave_cycles;
   int64_t instance = 0;
   std::string stage;
+  std::array<std::string, 2> reports;
   bool list_presets = false;
 
   struct Stress {
@@ -47,6 +49,7 @@ ExitStatus compile(const Arguments& arguments);
 ExitStatus assemble(const Arguments& arguments);
 ExitStatus disassemble(const Arguments& arguments);
 ExitStatus inspect(const Arguments& arguments);
+ExitStatus compare(const Arguments& arguments);
 ExitStatus configs(const Arguments& arguments);
 ExitStatus rtl_sources(const Arguments& arguments);
 ExitStatus rtl_export(const Arguments& arguments);

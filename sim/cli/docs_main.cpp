@@ -9,6 +9,7 @@
 #include "compiler_bridge/import/qnn/qnn_model.h"
 #include "compiler_bridge/import/tflite/tflite.h"
 #include "compiler_bridge/import/tosa/tosa.h"
+#include "compiler_bridge/optimisations.h"
 #include "isa/machine/machine.h"
 #include "isa/packet_rules.h"
 #include "isa/semantics/matrix_registers.h"
@@ -95,6 +96,12 @@ std::string config_keys() {
   return text;
 }
 
+std::string optimisations() {
+  std::string text = heading({"Name", "What it does"});
+  for (const auto& [name, meaning] : kOptimisations) text += row({code(name), std::string(meaning)});
+  return text;
+}
+
 template <typename... Operators>
 std::string operator_rows(const std::variant<Operators...>*) {
   const auto describe = []<typename Operator>(const Operator*) {
@@ -129,6 +136,7 @@ void refresh(const std::string& path) {
       {"classes", classes},
       {"matrix registers", matrix_registers},
       {"config keys", config_keys},
+      {"optimisations", optimisations},
       {"graph operators", graph_operators},
       {"onnx operators", source_operators<onnx_import::operators>},
       {"tflite operators", source_operators<tflite::operators>},

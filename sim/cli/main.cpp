@@ -62,6 +62,12 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
       ->type_name("N");
 }
 
+void add_iterations(CLI::App& command, Arguments& arguments, const char* help) {
+  command.add_option("--iterations", arguments.model.iterations, help)
+      ->type_name("N")
+      ->check(CLI::Range(int64_t{1}, int64_t{1'000'000'000}).description(""));
+}
+
 void add_cycle_limit(CLI::App& command, Arguments& arguments) {
   command
       .add_option("--max-cycles", arguments.run.simulation.max_cycles,
@@ -80,6 +86,7 @@ void add_run_options(CLI::App& command, Arguments& arguments) {
       .add_option("--layer", arguments.model.layer,
                   "Time this layer by itself; the model computes the others")
       ->type_name("NAME");
+  add_iterations(command, arguments, "Launch N times, keeping what fits in TCM; report the last");
   command.add_flag("--strict", simulation.strict, "Arbitrate every bank in every cycle; slower");
   add_cycle_limit(command, arguments);
   command.add_option("--out", arguments.out, "Write report.json, layers.csv and outputs/<name>.npy")
@@ -200,6 +207,7 @@ int parse_and_run(int argc, char** argv) {
 
   CLI::App& compiler = add_command("compile", "Lower a graph to a program", compile);
   add_model_options(compiler, arguments);
+  add_iterations(compiler, arguments, "Above 1: keep the constants that fit in TCM between launches");
   compiler.add_option("-o,--output", arguments.out, "The program to write")
       ->type_name("FILE.hlx")
       ->required();
@@ -218,8 +226,13 @@ int parse_and_run(int argc, char** argv) {
   CLI::App& inspector =
       add_command("inspect", "Describe a model, or print a stage of its compilation", inspect);
   add_model_options(inspector, arguments);
+  add_iterations(inspector, arguments, "As for compile");
   inspector.add_option("--stage", arguments.stage, "The stage to print")
       ->check(CLI::IsMember({"graph", "lowered", "schedule", "program"}));
+
+  CLI::App& comparer = add_command("compare", "Say where two runs differ", compare);
+  comparer.add_option("A", arguments.reports[0], "A report.json, or the folder of --out")->required();
+  comparer.add_option("B", arguments.reports[1], "Another")->required();
 
   CLI::App& lister = add_command("configs", "List the presets, or print a resolved machine", configs);
   const auto* config = lister.add_option("config", arguments.config, "A preset or a YAML file");

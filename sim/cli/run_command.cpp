@@ -53,6 +53,7 @@ sim::RunResult run_watched(const Arguments& arguments, const sim::Model& model, 
                      });
   sim::RunOptions options = arguments.run;
   options.seed = arguments.model.seed;
+  options.iterations = arguments.model.iterations;
   options.inputs = arguments.model.inputs;
   options.simulation.rtl = rtl_options(arguments);
   options.simulation.strict |= !options.simulation.rtl.blocks.empty();

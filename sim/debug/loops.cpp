@@ -10,7 +10,8 @@ struct ControlFlow {
 
 ControlFlow trace_flow(const Program& program) {
   ControlFlow flow;
-  for (const Entry& entry : program.entries) flow.roots.insert(entry.packet);
+  for (const Entry& entry : program.entries)
+    flow.roots.insert({entry.packet, entry.again.value_or(entry.packet)});
   std::array<int64_t, kHardwareLoops> starts{-1, -1};
   for (int64_t at = 0; at < std::ssize(program.packets); ++at) {
     const Packet& packet = program.packets[at];

@@ -25,7 +25,7 @@ std::vector<std::string> with_culprits(const FinishedRun& run, const std::vector
   LastWriters writers(run.program);
   SimulationOptions options = quiet(run.options);
   options.observers = {&writers};
-  if (!run.is_one_layer) simulate(run.program, run.machine, run.inputs, options);
+  if (!run.is_one_layer) simulate_launches(run.program, run.machine, run.inputs, options, run.launches);
   std::vector<std::string> messages;
   messages.reserve(findings.size());
   for (const Finding& finding : findings)
@@ -88,7 +88,7 @@ std::vector<std::string> find_uninitialised_outputs(const FinishedRun& run) {
     options.garbage_seed = seed;
     std::vector<Bytes> outputs;
     try {
-      outputs = simulate(run.program, run.machine, run.inputs, options).outputs;
+      outputs = simulate_launches(run.program, run.machine, run.inputs, options, run.launches).last.outputs;
     } catch (const Fault& error) {
       return {fmt::format("uninitialised bytes steer the program; with noise in them: {}", error.what())};
     }

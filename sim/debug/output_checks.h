@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "hw/simulation.h"
+#include "sim/launches.h"
 
 namespace hexlane::sim {
 
@@ -15,6 +15,7 @@ struct FinishedRun {
   const SimulationOptions& options;
   const std::vector<Bytes>& outputs;
   bool is_one_layer = false;  // Other programs had a hand in the outputs, so they cannot be traced back.
+  Launches launches;
 };
 
 // A message for each output, by index, that is further than `tolerance` from what is expected of it.

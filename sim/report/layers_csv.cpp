@@ -11,6 +11,11 @@ constexpr std::pair<const char*, const char*> kColumns[] = {
     {"name", "/name"},
     {"cycles", "/cycles"},
     {"bound", "/bound"},
+    {"main_stall", "/main_stall"},
+    {"compute_floor_cycles", "/floor/compute_cycles"},
+    {"memory_floor_cycles", "/floor/memory_cycles"},
+    {"floor_distance", "/floor/distance"},
+    {"cores", "/cores"},
     {"first_cycle", "/first_cycle"},
     {"last_cycle", "/last_cycle"},
     {"macs", "/macs"},
@@ -25,9 +30,20 @@ constexpr std::pair<const char*, const char*> kColumns[] = {
     {"tcm_peak_bytes", "/tcm/peak_bytes"},
     {"spilled_bytes", "/tcm/spilled_bytes"},
     {"refetched_bytes", "/tcm/refetched_bytes"},
+    {"matrix_token_stall_cycles", "/units/matrix/stall_cycles/token"},
+    {"matrix_feed_stall_cycles", "/units/matrix/stall_cycles/feed"},
+    {"matrix_drain_stall_cycles", "/units/matrix/stall_cycles/drain"},
+    {"vector_operand_stall_cycles", "/units/vector/stall_cycles/operand"},
+    {"vector_bank_conflict_stall_cycles", "/units/vector/stall_cycles/bank_conflict"},
+    {"dma_setup_stall_cycles", "/units/dma/stall_cycles/setup"},
+    {"dma_memory_stall_cycles", "/units/dma/stall_cycles/memory"},
+    {"dma_dram_queue_stall_cycles", "/units/dma/stall_cycles/dram_queue"},
+    {"dma_interconnect_stall_cycles", "/units/dma/stall_cycles/interconnect"},
+    {"tiling", "/tiling"},
     {"nodes", "/nodes"}};
 
 std::string cell(const Json& value) {
+  if (value.is_null()) return "";
   if (value.is_number()) return value.dump();
   const std::string text = value.is_array() ? join(value, " ") : value.get<std::string>();
   // A spreadsheet would run a cell that starts like a formula.
@@ -43,7 +59,10 @@ std::string format_layers_csv(const Json& report) {
   for (const auto& [name, path] : kColumns) text.append(name).append(",");
   text += "schema\n";
   for (const Json& layer : report["layers"]) {
-    for (const auto& [name, path] : kColumns) text.append(cell(layer[Json::json_pointer(path)])).append(",");
+    for (const auto& [name, path] : kColumns) {
+      const Json::json_pointer pointer(path);  // A cause that never stalled is not in the report.
+      text.append(layer.contains(pointer) ? cell(layer[pointer]) : "0").append(",");
+    }
     text.append(cell(report["schema"])).append("\n");
   }
   return text;

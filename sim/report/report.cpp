@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
 #include <nlohmann/json.hpp>
 #include <set>
+
+#include "sim/report/floors.h"
 
 namespace hexlane::sim {
 namespace {
@@ -82,11 +85,36 @@ std::string_view bound_of(const Counters& counters, const Machine& machine) {
   return std::ranges::max(loads, {}, [](const auto& load) { return load.first; }).second;
 }
 
+// What the unit that did the layer's work lost most cycles to.
+std::string main_stall_of(const Counters& counters, std::string_view bound) {
+  Unit unit = Unit::kDma;
+  if (bound == "matrix" || bound == "tcm") unit = Unit::kMatrix;
+  if (bound == "vector") unit = Unit::kVector;
+  if (bound == "scalar") unit = Unit::kScalar;
+  const StallCycles& stalls = counters.time.of(unit).stalls;
+  const auto worst = static_cast<size_t>(std::ranges::max_element(stalls) - stalls.begin());
+  return stalls[worst] == 0 ? ""
+                            : fmt::format("{} {}", kUnitNames[static_cast<size_t>(unit)], kStallNames[worst]);
+}
+
+Json floor_json(const Floors& floors, Cycle cycles) {
+  return {{"cycles", floors.cycles()},
+          {"compute_cycles", floors.compute_cycles()},
+          {"memory_cycles", floors.memory_cycles()},
+          {"dram_bytes", floors.dram_bytes},
+          {"distance", floors.cycles() == 0 ? Json() : Json(ratio(cycles, floors.cycles()))}};
+}
+
 Json layer_json(const Layer& layer, const LayerStatistics& statistics, const Machine& machine) {
+  const std::string_view bound = bound_of(statistics.counters, machine);
   Json json{{"name", layer.name},
             {"nodes", layer.nodes},
             {"cycles", statistics.share},
-            {"bound", bound_of(statistics.counters, machine)},
+            {"bound", bound},
+            {"main_stall", main_stall_of(statistics.counters, bound)},
+            {"floor", floor_json(floors_of(layer, statistics.counters, machine), statistics.share)},
+            {"tiling", layer.tiling},
+            {"cores", std::popcount(statistics.cores)},
             {"first_cycle", statistics.first_cycle},
             {"last_cycle", statistics.last_cycle},
             {"macs", layer.macs},
@@ -142,6 +170,21 @@ Json units_json(const Statistics& statistics, const Machine& machine, int64_t ma
   return json;
 }
 
+double latency_ms(Cycle cycles, const Machine& machine) {
+  return (static_cast<double>(cycles) / machine.clock_mhz + machine.launch_us) / 1000;
+}
+
+Json iterations_json(const RunResult& result, const Machine& machine) {
+  const auto launch = [&](Cycle cycles) {
+    return Json{{"cycles", cycles}, {"latency_ms", latency_ms(cycles, machine)}};
+  };
+  return {{"count", result.iterations},
+          {"simulated", result.launches_simulated},
+          {"first", launch(result.first_cycles)},
+          {"steady", launch(result.simulation.statistics.cycles)},
+          {"resident_bytes", result.simulation.statistics.resident_bytes}};
+}
+
 }  // namespace
 
 std::string_view version() { return HEXLANE_VERSION; }
@@ -161,6 +204,7 @@ Json make_report(const Model& model, const Machine& machine, const RunResult& re
     layers.push_back(layer_json(program.layers[index], statistics.layers[index + 1], machine));
   }
 
+  const Floors floors = floors_of(program, statistics, machine);
   Json report{
       {"schema", kReportSchema},
       {"version", version()},
@@ -170,7 +214,9 @@ Json make_report(const Model& model, const Machine& machine, const RunResult& re
       {"mode", result.strict ? "strict" : "fast"},
       {"rtl", Json::array()},
       {"cycles", statistics.cycles},
-      {"latency_ms", (static_cast<double>(statistics.cycles) / machine.clock_mhz + machine.launch_us) / 1000},
+      {"latency_ms", latency_ms(statistics.cycles, machine)},
+      {"iterations", iterations_json(result, machine)},
+      {"floor", floor_json(floors, statistics.cycles)},
       {"macs", macs},
       {"packets", statistics.totals.packets},
       {"dram", dram_json(dram)},
@@ -190,6 +236,11 @@ Json make_report(const Model& model, const Machine& machine, const RunResult& re
     report["assumptions"].push_back(fmt::format(
         "The program declares {} MACs on the matrix unit but executes {}; utilisation counts those.",
         matrix_macs, statistics.totals.matrix_macs));
+  }
+  if (floors.dram_bytes > dram.read_bytes + dram.write_bytes) {
+    report["assumptions"].push_back(
+        fmt::format("The program declares {} bytes of DRAM traffic but moves {}, so its floors do not hold.",
+                    floors.dram_bytes, dram.read_bytes + dram.write_bytes));
   }
   if (const auto& check = result.check) {
     report["check"] = {{"passed", check->mismatch.empty()},

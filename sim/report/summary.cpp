@@ -7,6 +7,7 @@
 
 #include "isa/support/text.h"
 #include "sim/report/report.h"
+#include "sim/report/wording.h"
 
 namespace hexlane::sim {
 namespace {
@@ -16,22 +17,10 @@ constexpr size_t kStallsShown = 3;
 constexpr size_t kNameWidth = 44;
 
 double number(const Json& json) { return json.get<double>(); }
-std::string percent(double fraction) { return fmt::format("{:.1f}%", 100 * fraction); }
+std::string bytes(const Json& count) { return bytes_text(number(count)); }
 
-std::string bytes(const Json& count) {
-  double value = number(count);
-  const char* unit = "B";
-  for (const char* larger : {"kB", "MB", "GB", "TB"}) {
-    if (value < 1000) break;
-    value /= 1000;
-    unit = larger;
-  }
-  return fmt::format("{:.4g} {}", value, unit);
-}
-
-std::string printable(std::string name, size_t width = SIZE_MAX) {
-  std::ranges::replace_if(name, [](unsigned char letter) { return letter < ' '; }, '?');
-  return name.size() <= width ? name : fmt::format("...{}", name.substr(name.size() - width + 3));
+std::string distance_text(const Json& floor) {
+  return floor["distance"].is_null() ? "-" : times_text(floor["distance"]);
 }
 
 std::string unit_line(const std::string& name, const Json& unit, double cycles) {
@@ -55,15 +44,17 @@ std::string costliest_layers(const Json& report) {
   for (const Json& layer : report["layers"]) layers.push_back(&layer);
   std::ranges::stable_sort(layers, std::greater(),
                            [](const Json* layer) { return number((*layer)["cycles"]); });
-  std::string text =
-      fmt::format("\n  {:<{}}{:>12}{:>8}  bound\n", fmt::format("costliest of {} layers", layers.size()),
-                  kNameWidth, "cycles", "share");
+  std::string text = fmt::format("\n  {:<{}}{:>12}{:>8}{:>10}  bound   main stall\n",
+                                 fmt::format("costliest of {} layers", layers.size()), kNameWidth, "cycles",
+                                 "share", "of floor");
   layers.resize(std::min(layers.size(), kLayersShown));
   for (const Json* layer : layers) {
-    text += fmt::format("  {:<{}}{:>12}{:>8}  {}\n", printable((*layer)["name"], kNameWidth), kNameWidth,
-                        with_commas((*layer)["cycles"]),
-                        percent(number((*layer)["cycles"]) / number(report["cycles"])),
-                        (*layer)["bound"].get<std::string>());
+    std::string line = fmt::format(
+        "  {:<{}}{:>12}{:>8}{:>10}  {:<8}{}", printable((*layer)["name"], kNameWidth), kNameWidth,
+        with_commas((*layer)["cycles"]), percent(number((*layer)["cycles"]) / number(report["cycles"])),
+        distance_text((*layer)["floor"]), (*layer)["bound"].get<std::string>(),
+        (*layer)["main_stall"].get<std::string>());
+    text += line.erase(line.find_last_not_of(' ') + 1) + "\n";
   }
   return text;
 }
@@ -77,6 +68,22 @@ std::string format_summary(const Json& report) {
       fmt::format("{} on {}\n\n", printable(report["model"]), printable(report["config_name"]));
   text += fmt::format("  latency  {:.4g} ms: {} cycles at {} MHz\n", number(report["latency_ms"]),
                       with_commas(report["cycles"]), number(report["config"]["clock_mhz"]));
+  if (const Json& iterations = report["iterations"]; iterations["count"] != 1) {
+    text += fmt::format(
+        "  launches {}, the last shown here, with {} resident; the first took {:.4g} ms: {} cycles\n",
+        with_commas(iterations["count"]), bytes(iterations["resident_bytes"]),
+        number(iterations["first"]["latency_ms"]), with_commas(iterations["first"]["cycles"]));
+  }
+  if (const Json& floor = report["floor"]; floor["cycles"] != 0) {
+    text += fmt::format("  floors   {} cycles of compute, {} of memory; the run takes {} the greater\n",
+                        with_commas(floor["compute_cycles"]), with_commas(floor["memory_cycles"]),
+                        distance_text(floor));
+  }
+  if (const double cores = number(report["config"]["cores"]); cores > 1) {
+    const double waited = report["units"]["scalar"]["stall_cycles"].value("barrier", 0.0);
+    text += fmt::format("  cores    {}, each at barriers in {} of cycles\n", cores,
+                        percent(waited / cores / number(report["cycles"])));
+  }
   if (report["macs"] != 0) {
     text += fmt::format("  MACs     {}: {} of the matrix unit's peak\n", with_commas(report["macs"]),
                         percent(report["units"]["matrix"]["mac_utilisation"]));

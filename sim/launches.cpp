@@ -1,0 +1,64 @@
+#include "sim/launches.h"
+
+#include "isa/support/error.h"
+
+namespace hexlane::sim {
+namespace {
+
+bool is_watched(const SimulationOptions& options) {
+  return !options.observers.empty() || options.taps || options.profile || !options.rtl.wave.empty() ||
+         !options.rtl.coverage.empty();
+}
+
+SimulationOptions unwatched(SimulationOptions options) {
+  options.observers.clear();
+  options.taps = options.profile = false;
+  options.rtl.wave.clear();
+  options.rtl.coverage.clear();
+  options.keeps_memory = true;
+  return options;
+}
+
+// A launch that is not the last is only watched if it turns out to fault.
+SimulationResult launch_early(const Program& program, const Machine& machine,
+                              const std::vector<Bytes>& inputs, const SimulationOptions& options) {
+  try {
+    return simulate(program, machine, inputs, unwatched(options));
+  } catch (const Fault&) {
+    if (!options.observers.empty() || !options.rtl.wave.empty()) simulate(program, machine, inputs, options);
+    throw;
+  }
+}
+
+}  // namespace
+
+LaunchResults simulate_launches(const Program& program, const Machine& machine,
+                                const std::vector<Bytes>& inputs, const SimulationOptions& options,
+                                Launches launches) {
+  int64_t needed = launches.only_constants_carry_over ? std::min<int64_t>(launches.count, 2) : launches.count;
+  SimulationOptions next = options;
+  LaunchResults results;
+  std::vector<Bytes> first_outputs;
+  while (results.simulated < needed) {
+    const bool is_last = ++results.simulated == needed;
+    try {
+      results.last =
+          is_last ? simulate(program, machine, inputs, next) : launch_early(program, machine, inputs, next);
+    } catch (const Fault& error) {
+      if (launches.count == 1) throw;
+      fault("launch {} of {}: {}", results.simulated, launches.count, error.what());
+    }
+    if (results.simulated == 1) results.first_cycles = results.last.statistics.cycles;
+    if (is_last) break;
+    if (results.simulated == 1) first_outputs = std::move(results.last.outputs);
+    const MemoryState& left = *results.last.memory;
+    if (next.has_run_before && left.tcm == next.start->tcm && left.dram == next.start->dram)
+      needed = results.simulated + (is_watched(options) ? 1 : 0);
+    next.start = std::move(results.last.memory);
+    next.has_run_before = true;
+  }
+  results.outputs_changed = launches.count > 1 && first_outputs != results.last.outputs;
+  return results;
+}
+
+}  // namespace hexlane::sim
