@@ -196,7 +196,7 @@ def test_a_bad_input(model, tmp_path, refused, array, cause):
         ("--set dram.gb_per_s=1,5", "decimal point"),
         ("--set matrix.m=0", "from 1 to 512"),
         ("--set scalar.threads=2", "must be at least vector.contexts"),
-        ("--config huge", "neither a file nor a preset (base, tiny)"),
+        ("--config huge", "neither a file nor a preset (base, tiny, v68, "),
         ("--input z=z.npy", "no such tensor as 'z'; did you mean 'x'?"),
         ("--check --timing-only", "excludes"),
         ("--frobnicate", "--frobnicate"),
@@ -208,7 +208,7 @@ def test_bad_options(model, refused, arguments, cause):
 
 def test_a_machine_too_small(refused):
     message = refused("builtin:vocoder", "--set", "tcm.kib=1")
-    assert "node 'block0.dwconv': the machine is too small" in message
+    assert "node 'final_norm': the machine is too small" in message
     assert "tcm.kib must be at least 2, not 1" in message
 
 
@@ -240,7 +240,15 @@ def test_configs_extend_each_other_and_print_whole(model, tmp_path):
         hexlane("configs", tmp_path / "child.yaml", "--set", "vector.contexts=3").stdout
     )
     assert report(model, "--config", tmp_path / "whole.yaml")["config"] == config
-    assert [line.split()[0] for line in hexlane("configs").stdout.splitlines()] == ["base", "tiny"]
+    assert [line.split()[0] for line in hexlane("configs").stdout.splitlines()] == [
+        "base",
+        "tiny",
+        "v68",
+        "v73",
+        "v75",
+        "v79",
+        "v81",
+    ]
 
 
 def test_ports_grow_with_the_bandwidth_unless_set():

@@ -1,0 +1,28 @@
+# Like the NPU of the Snapdragon 8 Gen 2 under QNN, fitted to published latencies.
+#
+# docs/silicon.md has the sources, the method and the error. Keys that are not here are inferred: they are base's.
+version: 1
+extends: base
+cores: 1 # inferred: one matrix unit
+clock_mhz: 1000 # fitted
+launch_us: 63 # fitted
+
+vector:
+  bytes: 128 # documented
+  contexts: 4 # measured
+  issue_interval: 2 # measured
+  least_pixel_bytes: 128 # inferred: from what normalising an image costs
+
+matrix:
+  m: 32 # documented: the side of a tile
+  n: 32 # documented
+  k: 10 # fitted
+  output_lanes: 80 # measured: about 13 cycles for a tile
+  passes_16bit: 2 # inferred
+  passes_fp16: 3 # fitted
+
+tcm:
+  kib: 8192 # documented
+
+dram:
+  gb_per_s: 67.2 # fitted
