@@ -68,7 +68,7 @@ class Forecast {
     if (effort.dram_bytes > 0) {
       dram_free_at_ = std::max(dram_free_at_, start) + effort.dram_bytes / machine_.dram_bytes_per_cycle();
       worker.free_at = std::max(worker.free_at, dram_free_at_);
-      latency = dram_round_trip(machine_);
+      latency = machine_.dram_round_trip();
     }
     worker.done_at.push_back(worker.free_at + latency);
     end_ = std::max(end_, worker.done_at.back());
@@ -96,11 +96,6 @@ class Forecast {
 
 double forecast_cycles(std::span<const CorePlan> cores, const Machine& machine) {
   return Forecast(cores, machine).run();
-}
-
-double dram_round_trip(const Machine& machine) {
-  return machine.cycles_in(machine.dram.latency_ns + machine.dram.row_miss_ns) +
-         2 * static_cast<double>(machine.interconnect.latency);
 }
 
 }  // namespace hexlane::schedule

@@ -24,7 +24,4 @@ using CorePlan = std::vector<std::vector<PlannedTask>>;  // For each worker. Bar
 
 double forecast_cycles(std::span<const CorePlan> cores, const Machine& machine);
 
-// From asking for a burst to having it.
-double dram_round_trip(const Machine& machine);
-
 }  // namespace hexlane::schedule

@@ -58,7 +58,6 @@ Stage whole_layer(const Job& job, int64_t layer) {
   return {.layers = {layer, layer + 1}, .stripes = {{.shares = {{work, work}}}}};
 }
 
-// Each layer owns its fraction of the rows. Going backwards, it also does those that later layers need.
 std::vector<Stage> whole_layers(const Job& job) {
   std::vector<Stage> stages;
   stages.reserve(job.layers.size());
@@ -66,6 +65,7 @@ std::vector<Stage> whole_layers(const Job& job) {
   return stages;
 }
 
+// Each layer owns its fraction of the rows. Going backwards, it also does those that later layers need.
 Stage cut_by_rows(const Job& job, Interval layers, int64_t stripes, int64_t cores) {
   std::vector<Rows> all_rows;
   all_rows.reserve(layers.size());

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <utility>
 
-#include "compiler_bridge/schedule/forecast.h"
 #include "compiler_bridge/schedule/tiling.h"
 
 namespace hexlane::schedule {
@@ -162,7 +161,7 @@ double StageCosts::layer_cycles(double compute, double dram_bytes) const {
 
 // The last store must land, and then the first load must come back.
 double StageCosts::barrier_cycles() const {
-  return 4 * dram_round_trip(job_.machine) + static_cast<double>(job_.machine.sync.barrier_latency);
+  return 4 * job_.machine.dram_round_trip() + static_cast<double>(job_.machine.sync.barrier_latency);
 }
 
 double StageCosts::handover(int64_t layer) const {

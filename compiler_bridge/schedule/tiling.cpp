@@ -202,19 +202,18 @@ class Search {
 // A load that waits for a slot holds up all that follow, those of later layers too. So constants get as many
 // slots as leave the same room again for the next layer.
 void deepen_constants(const TilingProblem& problem, Tiling& tiling) {
+  const Shape counts = tile_counts(problem.extents, tiling.size);
   for (size_t at = 0; at < problem.homes.size(); ++at) {
     if (problem.homes[at] != Home::kConstant) continue;
     int64_t parts = 1;
     for (size_t axis = 0; axis < tiling.size.size(); ++axis) {
-      if (depends_on(problem.kernel.operands[at], axis))
-        parts *= ceil_div(problem.extents[axis], tiling.size[axis]);
+      if (depends_on(problem.kernel.operands[at], axis)) parts *= counts[axis];
     }
     Staging& staging = tiling.staging[at];
     std::vector<Staging> trial = tiling.staging;
     // Not loading them again is worth the next layer's room.
     trial[at].slots = parts;
-    const int64_t moves =
-        times_moved(problem.kernel.operands[at], tiling, tile_counts(problem.extents, tiling.size));
+    const int64_t moves = times_moved(problem.kernel.operands[at], tiling, counts);
     if (parts <= kMostSlots && moves > parts && problem.fits(trial)) {
       staging = {staging.bytes, parts, true};
       continue;

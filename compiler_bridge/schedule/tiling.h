@@ -41,9 +41,8 @@ struct TilingProblem {
   int64_t cores = 1;     // That share DRAM's bandwidth.
   bool searches = true;  // Or else the largest tile that fits will do.
   bool prefetches = true;
-  double head_start = 0;  // Cycles for which constants can be loaded before the work could begin.
-  double neighbours_cycles =
-      0;  // Of the layers on either side that another unit runs, and that could overlap.
+  double head_start = 0;         // Cycles for which constants can be loaded before the work could begin.
+  double neighbours_cycles = 0;  // Of the layers on either side, if another unit runs them.
   std::function<bool(const std::vector<Staging>&)> fits;
 };
 

@@ -56,6 +56,11 @@ struct Machine {
   double dram_bytes_per_cycle() const { return dram.gb_per_s * 1000 / clock_mhz; }
   double cycles_in(double nanoseconds) const { return nanoseconds * clock_mhz / 1000; }
 
+  // Cycles from asking for a burst that misses its row to having it.
+  double dram_round_trip() const {
+    return cycles_in(dram.latency_ns + dram.row_miss_ns) + 2 * static_cast<double>(interconnect.latency);
+  }
+
   // Cycles for operands to spread over the array, be multiplied, and come out of the adder tree.
   int64_t matrix_fill_cycles() const;
 };

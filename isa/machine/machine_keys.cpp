@@ -16,9 +16,8 @@ int64_t power_of_two_above(double value) {
 
 // Twice the bytes that are in flight at full bandwidth, in requests of `request_bytes`.
 int64_t requests_to_fill_dram(const Machine& machine, int64_t request_bytes) {
-  const double round_trip = machine.cycles_in(machine.dram.latency_ns + machine.dram.row_miss_ns) +
-                            2 * static_cast<double>(machine.interconnect.latency);
-  return ceil_div(std::llround(2 * round_trip * machine.dram_bytes_per_cycle()), request_bytes);
+  return ceil_div(std::llround(2 * machine.dram_round_trip() * machine.dram_bytes_per_cycle()),
+                  request_bytes);
 }
 
 int64_t port_bytes(const Machine& machine) {

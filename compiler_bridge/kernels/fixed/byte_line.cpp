@@ -92,8 +92,7 @@ class ByteLine final : public FixedStage {
     Vector bytes = is_signed ? builder.vector(Op::kVnarrowB, {halves[1], halves[0], Ref{}})
                              : builder.vector(Op::kVsatUb, {halves[1], halves[0]});
     const auto limit = [&](Op op, int64_t bound) {
-      const uint32_t in_each = static_cast<uint8_t>(bound) * 0x01010101U;
-      bytes = builder.vector(op, {bytes, builder.invariant(static_cast<int32_t>(in_each))});
+      bytes = builder.vector(op, {bytes, builder.invariant(in_each_byte(bound))});
     };
     if (kept_.begin > info(result_).min) limit(is_signed ? Op::kVmaxB : Op::kVmaxUb, kept_.begin);
     if (kept_.end <= info(result_).max) limit(is_signed ? Op::kVminB : Op::kVminUb, kept_.end - 1);

@@ -27,10 +27,10 @@ using SharedStage = std::shared_ptr<const FixedStage>;
 
 // `steps` is in steps of the result. Each gives null for what it cannot do precisely enough.
 
-// A weighted sum of bytes, perhaps clamped, in 32-bit sums. It rounds wrongly about once in a thousand.
+// A weighted sum of bytes, perhaps clamped, in 32-bit sums.
 SharedStage make_byte_line(const FixedSum& steps, DataType result, const std::vector<DataType>& types);
 
-// Any sum of 16-bit values. The like for bytes, in 16-bit lanes, would round wrongly once in a hundred.
+// Any sum of 16-bit values. The like for bytes, in 16-bit lanes, would round wrongly too often.
 SharedStage make_word_stage(const FixedSum& steps, DataType result);
 
 }  // namespace hexlane::kernels

@@ -31,10 +31,6 @@ Quarters widen(KernelBuilder& builder, Vector bytes) {
   return widen_halves(builder, Op::kVzxtUh, builder.pair(Op::kVzxtUb, {bytes}));
 }
 
-Quarters widen_difference(KernelBuilder& builder, Vector bytes, Vector minus) {
-  return widen_halves(builder, Op::kVsxtH, builder.pair(Op::kVsubUbWide, {bytes, minus}));
-}
-
 Vector saturate_to_bytes(KernelBuilder& builder, const Quarters& words) {
   const Vector even = builder.vector(Op::kVsatH, {words[1], words[0]});
   const Vector odd = builder.vector(Op::kVsatH, {words[3], words[2]});

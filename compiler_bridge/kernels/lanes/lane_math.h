@@ -7,6 +7,9 @@
 
 namespace hexlane::kernels {
 
+inline int32_t in_each_byte(int64_t value) { return static_cast<int32_t>((value & 0xff) * 0x01010101); }
+inline int32_t in_each_half(int64_t value) { return static_cast<int32_t>((value & 0xffff) * 0x10001); }
+
 // Vectors of 32-bit lanes, so that kernels can be written as formulas. A number on the right of an operator
 // stands for all lanes.
 struct Words {
@@ -105,7 +108,6 @@ using Quarters = std::array<Vector, 4>;
 inline constexpr std::array<int64_t, 4> kQuarterPhase{0, 2, 1, 3};
 
 Quarters widen(KernelBuilder& builder, Vector bytes);
-Quarters widen_difference(KernelBuilder& builder, Vector bytes, Vector minus);
 Vector saturate_to_bytes(KernelBuilder& builder, const Quarters& words);
 
 // Appends, for the `vector_bytes` channels from `first`, the vectors that line up with bytes widened

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler_bridge/kernels/builder/kernel_builder.h"
+#include "compiler_bridge/kernels/lanes/lane_math.h"
 #include "isa/number_formats.h"
 
 namespace hexlane::kernels {
@@ -11,7 +11,7 @@ struct Shorts {
   Vector lanes;
 
   static Shorts all(KernelBuilder& builder, int64_t bits) {
-    return {&builder, builder.invariant(static_cast<int32_t>((bits & 0xffff) * 0x10001))};
+    return {&builder, builder.invariant(in_each_half(bits))};
   }
   Shorts like(int64_t bits) const { return all(*builder, bits); }
   Shorts like_half(double value) const { return like(float_to_half(static_cast<float>(value))); }

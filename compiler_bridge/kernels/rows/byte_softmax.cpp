@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "compiler_bridge/kernels/lanes/float_functions.h"
+#include "compiler_bridge/kernels/lanes/unsigned_bytes.h"
 #include "compiler_bridge/kernels/rows/narrow_lanes.h"
 
 namespace hexlane::kernels {
@@ -150,11 +151,9 @@ Kernel make_byte_softmax(const KernelContext& context, const graph::Softmax& op)
   const graph::Format to = context.output().format();
   const int64_t bytes = context.machine.vector.bytes;
   const auto length = row_length(context, op.axis, op.axis + 1);
-  const auto is_byte = [](const graph::Format& format) {
-    return info(format.type).bits == 8 && format.is_quantised();
-  };
   if (op.takes_log || !length || *length > std::min(kLongestByteRow, kMostSummedPieces * bytes) ||
-      !is_byte(from) || !is_byte(to) || 1 / to.scale() > kMostByteSteps)
+      !is_quantised_byte(context.input(0)) || !is_quantised_byte(context.output()) ||
+      1 / to.scale() > kMostByteSteps)
     return nullptr;
 
   if (context.output().elements() < kLeastByteScores) return nullptr;

@@ -6,9 +6,6 @@
 // Lanes of bytes and halfwords, for the row kernels. They are held as Words, and used with Words::with().
 namespace hexlane::kernels {
 
-inline int32_t in_each_byte(int64_t value) { return static_cast<int32_t>((value & 0xff) * 0x01010101); }
-inline int32_t in_each_half(int64_t value) { return static_cast<int32_t>((value & 0xffff) * 0x10001); }
-
 // The even halfwords of a vector, and the odd ones.
 using HalvesAsFloats = std::array<Floats, 2>;
 
