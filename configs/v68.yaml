@@ -1,6 +1,6 @@
 # Like the NPU of the QCS6490 under QNN, fitted to published latencies.
 #
-# docs/silicon.md has the sources, the method and the error. Keys that are not here are inferred: they are base's.
+# docs/silicon.md has the method and the error. Keys that are not here are inferred: they are base's.
 version: 1
 extends: base
 cores: 1 # inferred: one matrix unit
