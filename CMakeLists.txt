@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(hexlane VERSION 0.1.0 LANGUAGES C CXX)
+project(hexlane VERSION 0.2.0 LANGUAGES C CXX)
 
 option(HEXLANE_TESTS "Build the tests" OFF)
 set(HEXLANE_MLIR AUTO CACHE STRING "Build the plug-in that reads MLIR: ON, OFF, or AUTO if MLIR 22 is installed")

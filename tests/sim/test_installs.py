@@ -80,11 +80,12 @@ def checkout(tmp_path):
     return folder
 
 
-def test_cmake_installs_a_command_that_find_package_finds(tmp_path, cycles):
+@pytest.mark.parametrize("version", ["0.1", "0.2"])
+def test_cmake_installs_a_command_that_find_package_finds(tmp_path, cycles, version):
     call(tmp_path, "cmake", "--install", ROOT / "build", "--prefix", "first")
     prefix = (tmp_path / "first").rename(tmp_path / "moved")
     (tmp_path / "CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.25)\nproject(user C)\nfind_package(hexlane 0.1 REQUIRED)\n"
+        f"cmake_minimum_required(VERSION 3.25)\nproject(user C)\nfind_package(hexlane {version} REQUIRED)\n"
         "add_custom_target(timing ALL hexlane::hexlane run builtin:vocoder --timing-only)\n"
     )
     call(tmp_path, "cmake", "-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
