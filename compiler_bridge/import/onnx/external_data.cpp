@@ -13,6 +13,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// In Hugging Face's cache, each file under REPOSITORY/snapshots is a link into REPOSITORY/blobs. A large one
+// may lead on from there to blobs/PREFIX, beside the repositories.
+bool are_blobs_of_snapshot(const fs::path& folder, const fs::path& model, const fs::path& data) {
+  for (fs::path above = folder; above.has_relative_path(); above = above.parent_path()) {
+    const fs::path repository = above.parent_path();
+    const auto is_blob = [&](const fs::path& file) {
+      return file.parent_path() == repository / "blobs" ||
+             file.parent_path().parent_path() == repository.parent_path() / "blobs";
+    };
+    if (above.filename() == "snapshots" && is_blob(model) && is_blob(data)) return true;
+  }
+  return false;
+}
+
 fs::path file_in_folder(const std::string& model, const std::string& location) {
   const fs::path relative(location);
   if (location.empty() || location.find('\0') != std::string::npos) refuse("that is not a file's name");
@@ -22,7 +36,8 @@ fs::path file_in_folder(const std::string& model, const std::string& location) {
   const fs::path folder = fs::canonical(fs::absolute(model, error).parent_path(), error);
   const fs::path file = error ? fs::path() : fs::canonical(folder / relative, error);
   if (error) refuse("it cannot be opened: {}", error.message());
-  if (std::ranges::mismatch(folder, file).in1 != folder.end())
+  if (std::ranges::mismatch(folder, file).in1 != folder.end() &&
+      !are_blobs_of_snapshot(folder, fs::canonical(model, error), file))
     refuse("it is a link that leads out of the model's folder");
   if (!fs::is_regular_file(file, error)) refuse("it is not a regular file");
   return file;
