@@ -7,13 +7,16 @@ only the hexlane command. Each job carries its files, so it needs no shared file
 import json
 import logging
 import os
+import select
 import shutil
 import subprocess
 import sys
 import tempfile
 import threading
+import time
 import uuid
 import warnings
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,6 +24,8 @@ from typing import Any
 from distributed import Client, Future, KilledWorker, get_worker
 
 PIECE_BYTES = 32 << 20
+POLL_MILLISECONDS = 200
+CLOSING_SECONDS = 1
 
 Message = dict[str, Any]
 
@@ -44,12 +49,25 @@ def lay_out(job: Message, pieces: dict[str, list[bytes]], store: Path, root: Pat
     return folder
 
 
+def is_cancelled() -> bool:
+    """Dask cannot stop a task that runs. It only marks one that nobody wants any more."""
+    worker = get_worker()
+    task = worker.state.tasks.get(worker.get_current_task())
+    return task is None or task.state == "cancelled"
+
+
 def ask(program: str, job: Message) -> Message:
-    pipe = subprocess.PIPE
-    with subprocess.Popen([program, "sweep-worker"], stdin=pipe, stdout=pipe, bufsize=0) as worker:
+    """The worker stops its run when its input closes. A terminal's Ctrl-C would end it before it could."""
+    command, pipe = [program, "sweep-worker"], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, bufsize=0, start_new_session=True) as worker:
         assert worker.stdin is not None
         assert worker.stdout is not None
         worker.stdin.write(json.dumps(job).encode() + b"\n")
+        answers = select.poll()
+        answers.register(worker.stdout, select.POLLIN)
+        while not answers.poll(POLL_MILLISECONDS):
+            if is_cancelled():
+                return {"reason": "it was cancelled"}
         answer = worker.stdout.readline()
     return dict(json.loads(answer)) if answer else {"reason": "its worker process ended with no result"}
 
@@ -102,9 +120,19 @@ class Bridge:
 
 
 def tell(message: Message) -> None:
-    with TELLING:
+    with TELLING, suppress(ConnectionError):
         ANSWERS.write(json.dumps(message) + "\n")
         ANSWERS.flush()
+
+
+def end_with_the_sweep() -> None:
+    """Even while connecting or uploading. The scheduler cancels the tasks of a client that has gone."""
+    sweep = select.poll()
+    sweep.register(sys.stdin, select.POLLRDHUP)
+    sweep.poll()
+    logging.disable()  # Whatever is cancelled now is no news.
+    time.sleep(CLOSING_SECONDS)
+    os._exit(0)
 
 
 def main(address: str, program: str) -> None:
@@ -117,14 +145,18 @@ def main(address: str, program: str) -> None:
         print("hexlane: waiting for the cluster's first worker", file=sys.stderr)
     warnings.filterwarnings("ignore", "Sending large graph")  # The files go that way on purpose.
     bridge = Bridge(client, program)
-    for line in sys.stdin:
-        bridge.submit(line)
-    logging.disable()  # Closing cancels what is left, which is no news.
+    # A sweep that is stopped may leave half a line, or answers unread.
+    with suppress(ConnectionResetError):
+        for line in sys.stdin:
+            if line.endswith("\n"):
+                bridge.submit(line)
     client.close()
+    os._exit(0)  # Exiting in the usual way would try again to send what the sweep did not take.
 
 
 if __name__ == "__main__":
     ANSWERS = os.fdopen(os.dup(1), "w")
     TELLING = threading.Lock()
     os.dup2(2, 1)  # Whatever a library prints must not pass for an answer.
+    threading.Thread(target=end_with_the_sweep, daemon=True).start()
     main(*sys.argv[1:])

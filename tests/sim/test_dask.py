@@ -6,15 +6,18 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 
 import onnx
 import pytest
 from distributed import Client
 
-from harness import hexlane, read_csv, refusal
+from harness import PROGRAM, ROOT, hexlane, read_csv, refusal
 from onnx_models import Net
-from sweeps import cached_points, start, sweep_arguments, wait_until, write_sweep
+from sweeps import cached_points, has_ended, start, sweep_arguments, wait_until, write_sweep
+
+SECONDS_TO_STOP = 10
 
 
 @pytest.fixture
@@ -88,6 +91,59 @@ def test_workers_see_only_the_files_that_they_are_sent(tmp_path, cluster):
     rows = read_csv(tmp_path / "out" / "results.csv")[-4:]
     assert [row["status"] for row in rows] == ["ok", "ok", "failed", "failed"]
     assert "undeclared.s: No such file" in rows[2]["reason"]
+
+
+def start_to_interrupt(caller, file, address):
+    """The sweep, from the command line or from Python, with Ctrl-C as at a terminal."""
+    command = [PROGRAM, *sweep_arguments(file, file.parent / "out"), "--scheduler", address]
+    if caller == "python":
+        call = f"hexlane.sweep('{file}', scheduler='{address}', cache='{file.parent}/cache')"
+        command = [sys.executable, "-c", f"import hexlane; {call}"]
+    return subprocess.Popen(
+        command,
+        env=os.environ | {"PYTHONPATH": str(ROOT / "build" / "python")},
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+
+
+def interrupt(process):
+    """Standard error closes only when all that the sweep has started on its own host has ended too."""
+    process.send_signal(signal.SIGINT)
+    messages = process.communicate(timeout=SECONDS_TO_STOP)[1]
+    assert process.returncode == -signal.SIGINT
+    return messages
+
+
+@pytest.mark.parametrize("caller", ["command", "python"])
+def test_ctrl_c_ends_a_sweep_and_its_runs_on_the_workers(tmp_path, cluster, caller):
+    notes = tmp_path / "running"
+    notes.mkdir()
+    model = {"name": "slow", "command": f"touch {notes}/$$; exec sleep 600 # {{output}}"}
+    file = write_sweep(tmp_path, models=[model], grid={"clock_mhz": {"from": 100, "to": 600}})
+    with start_to_interrupt(caller, file, cluster[0]) as process:
+        wait_until(lambda: len(list(notes.iterdir())) == 2)
+        messages = interrupt(process)
+    assert messages.count("Traceback") == (caller == "python"), messages
+    wait_until(lambda: all(has_ended(note.name) for note in notes.iterdir()), SECONDS_TO_STOP)
+    time.sleep(1)
+    assert len(list(notes.iterdir())) == 2
+    file = write_sweep(tmp_path, models=["builtin:gemm:8x8x8"])
+    assert "1 ok" in hexlane(*sweep_arguments(file, tmp_path / "out"), "--scheduler", cluster[0]).stdout
+
+
+@pytest.mark.parametrize("caller", ["command", "python"])
+def test_ctrl_c_ends_the_wait_for_a_scheduler(tmp_path, monkeypatch, caller):
+    monkeypatch.setenv("HEXLANE_PYTHON", sys.executable)
+    file = write_sweep(tmp_path, models=["builtin:gemm:8x8x8"])
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        mute.settimeout(120)
+        with (
+            start_to_interrupt(caller, file, f"tcp://127.0.0.1:{mute.getsockname()[1]}") as process,
+            mute.accept()[0],
+        ):
+            interrupt(process)
 
 
 def test_a_missing_scheduler_or_dask_is_named(tmp_path, monkeypatch):
