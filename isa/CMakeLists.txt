@@ -30,9 +30,12 @@ add_library(hexlane_isa STATIC
   semantics/vector_memory.cpp
   semantics/vector_permute.cpp
   support/digest.cpp
+  support/file_claims.cpp
+  support/file_lock.cpp
   support/files.cpp
   support/host.cpp
   support/region.cpp
+  support/result_folder.cpp
   support/text.cpp
   support/unfinished_files.cpp
   support/yaml_field.cpp

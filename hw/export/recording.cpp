@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include "isa/encoding.h"
+#include "isa/support/file_claims.h"
+#include "isa/support/files.h"
 #include "isa/support/text.h"
 
 namespace hexlane {
@@ -77,14 +80,21 @@ std::string format_packets(const std::vector<Recording::Step>& steps) {
   return text;
 }
 
+constexpr std::array kExportFiles{"packets.txt",  "presets.txt", "registers.txt", "commands.txt",
+                                  "signals.txt",  "memory.txt",  "updates.txt",   "writes.txt",
+                                  "machine.yaml", "manifest.txt"};
+
 }  // namespace
 
-void add_files(const Recording& recording, const Machine& machine, const std::string& folder,
-               FileBatch& files) {
+void claim_export_files(const std::string& folder) {
+  FileClaims::outputs("--out", folder, {kExportFiles.begin(), kExportFiles.end()});
+}
+
+void write_export_files(const Recording& recording, const Machine& machine, const std::string& folder) {
+  FileBatch files(folder);
   const auto add = [&](const char* name, const std::string& text) { files.add(folder + "/" + name, text); };
-  // An earlier export of another block may have left these.
-  for (const char* name : {"packets.txt", "presets.txt", "registers.txt", "commands.txt", "signals.txt"})
-    files.remove(folder + "/" + name);
+  // An earlier export of another block may have left others.
+  for (const char* name : kExportFiles) files.remove(folder + "/" + name);
   if (recording.block == RtlBlock::kVector) {
     add("packets.txt", format_packets(recording.steps));
     add("presets.txt", format_registers(recording.presets));
@@ -100,6 +110,7 @@ void add_files(const Recording& recording, const Machine& machine, const std::st
   add("manifest.txt",
       fmt::format("hexlane-export {:x}\nblock {}\ninstance {:x}\nsteps {:x}\n", kExportVersion,
                   name_of(recording.block), recording.instance, recording.steps.size()));
+  files.commit();
 }
 
 }  // namespace hexlane

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "isa/machine/rtl_sources.h"
-#include "isa/support/files.h"
 #include "isa/untimed/command.h"
 #include "isa/untimed/vector.h"
 
@@ -38,7 +37,9 @@ struct Recording {
   std::vector<Data> results;
 };
 
-void add_files(const Recording& recording, const Machine& machine, const std::string& folder,
-               FileBatch& files);
+void write_export_files(const Recording& recording, const Machine& machine, const std::string& folder);
+
+// Refuses, before the run, a folder where they would replace an input.
+void claim_export_files(const std::string& folder);
 
 }  // namespace hexlane

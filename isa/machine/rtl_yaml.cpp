@@ -7,6 +7,7 @@
 #include "isa/machine/file_list.h"
 #include "isa/machine/settings.h"
 #include "isa/support/error.h"
+#include "isa/support/file_claims.h"
 #include "isa/support/text.h"
 
 namespace hexlane {
@@ -131,6 +132,7 @@ RtlSources load_rtl_sources(const std::string& config, const std::vector<std::st
                [&] { key.read(found->second, block, sources[block]); });
     }
   }
+  for (const auto& [block, source] : sources) std::ranges::for_each(source.files, FileClaims::input);
   return sources;
 }
 

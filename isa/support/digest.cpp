@@ -6,6 +6,8 @@
 #include <fstream>
 
 #include "isa/support/error.h"
+#include "isa/support/file_claims.h"
+#include "isa/support/interruption.h"
 
 namespace hexlane {
 namespace {
@@ -38,10 +40,14 @@ std::string digest(const std::vector<std::string>& parts) {
 }
 
 std::string digest_of_file(const std::string& path) {
+  FileClaims::input(path);
   std::ifstream file(path, std::ios::binary);
   Hasher hasher;
   std::string piece(size_t{1} << 20, '\0');
-  while (file.read(piece.data(), std::ssize(piece)).gcount() > 0) hasher.add(piece.data(), file.gcount());
+  while (file.read(piece.data(), std::ssize(piece)).gcount() > 0) {
+    hasher.add(piece.data(), file.gcount());
+    Interruptible::poll();
+  }
   if (!file.eof()) refuse("{}: cannot read: {}", path, std::generic_category().message(errno));
   return hasher.text();
 }

@@ -9,9 +9,12 @@
 #include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <random>
 #include <ranges>
 
 #include "isa/support/error.h"
+#include "isa/support/file_claims.h"
+#include "isa/support/result_folder.h"
 #include "isa/support/unfinished_files.h"
 
 namespace hexlane {
@@ -29,7 +32,10 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 
 std::string last_error() { return std::generic_category().message(errno); }
 
-std::string temporary_name(const std::string& path) { return fmt::format("{}.{}.partial", path, getpid()); }
+// A process's number would not do: threads share it, and containers repeat it.
+std::string temporary_name(const std::string& path) {
+  return fmt::format("{}.{:08x}.partial", path, std::random_device()());
+}
 
 void write_in_place(const std::string& path, const std::string& shown_path,
                     const std::function<void(const FileBatch::Append&)>& produce) {
@@ -73,6 +79,7 @@ FileLog::FileLog() : outer_(std::exchange(innermost_log, this)) {}
 FileLog::~FileLog() { innermost_log = outer_; }
 
 void FileLog::note(const std::string& path) {
+  FileClaims::input(path);
   if (innermost_log != nullptr && std::ranges::count(innermost_log->paths_, path) == 0)
     innermost_log->paths_.push_back(path);
 }
@@ -120,11 +127,18 @@ std::string beside(const std::string& file, const std::string& path) {
   return (fs::path(file).parent_path() / path).string();
 }
 
+FileBatch::FileBatch(const std::string& folder) {
+  if (folder.empty()) return;
+  make_folders(folder);
+  folder_ = std::make_unique<ResultFolder>(folder);
+}
+
 FileBatch::~FileBatch() {
-  for (const std::string& path : paths_) {
-    std::remove(temporary_name(path).c_str());
-    forget_unfinished(temporary_name(path));
+  for (const Loose& file : loose_) {
+    std::remove(file.temporary.c_str());
+    forget_unfinished(file.temporary);
   }
+  folder_.reset();
   for (const std::string& folder : std::views::reverse(made_folders_)) {
     rmdir(folder.c_str());
     forget_unfinished(folder);
@@ -143,30 +157,47 @@ void FileBatch::stream(const std::string& path, const std::function<void(const A
     write_in_place(path, path, produce);
     return;
   }
-  fs::path folder;
-  for (const fs::path& part : fs::path(path).parent_path()) {
-    folder /= part;
-    if (fs::create_directory(folder, error)) note_unfinished(made_folders_.emplace_back(folder.string()));
-    if (error) refuse("{}: cannot make this folder: {}", folder.string(), error.message());
+  FileClaims::need_unread(path);
+  make_folders(fs::path(path).parent_path());
+  obsolete_.erase(path);
+  if (folder_ && folder_->holds(path)) {
+    write_in_place(folder_->stage(path), path, produce);
+    return;
   }
-  note_unfinished(temporary_name(paths_.emplace_back(path)));
-  write_in_place(temporary_name(path), path, produce);
+  const std::string temporary = loose_.emplace_back(Loose{temporary_name(path), path}).temporary;
+  note_unfinished(temporary);
+  write_in_place(temporary, path, produce);
+}
+
+void FileBatch::remove(const std::string& path) {
+  FileClaims::need_unread(path);
+  if (std::error_code error; fs::is_regular_file(path, error)) obsolete_.insert(path);
 }
 
 void FileBatch::commit() {
   const SignalsHeld held;
-  for (const std::string& path : paths_) {
-    forget_unfinished(temporary_name(path));
-    if (std::rename(temporary_name(path).c_str(), path.c_str()) != 0) {
-      refuse("{}: cannot write: {}", path, last_error());
-    }
+  if (folder_) {
+    for (const std::string& path : obsolete_) folder_->stage(path);
+    folder_->commit();
   }
-  for (const std::string& path : obsolete_) {
-    if (std::ranges::count(paths_, path) == 0) std::remove(path.c_str());
+  for (const auto& [temporary, path] : loose_) {
+    if (std::rename(temporary.c_str(), path.c_str()) != 0) refuse("{}: cannot write: {}", path, last_error());
+    forget_unfinished(temporary);
   }
   std::ranges::for_each(made_folders_, forget_unfinished);
-  paths_.clear();
+  loose_.clear();
   made_folders_.clear();
+  folder_.reset();
+}
+
+void FileBatch::make_folders(const std::string& path) {
+  fs::path folder;
+  for (const fs::path& part : fs::path(path)) {
+    folder /= part;
+    std::error_code error;
+    if (fs::create_directory(folder, error)) note_unfinished(made_folders_.emplace_back(folder.string()));
+    if (error) refuse("{}: cannot make this folder: {}", folder.string(), error.message());
+  }
 }
 
 void write_file(const std::string& path, std::string_view contents) {

@@ -6,6 +6,7 @@
 #include "isa/assembly/assembler.h"
 #include "isa/program/program_file.h"
 #include "isa/support/error.h"
+#include "isa/support/file_claims.h"
 #include "isa/support/files.h"
 #include "isa/support/text.h"
 #include "sim/report/comparison.h"
@@ -44,6 +45,7 @@ void print(std::string_view text) {
 }
 
 ExitStatus compile(const Arguments& arguments) {
+  FileClaims::output("-o", arguments.out);
   const sim::Model model = sim::load_model(arguments.model, machine_of(arguments));
   if (arguments.model.iterations > 1 && !model.graph)
     refuse("{}: a program is already compiled, so --iterations applies only to running it", model.name);
@@ -53,11 +55,13 @@ ExitStatus compile(const Arguments& arguments) {
 }
 
 ExitStatus assemble(const Arguments& arguments) {
+  FileClaims::output("-o", arguments.out);
   const std::string& path = arguments.model.model;
   return save(hexlane::assemble(read_text_file(path), path, machine_of(arguments)), arguments.out);
 }
 
 ExitStatus disassemble(const Arguments& arguments) {
+  FileClaims::output("-o", arguments.out);
   const Bytes file = read_file(arguments.model.model);
   const std::string text =
       hexlane::disassemble(at_place(arguments.model.model, [&] { return parse_program(file); }));

@@ -8,6 +8,7 @@ namespace hexlane::cli {
 
 ExitStatus rtl_export(const Arguments& arguments) {
   if (arguments.out.empty()) refuse("--out needs the name of a folder");
+  claim_export_files(arguments.out);
   const Machine machine = machine_of(arguments);
   const sim::Model model = sim::load_model(arguments.model, machine);
   const auto block =
@@ -22,9 +23,7 @@ ExitStatus rtl_export(const Arguments& arguments) {
   progress.clear();
 
   const Recording& recording = recorder.recording();
-  FileBatch files;
-  add_files(recording, machine, arguments.out, files);
-  files.commit();
+  write_export_files(recording, machine, arguments.out);
   std::string summary = fmt::format("{} {}: {} {} in {}\n", name_of(block), arguments.instance,
                                     with_commas(std::ssize(recording.steps)),
                                     block == RtlBlock::kVector ? "packets" : "commands", arguments.out);

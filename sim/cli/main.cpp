@@ -3,8 +3,10 @@
 #include <map>
 
 #include "isa/support/error.h"
+#include "isa/support/file_claims.h"
 #include "isa/support/unfinished_files.h"
 #include "sim/cli/commands.h"
+#include "sim/reported_run.h"
 #include "sim/version.h"
 
 namespace hexlane::cli {
@@ -291,6 +293,11 @@ int parse_and_run(int argc, char** argv) {
     const CLI::Option* option = chosen->get_option_no_throw(name);
     arguments.names_config |= option != nullptr && !option->empty();
   }
+  const FileClaims claims;
+  sim::claim_named_inputs(arguments.model.inputs.arguments);
+  sim::claim_named_inputs(arguments.run.expected);
+  FileClaims::output("--wave", arguments.run.simulation.rtl.wave);
+  FileClaims::output("--coverage", arguments.run.simulation.rtl.coverage);
   return commands.at(chosen)(arguments);
 }
 

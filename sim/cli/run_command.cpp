@@ -1,5 +1,3 @@
-#include "isa/support/error.h"
-#include "isa/support/files.h"
 #include "sim/cli/commands.h"
 #include "sim/cli/progress.h"
 #include "sim/debug/dumper.h"
@@ -11,7 +9,8 @@ namespace hexlane::cli {
 namespace {
 
 // Runs with the progress line, dumps and log that were asked for.
-sim::ReportedRun run_watched(const Arguments& arguments, const sim::Model& model, const Machine& machine) {
+sim::ReportedRun run_watched(const Arguments& arguments, const sim::Model& model, const Machine& machine,
+                             sim::Destinations to) {
   Progress progress(model.program());
   sim::InstructionLog log(model.program(), parse_cycles("--log-cycles", arguments.log_cycles),
                           arguments.log_layer);
@@ -29,30 +28,26 @@ sim::ReportedRun run_watched(const Arguments& arguments, const sim::Model& model
   if (!arguments.log.empty()) options.simulation.observers.push_back(&log);
   if (!arguments.dump_points.empty()) options.simulation.observers.push_back(&dumper);
 
-  const auto save_log = [&] {
-    if (!arguments.log.empty()) write_file(arguments.log, log.text());
-  };
-  try {
-    sim::ReportedRun result = sim::run_and_report(model, machine, options,
-                                                  {arguments.out, arguments.profile, arguments.trace,
-                                                   parse_cycles("--trace-cycles", arguments.trace_cycles)});
-    progress.clear();
-    save_log();
-    for (const std::string& point : dumper.unreached())
-      fmt::print(stderr, "hexlane: --dump {}: no thread got there\n", point);
-    return result;
-  } catch (const Fault&) {
-    save_log();  // What led up to a fault is what the log is for.
-    throw;
-  }
+  to.log_text = [&] { return log.text(); };
+  sim::ReportedRun result = sim::run_and_report(model, machine, options, to);
+  progress.clear();
+  for (const std::string& point : dumper.unreached())
+    fmt::print(stderr, "hexlane: --dump {}: no thread got there\n", point);
+  return result;
 }
 
 }  // namespace
 
 ExitStatus run(const Arguments& arguments) {
+  const sim::Destinations to{.folder = arguments.out,
+                             .profile = arguments.profile,
+                             .trace = arguments.trace,
+                             .trace_cycles = parse_cycles("--trace-cycles", arguments.trace_cycles),
+                             .log = arguments.log};
+  to.claim();
   const Machine machine = machine_of(arguments);
   const sim::Model model = sim::load_model(arguments.model, machine);
-  const auto [result, report] = run_watched(arguments, model, machine);
+  const auto [result, report] = run_watched(arguments, model, machine, to);
   print(arguments.json ? sim::to_text(report) : sim::format_summary(report));
   for (const std::string& mismatch : result.mismatches)
     fmt::print(stderr, "hexlane: mismatch: {}\n", mismatch);

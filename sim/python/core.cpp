@@ -4,12 +4,14 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <chrono>
 
 #include "isa/program/program_file.h"
 #include "isa/support/error.h"
+#include "isa/support/file_claims.h"
 #include "isa/support/files.h"
 #include "isa/support/interruption.h"
 #include "sim/reported_run.h"
@@ -45,6 +47,7 @@ auto without_the_gil(Work work) {
 sim::ModelOptions model_in(const Json& request, const std::optional<nb::bytes>& contents,
                            const Arrays& arrays) {
   sim::ModelOptions options = sim::model_options_from(request);
+  sim::claim_named_inputs(options.inputs.arguments);
   if (contents)
     options.contents = std::make_shared<const Bytes>(view(*contents).begin(), view(*contents).end());
   for (const auto& array : arrays) {
@@ -79,6 +82,9 @@ std::pair<std::string, std::vector<nb::bytes>> run(const std::string& text,
                                                    const std::optional<nb::bytes>& contents,
                                                    const Arrays& arrays) {
   const Json request = Json::parse(text);
+  const FileClaims claims;
+  const sim::Destinations to{.folder = request.value("out", ""), .trace = request.value("trace", "")};
+  to.claim();
   const sim::ModelOptions model_options = model_in(request, contents, arrays);
   sim::RunOptions options{.check = request.at("check"),
                           .simulation = {.values = !request.at("timing_only"),
@@ -89,8 +95,7 @@ std::pair<std::string, std::vector<nb::bytes>> run(const std::string& text,
   const Json report = without_the_gil([&] {
     const Machine machine = machine_in(request, model_options);
     const sim::Model model = sim::load_model(model_options, machine);
-    sim::ReportedRun done = sim::run_and_report(
-        model, machine, options, {.folder = request.value("out", ""), .trace = request.value("trace", "")});
+    sim::ReportedRun done = sim::run_and_report(model, machine, options, to);
     const auto regions = model.program().regions_of(DramRegion::Kind::kOutput);
     for (const Bytes& values : done.result.simulation.outputs)
       files.push_back(sim::format_npy(regions[files.size()]->type, regions[files.size()]->shape, values));
@@ -101,13 +106,26 @@ std::pair<std::string, std::vector<nb::bytes>> run(const std::string& text,
   return {sim::to_line(report), outputs};
 }
 
-std::pair<nb::bytes, std::string> compile(const std::string& text, const std::optional<nb::bytes>& contents,
-                                          const Arrays& arrays) {
+// The program, its assumptions, and the files that it was made from.
+std::tuple<nb::bytes, std::string, std::vector<nb::bytes>> compile(const std::string& text,
+                                                                   const std::optional<nb::bytes>& contents,
+                                                                   const Arrays& arrays) {
   const Json request = Json::parse(text);
+  const FileClaims claims;
   const sim::ModelOptions options = model_in(request, contents, arrays);
   const sim::Model model =
       without_the_gil([&] { return sim::load_model(options, machine_in(request, options)); });
-  return {to_python(as_text(serialise_program(model.program()))), sim::to_line(model.program().assumptions)};
+  std::vector<nb::bytes> sources;
+  std::ranges::transform(claims.inputs(), std::back_inserter(sources), to_python);
+  return {to_python(as_text(serialise_program(model.program()))), sim::to_line(model.program().assumptions),
+          sources};
+}
+
+void save(const nb::bytes& path, const nb::bytes& contents, const std::vector<nb::bytes>& sources) {
+  const FileClaims claims;
+  for (const nb::bytes& source : sources) FileClaims::input(source.c_str());
+  FileClaims::output("save", path.c_str());
+  write_file(path.c_str(), as_text(view(contents)));
 }
 
 std::string sweep(const std::string& text, const std::optional<nb::callable>& progress) {
@@ -126,6 +144,7 @@ std::string sweep(const std::string& text, const std::optional<nb::callable>& pr
     const nb::gil_scoped_acquire held;
     if (progress) (*progress)(so_far.done, so_far.total);
   };
+  const FileClaims claims;
   return without_the_gil([&] { return sim::to_line(sim::run_sweep(options)); });
 }
 
@@ -160,6 +179,7 @@ NB_MODULE(core, module) {
   module.def("run", run, nb::arg(), nb::arg().none(), nb::arg());
   module.def("compile", compile, nb::arg(), nb::arg().none(), nb::arg());
   module.def("problems", problems, nb::arg(), nb::arg().none(), nb::arg());
+  module.def("save", save);
   module.def("settings", settings);
   module.def("sweep", sweep, nb::arg(), nb::arg().none());
 }

@@ -170,12 +170,12 @@ std::string output_file(const std::string& name, std::set<std::string>& taken) {
 
 Json outputs_json(const Program& program, const std::vector<Bytes>& values) {
   Json json = Json::array();
-  std::set<std::string> taken;
+  const std::vector<std::string> files = output_files(program);
   for (const DramRegion* output : program.regions_of(DramRegion::Kind::kOutput)) {
     Json entry{{"name", output->name}, {"type", info(output->type).name}, {"shape", output->shape}};
     if (output->encoding)
       entry.update({{"scale", output->encoding->scale}, {"zero_point", output->encoding->zero_point}});
-    if (!values.empty()) entry["file"] = output_file(output->name, taken);
+    if (!values.empty()) entry["file"] = files[json.size()];
     json.push_back(entry);
   }
   return json;
@@ -216,6 +216,14 @@ Json iterations_json(const RunResult& result, const Machine& machine) {
 }
 
 }  // namespace
+
+std::vector<std::string> output_files(const Program& program) {
+  std::vector<std::string> files;
+  std::set<std::string> taken;
+  for (const DramRegion* output : program.regions_of(DramRegion::Kind::kOutput))
+    files.push_back(output_file(output->name, taken));
+  return files;
+}
 
 Json make_report(const Model& model, const Machine& machine, const RunResult& result) {
   const Program& program = model.program();

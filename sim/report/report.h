@@ -11,6 +11,9 @@ inline constexpr int kReportSchema = 1;
 // report.json; docs/report.md defines every key. The other views are all made from it.
 Json make_report(const Model& model, const Machine& machine, const RunResult& result);
 
+// The file of each output tensor, within --out.
+std::vector<std::string> output_files(const Program& program);
+
 std::string format_summary(const Json& report);
 std::string format_layers_csv(const Json& report);
 

@@ -2,10 +2,12 @@
 
 #include <ctime>
 #include <filesystem>
+#include <fstream>
 
 #include "hw/simulation.h"
 #include "isa/assembly/assembler.h"
 #include "isa/support/error.h"
+#include "isa/support/file_claims.h"
 #include "isa/support/files.h"
 #include "isa/support/text.h"
 #include "sim/stress/generator.h"
@@ -123,7 +125,10 @@ class Trial {
   }
 
   Program program() const { return assemble(text(), file_, machine_); }
-  void save(const std::string& footer = "") const { write_file(file_, text() + footer); }
+  void save(const std::string& footer = "") const {
+    FileClaims::output("--out", file_);
+    write_file(file_, text() + footer);
+  }
 
  private:
   Statistics simulate_model(const Program& code) const {
@@ -179,7 +184,8 @@ void note_reached(const Program& program, const Statistics& statistics, std::set
 // A run leaves its own counts in the file, even one that fails.
 void sum_coverage(const std::string& file, std::optional<Coverage>& sum) {
   if (!sum || !std::filesystem::exists(file)) return;
-  sum->add(read_text_file(file));
+  std::ifstream counts(file);  // read_file would take it for an input.
+  sum->add(std::string(std::istreambuf_iterator<char>(counts), {}));
   write_file(file, sum->text());
 }
 

@@ -1,6 +1,7 @@
 #include "sim/sweep/sweep.h"
 
 #include "isa/support/error.h"
+#include "isa/support/file_claims.h"
 #include "sim/pages/pages.h"
 #include "sim/sweep/jobs.h"
 #include "sim/sweep/result_cache.h"
@@ -100,6 +101,8 @@ Json run_sweep(const SweepOptions& options) {
       parse_sweep(options.text ? *options.text : read_text_file(options.file), options.file);
   const Expansion expansion = at_place(options.file, [&] { return expand(sweep); });
   RowMaker maker(options, sweep, expansion.points);
+  // Only now, since a refusal while points are expanded would pass for one point's failure.
+  FileClaims::outputs("--out", options.out, {"results.html", "scores.csv", "results.csv"});
   Json rows = maker.make();
   for (size_t model = 0; model < sweep.models.size(); ++model)
     mark_pareto_front(rows, model, sweep.models.size());
@@ -115,7 +118,7 @@ Json run_sweep(const SweepOptions& options) {
   results["rows"] = std::move(rows);
   results["scores"] = std::move(scores);
   if (!options.out.empty()) {
-    FileBatch files;
+    FileBatch files(options.out);
     files.add(options.out + "/results.html", format_sweep_page(results));
     files.add(options.out + "/scores.csv", format_csv(results["scores"]));
     files.add(options.out + "/results.csv", format_csv(results["rows"]));

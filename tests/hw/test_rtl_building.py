@@ -139,6 +139,14 @@ def test_a_new_file_that_hides_an_included_one_is_seen(own):
 
 
 @pytest.mark.full
+def test_waves_do_not_replace_an_included_file(own):
+    included = own.folder / "include" / "flip.svh"
+    before = included.read_text()
+    assert "--wave would replace" in own.run("--wave", included, status=2).stderr
+    assert included.read_text() == before
+
+
+@pytest.mark.full
 def test_runs_at_once_build_once_after_a_killed_build(own):
     with own.start() as victim:
         assert any(BUILDING in line for line in victim.stderr)

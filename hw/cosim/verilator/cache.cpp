@@ -1,13 +1,10 @@
 #include "hw/cosim/verilator/cache.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include <fstream>
 #include <map>
 
 #include "isa/support/error.h"
+#include "isa/support/file_lock.h"
 #include "isa/support/files.h"
 #include "isa/support/text.h"
 
@@ -15,31 +12,6 @@ namespace hexlane::cosim {
 namespace {
 
 constexpr size_t kObjectsKept = 16;
-
-// The tools inherit it, so that one that outlives a killed hexlane still keeps others out of its folder.
-class FileLock {
- public:
-  FileLock(const Path& path, const std::function<void()>& report_waiting)
-      : descriptor_(open(path.c_str(), O_RDWR | O_CREAT, 0666)) {
-    if (descriptor_ >= 0 && flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return;
-    if (errno == EWOULDBLOCK) report_waiting();
-    while (errno == EWOULDBLOCK || errno == EINTR) {
-      if (flock(descriptor_, LOCK_EX) == 0) return;
-    }
-    const std::error_code cause(errno, std::generic_category());
-    if (descriptor_ >= 0) close(descriptor_);
-    throw std::filesystem::filesystem_error("cannot lock", path, cause);
-  }
-  FileLock(const FileLock&) = delete;
-  FileLock& operator=(const FileLock&) = delete;
-  ~FileLock() {
-    flock(descriptor_, LOCK_UN);
-    close(descriptor_);
-  }
-
- private:
-  int descriptor_;
-};
 
 }  // namespace
 

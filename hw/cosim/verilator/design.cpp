@@ -91,7 +91,7 @@ Design design_of(RtlBlock block, const RtlSources& sources, const Path& own_fold
 void write_rtl_sources(const Machine& machine, const std::set<RtlBlock>& blocks, const RtlSources& sources,
                        const Path& folder) {
   const Path root = absolute(folder).lexically_normal();
-  FileBatch batch;
+  FileBatch batch(root);
   batch.add(root / kIsaPackageFile, isa_package());
   for (const RtlBlock block : blocks) {
     const Path package = root / name_of(block) / kMachinePackageFile;

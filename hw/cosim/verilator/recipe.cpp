@@ -8,6 +8,7 @@
 #include "hw/cosim/verilator/packages.h"
 #include "isa/support/digest.h"
 #include "isa/support/error.h"
+#include "isa/support/file_claims.h"
 #include "isa/support/files.h"
 #include "isa/support/text.h"
 
@@ -26,6 +27,7 @@ Path real_path_of(const std::string& input) {
 std::string contents_or_mark(const Path& path) {
   std::ifstream file(path, std::ios::binary);
   if (!file) return "missing";
+  FileClaims::input(path);
   std::ostringstream text;
   text << "found " << file.rdbuf();
   return text.str();

@@ -5,13 +5,13 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._errors import InputError
+from ._native import core
 
 FilePath = str | os.PathLike[str]
 
@@ -43,10 +43,11 @@ class Program:
     contents: bytes = field(repr=False)
     config: Config
     assumptions: list[str]
+    _sources: list[bytes] = field(default_factory=list, repr=False, compare=False)
 
     def save(self, path: FilePath) -> None:
-        """Writes it as a .hlx file."""
-        Path(path).write_bytes(self.contents)
+        """Writes it as a .hlx file, but not over one of the files that it was made from."""
+        core.save(os.fsencode(path), self.contents, self._sources)
 
 
 Model = FilePath | bytes | Program

@@ -53,5 +53,5 @@ def compile(
     model: Model, config: Config = "base", inputs: Inputs | None = None, **options: Unpack[ModelOptions]
 ) -> Program:
     """Lowers a graph to a program, as `hexlane compile` does. The inputs are for calibration."""
-    contents, assumptions = core.compile(*make_request(model, config, inputs, options))
-    return Program(contents, config, json.loads(assumptions))
+    contents, assumptions, sources = core.compile(*make_request(model, config, inputs, options))
+    return Program(contents, config, json.loads(assumptions), sources)
