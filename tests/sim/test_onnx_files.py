@@ -8,7 +8,7 @@ import pytest
 from onnx import TensorProto, helper
 
 from harness import PROGRAM, hexlane, refusal, report, run_with
-from onnx_models import Net, save
+from onnx_models import Net, both_outputs, save
 
 
 def test_every_offending_node_is_listed_and_no_other(tmp_path):
@@ -70,6 +70,49 @@ def test_an_input_that_is_needed_at_import(tmp_path):
     outputs, figures = run_with(tmp_path, path, net.inputs, "--precision=fp32")
     np.testing.assert_array_equal(outputs["n0_0"], net.inputs["x0"].reshape(4, 3))
     assert any("given value of input 'x1'" in sentence for sentence in figures["assumptions"])
+
+
+def as_double(net, x):
+    return net("Cast", x, to=TensorProto.DOUBLE)
+
+
+def scaled_size(net, x, factor):
+    size = net("Floor", net("Mul", as_double(net, net("Shape", x)), np.float64(factor)))
+    return net("Expand", np.float64(1), net("Cast", size, to=TensorProto.INT64))
+
+
+HARMLESS_DOUBLES = {
+    "a scaling": lambda net, x: net("Mul", x, np.float64(0.1)),
+    "a softmax": lambda net, x: net("Softmax", net("Neg", x)),
+    "a table": lambda net, x: net("Max", x, net("Sin", net("Mul", np.arange(10.0), np.float64(0.1)))),
+    "a size": lambda net, x: scaled_size(net, x, 1.25),
+}
+NEEDED_DOUBLES = {
+    "a difference": lambda net, x: net("Sub", net("Add", x, np.float64(1e9)), np.float64(1e9)),
+    "a sum": lambda net, x: net("ReduceSum", x),
+    "a tiny constant": lambda net, x: net("Mul", x, np.float64(1e-60)),
+    "a large whole number": lambda net, x: net("Sub", np.float64([2**24 + 1]), np.float64(2**24)),
+    "a size": lambda net, x: scaled_size(net, x, 0.7 - 1e-12),
+}
+
+
+def with_doubles(folder, compute):
+    net = Net()
+    result = compute(net, as_double(net, net.input(net.normal(10))))
+    return net.save(folder, net("Cast", result, to=TensorProto.FLOAT)), net.inputs
+
+
+@pytest.mark.parametrize("name", HARMLESS_DOUBLES)
+def test_doubles_run_where_floats_suffice(tmp_path, name):
+    [(ours, theirs)] = both_outputs(tmp_path, *with_doubles(tmp_path, HARMLESS_DOUBLES[name]))
+    np.testing.assert_allclose(ours, theirs, rtol=4e-3)
+
+
+@pytest.mark.parametrize("name", NEEDED_DOUBLES)
+def test_doubles_that_floats_could_spoil_need_a_stated_precision(tmp_path, name):
+    path, _ = with_doubles(tmp_path, NEEDED_DOUBLES[name])
+    assert "it computes in doubles" in refusal("run", path)
+    assert "The model's doubles are held as floats." in report(path, "--precision=fp32")["assumptions"]
 
 
 WEIGHTS = np.arange(6, dtype=np.float32)

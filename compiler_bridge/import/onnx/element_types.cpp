@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "isa/support/error.h"
 
@@ -54,6 +55,17 @@ int64_t count_with_empty(Shape shape) {
 }
 
 int64_t stored_bits(int64_t element) { return kElementTypes.at(element).bits; }
+
+Double held_as_floats(std::span<const double> values) {
+  Double worst = Double::kExact;
+  for (const double value : values) {
+    const auto held = static_cast<float>(value);
+    if (held == value || std::isnan(value)) continue;
+    if (!std::isnormal(held) || std::abs(held - value) >= 1) return Double::kLost;
+    worst = Double::kRounded;
+  }
+  return worst;
+}
 
 Bytes to_held_type(int64_t element, Bytes stored, int64_t count) {
   const DataType type = held_as(element).value_or(kU8);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "isa/number_formats.h"
@@ -32,5 +33,14 @@ int64_t count_with_empty(Shape shape);
 // For a type that is held: its width in a file, and its elements as they are held.
 int64_t stored_bits(int64_t element);
 Bytes to_held_type(int64_t element, Bytes stored, int64_t count);
+
+// Whether some values are doubles in the file, and how well floats hold them, from best to worst.
+enum class Double : uint8_t {
+  kNo,
+  kExact,
+  kRounded,
+  kLost  // Beyond the range of floats, or with whole units rounded away.
+};
+Double held_as_floats(std::span<const double> values);
 
 }  // namespace hexlane::onnx_import

@@ -18,6 +18,7 @@ struct Literal {
   int64_t element = 0;  // ONNX's code for the type.
   Shape shape;          // May have a size of zero.
   Blob data;            // In the type that held_as() gives; nothing if there is none.
+  Double as_double = Double::kNo;
 };
 
 struct Body;

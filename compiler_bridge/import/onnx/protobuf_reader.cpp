@@ -105,6 +105,9 @@ class Reader {
         refuse("it has {} bytes of data, but {} of type {} needs {}", bytes.size(), to_string(literal.shape),
                element_name(literal.element), size);
       }
+      if (literal.element == kDouble)
+        literal.as_double =
+            held_as_floats({reinterpret_cast<const double*>(bytes.data()), bytes.size() / sizeof(double)});
       literal.data = Blob(to_held_type(literal.element, std::move(bytes), count));
     });
     return literal;

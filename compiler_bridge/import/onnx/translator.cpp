@@ -1,5 +1,6 @@
 #include "compiler_bridge/import/onnx/translator.h"
 
+#include "compiler_bridge/import/onnx/doubles.h"
 #include "compiler_bridge/import/onnx/node_order.h"
 #include "compiler_bridge/import/onnx/rule_table.h"
 
@@ -66,6 +67,7 @@ class Translator {
       : model_(model),
         path_(std::move(path)),
         packages_(options.packages),
+        has_stated_precision_(options.precision.precision.has_value()),
         inputs_(builder_, options, model.body) {}
 
   ImportedGraph run() {
@@ -189,7 +191,8 @@ class Translator {
     const bool follows_refusal = std::ranges::any_of(
         arguments.inputs, [](const std::optional<Value>& input) { return input && input->follows_refusal; });
     const bool is_own = own_operator(node) != nullptr || is_of_other_domain(node);
-    const Attributes attributes = is_own ? arguments.attributes : Attributes();
+    const Attributes attributes = arguments.attributes;
+    const std::vector<std::optional<Value>> inputs = arguments.inputs;
     Call call(builder_, inputs_, node, std::move(arguments));
     if (node.full_type() == "If") return take_branch(scope, name, call);
     builder_.at(name, path_);
@@ -199,6 +202,8 @@ class Translator {
       find_rule(node, opset).translate(call);
     }
     std::vector<Value> results = call.take_results();
+    if (!has_stated_precision_) check_doubles(builder_, node, inputs, results);
+    follow_doubles(builder_, node, attributes, inputs, results);
     for (Value& result : results) result.follows_refusal = follows_refusal;
     return results;
   }
@@ -243,6 +248,7 @@ class Translator {
   const Model& model_;
   std::string path_;
   const OpPackages& packages_;
+  bool has_stated_precision_;
   GraphBuilder builder_;
   GraphInputs inputs_;
   ImportedGraph imported_;

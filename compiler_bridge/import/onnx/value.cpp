@@ -18,6 +18,7 @@ Value Value::of(GraphBuilder& builder, const Literal& literal) {
   if (is_empty(literal.shape)) return empty(*held, literal.shape);
   Value value = of(builder, builder.constant(constant_tensor(literal, *held)));
   value.has_four_bits = onnx_import::has_four_bits(literal.element);
+  value.as_double = literal.as_double;
   return value;
 }
 
@@ -43,7 +44,7 @@ Tensor constant_tensor(const Literal& literal, DataType type) {
 
 DataType type_to_compute_in(GraphBuilder& builder, int64_t element) {
   if (element != kDouble) return exact_type(element);
-  builder.assume("The model's doubles are treated as floats.");
+  builder.assume("The model's doubles are held as floats.");
   return DataType::kF32;
 }
 

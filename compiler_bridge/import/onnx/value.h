@@ -32,6 +32,7 @@ struct Value {
   bool has_four_bits = false;    // Each element is held in a byte all the same.
   bool is_transposed = false;    // For weights in blocks, whose tensor always has the blocks along axis 0.
   bool follows_refusal = false;  // It is, or comes from, a placeholder.
+  Double as_double = Double::kNo;
   std::vector<Value> items;
   std::string problem;
 
