@@ -65,14 +65,77 @@ def test_a_batch_column(tmp_path):
         ("flat,8,8,3,3,0,4,1", "column 6 is '0'"),
         ("big,2,8,3,3,4,4,1", "the filter (3 x 3) is larger than the input (2 x 8)"),
         ("more,8,8,3,3,4,4,1,2", "column 9 is '2'"),
-        ("Layer,M,K,N,", "the header has 'n' in column 4, but it belongs in column 3"),
-        (HEADER.removeprefix("Layer name,"), "the header has 'filter height' in column 3"),
+        ("attn,#REF!,#REF!,#REF!,#REF!,#REF!,#REF!,#REF!", "column 2 is '#REF!'"),
+        ("ffn,seq,d,r,s,c,c,one", "column 2 is 'seq'"),
+        ("ffn,M,N,K", "the row has 3 sizes"),
+        ("ffn,seq,d", "the row has 2 sizes"),
+        ("lost,#N/A", "the row has 1 sizes"),
+        ("minus,-8,-8,-3,-3,-4,-4,-1", "column 2 is '-8'"),
+        ("c 64 8 512", "'c 64 8 512' looks like a layer"),
+        ("c|64|8|512,,,", "'c|64|8|512' looks like a layer"),
+        ("c 64x8x512", "'c 64x8x512' looks like a layer"),
         ("unsized,H,W,R,S,C,K,1", "column 2 is 'H'"),
     ],
 )
 def test_a_bad_row_is_refused_with_its_line(tmp_path, row, cause):
     (tmp_path / "list.csv").write_text(LIST + row)
     assert f"list.csv:5: {cause}" in refusal("run", tmp_path / "list.csv")
+
+
+def test_no_row_that_could_be_a_layer_is_dropped(tmp_path):
+    rows = ["Layer,M,N,K", "b,64,8,512", "attn,#REF!,#REF!,#REF!", "ffn,seq,d,d", "c 64 8 512"]
+    while len(rows) > 2:
+        (tmp_path / "list.csv").write_text("\n".join(rows))
+        assert "list.csv:3: " in refusal("run", tmp_path / "list.csv")
+        del rows[2]
+    assert layer_macs(tmp_path, "#REF!,2,3,5\n")[0] == {"#REF!": 30}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,H,W,Cin,Cout,KH,KW,stride\nc,56,40,16,32,3,5,1",
+        "# name,H,W,Cin,Cout,KH,KW,stride\nc,56,40,16,32,3,5,1",
+        "Stride;#Filters;Channels;Filter W;Filter H;Width (px);Height (px);Layer\n1;32;16;5;3;40;56;c",
+        ",layer,N,C,H,W,K,R,S,U\n0,c,1,16,56,40,32,3,5,1",
+        "op,in_channels,out_channels,h,w,kh,kw,s,padding,groups,note\nc,16,32,56,40,3,5,1,0,1,3 of 4",
+        HEADER.replace("IFMAP Height", "IFMAP Width") + "\nc,56,40,3,5,16,32,1,",
+    ],
+)
+def test_a_header_names_the_columns(tmp_path, text):
+    (tmp_path / "usual.csv").write_text("c,56,40,3,5,16,32,1")
+    assert layer_macs(tmp_path, text)[0] == {"c": 54 * 36 * 3 * 5 * 16 * 32}
+    usual, named = (hexlane("inspect", tmp_path / name).stdout for name in ("usual.csv", "list.csv"))
+    assert named == usual
+
+
+def test_each_header_holds_until_the_next(tmp_path):
+    text = "Layer,K,M,N\na,2,3,5\nname,H,W,Cin,Cout,kernel,stride\nc,56,56,16,32,3,1\nM,N,K\n7,4,9\n"
+    assert layer_macs(tmp_path, text)[0] == {"a": 30, "c": 13_436_928, "layer": 252}
+    shown = hexlane("inspect", tmp_path / "list.csv").stdout
+    assert "a:input i8[1, 1, 3, 2]" in shown
+    assert "a i8[1, 1, 3, 5]" in shown
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Layer,M,N,K\n# Layer,K,M,N\nb,1,2,3", "2: the comment names the columns in a new order"),
+        ('Layer,M,N,K,note\nb,128,"2,048",12', "2: column 3 is '2,048'"),
+        ("ffn,seq,d,d\nb,1,2,3", "1: the row is neither a layer"),
+        ("name,H,W,Cin,Cout,KH,KW,step\nc,8,8,4,4,3,3,1", "1: the row is neither a layer"),
+        ("name,H,H,Cin,Cout,KH,KW,stride\nc,8,8,4,4,3,3,1", "input height in both column 2 and column 3"),
+        ("name,H,W,Cin,Cout,KH,KW,stride,pad\nc,8,8,4,4,3,3,1,1", "2: column 9 is '1'"),
+        ("name,groups,H,W,Cin,Cout,KH,KW,stride\nc,4,8,8,4,4,3,3,1", "2: column 2 is '4'"),
+        ("name,H,W,Cin,Cout,KH,KW,stride h,stride w\nc,8,8,4,4,3,3,1,2", "2: column 9 is '2'"),
+        (HEADER.removeprefix("Layer name,") + "\nc,8,8,3,3,4,4,1", "2: column 1 is 'c'"),
+    ],
+)
+def test_columns_that_cannot_be_resolved_are_refused(tmp_path, text, cause):
+    (tmp_path / "list.csv").write_text(text)
+    message = refusal("run", tmp_path / "list.csv")
+    assert "list.csv:" in message
+    assert cause in message
 
 
 def test_public_layer_lists(public_qnn):
@@ -101,6 +164,12 @@ def test_a_quoted_name_may_hold_a_separator(tmp_path):
         tmp_path, LIST.replace("stem", '"stem, 3x3; first"').replace("wide,9,40", '"wide","9","40"')
     )[0]
     assert macs == {name.replace("stem", "stem, 3x3; first"): count for name, count in MACS.items()}
+
+
+def test_a_quoted_cell_may_hold_a_line_break_but_no_layer(tmp_path):
+    text = LIST.replace("IFMAP Height", '"IFMAP\nHeight"').replace("DP1", '"DP1\nof two"')
+    assert layer_macs(tmp_path, text)[0] == {name.replace("DP1", "DP1 of two"): MACS[name] for name in MACS}
+    assert layer_macs(tmp_path, LIST.replace("stem", '"stem').replace("wide", 'wide"'))[0] == MACS
 
 
 STORED = {

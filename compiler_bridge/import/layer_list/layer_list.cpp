@@ -1,75 +1,25 @@
 #include "compiler_bridge/import/layer_list/layer_list.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <map>
 
 #include "compiler_bridge/compose/graph_builder.h"
+#include "compiler_bridge/import/layer_list/header.h"
 #include "isa/support/error.h"
 #include "isa/support/text.h"
 
 namespace hexlane::layer_list {
 namespace {
 
-using Cells = std::vector<std::string>;
-
-constexpr size_t kGemmSizes = 3;
-constexpr size_t kConvolutionSizes = 7;
+constexpr size_t kMostLinesInARow = 32;
 constexpr double kOperandScale = 1.0 / 128;
-constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
+constexpr std::string_view kBothForms =
+    "a GEMM has 3 (M, N, K) and a convolution 7 (H, W, FH, FW, channels, filters, stride)";
 
-std::string trimmed(std::string_view raw) {
-  std::string cell(raw);
-  for (size_t at = 0; (at = cell.find(kNoBreakSpace, at)) != std::string::npos;)
-    cell.replace(at, kNoBreakSpace.size(), " ");
-  const size_t first = cell.find_first_not_of(" \t\r\"");
-  return first == std::string::npos ? "" : cell.substr(first, cell.find_last_not_of(" \t\r\"") + 1 - first);
-}
-
-// Such as #N/A and #DIV/0!, which would otherwise hide the rest of their row as a comment.
-bool is_spreadsheet_error(const std::string& cell) {
-  return cell == "#N/A" || (cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?')) &&
-                            cell.find(' ') == std::string::npos);
-}
-
-std::string lower_case(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return text;
-}
-
-// The length of a first cell in quotes, which may hold a separator; 0 if it has none.
-size_t quoted_length(std::string_view line) {
-  size_t at = line.find_first_not_of(' ');
-  if (at == std::string_view::npos || line[at] != '"') return 0;
-  while (at < line.size() && line[at] == '"') {
-    at = line.find('"', at + 1);
-    if (at++ == std::string_view::npos) return 0;
-  }
-  return at;
-}
-
-// Without the comment, and without empty cells at the end.
-Cells cells_of(std::string_view whole_line) {
-  const size_t quoted = quoted_length(whole_line);
-  // Some tools put a whole row in quotes.
-  const bool has_quoted_name = quoted > 0 && !trimmed(whole_line.substr(quoted)).empty();
-  const std::string_view line = whole_line.substr(has_quoted_name ? quoted : 0);
-  const char separator =
-      std::ranges::max(std::string_view(",;"), {}, [&](char one) { return std::ranges::count(line, one); });
-  const bool has_tabs_only = std::ranges::count(line, separator) < 2 && std::ranges::count(line, '\t') >= 2;
-  Cells cells;
-  for (const std::string_view raw : split(line, has_tabs_only ? '\t' : separator)) {
-    // A name may hold a #, but cannot start with one.
-    const bool is_whole = cells.empty() ? !trimmed(raw).starts_with('#') : is_spreadsheet_error(trimmed(raw));
-    const size_t comment = is_whole ? std::string_view::npos : raw.find('#');
-    cells.push_back(trimmed(raw.substr(0, comment)));
-    if (comment != std::string_view::npos) break;
-  }
-  if (has_quoted_name) cells[0] = trimmed(whole_line.substr(0, quoted)) + cells[0];
-  while (!cells.empty() && cells.back().empty()) cells.pop_back();
-  return cells;
-}
+// What a column's title may hold that would change a layer, and the value at which it does not.
+constexpr std::pair<std::string_view, double> kUnreadColumns[] = {
+    {"pad", 0}, {"group", 1}, {"dilat", 1}, {"repeat", 1}};
 
 bool starts_with_digit(const std::string& cell) { return !cell.empty() && cell[0] >= '0' && cell[0] <= '9'; }
 
@@ -87,51 +37,51 @@ int64_t read_size(const Cells& cells, size_t column) {
   return static_cast<int64_t>(size);
 }
 
-// The titles in lower case. Sizes are read by position, so a header that moves them is refused.
-Cells read_header(Cells titles) {
-  std::ranges::transform(titles, titles.begin(), lower_case);
-  constexpr std::pair<std::string_view, size_t> kUsualColumns[] = {
-      {"m", 1},       {"n", 2},          {"k", 3},     {"filter height", 3}, {"filter width", 4},
-      {"channel", 5}, {"num filter", 6}, {"stride", 7}};
-  for (const auto& [word, usual] : kUsualColumns) {
-    const bool is_letter = word.size() == 1;
-    if (is_letter && titles.size() > kConvolutionSizes) continue;
-    const auto found = std::ranges::find_if(titles, [&](const std::string& title) {
-      return is_letter ? title == word : title.starts_with(word);
-    });
-    if (const size_t column = found - titles.begin(); found != titles.end() && column != usual) {
-      refuse("the header has '{}' in column {}, but it belongs in column {}", *found, column + 1, usual + 1);
-    }
+bool is_number(const std::string& cell) { return parse_real(cell).has_value(); }
+bool holds_no_size(const std::string& cell) { return cell.empty() || is_sparsity(cell); }
+
+// Whether it has as many numbers in a row as a layer, with something other than a separator between them.
+bool hides_sizes(std::string text) {
+  std::string_view gaps = " \t|x";
+  if (text.find(' ') == std::string::npos) gaps = "\t|x:";
+  std::ranges::replace_if(
+      text, [&](char letter) { return gaps.find(letter) != std::string_view::npos; }, ' ');
+  size_t run = 0;
+  for (const std::string_view word : split(text, ' ')) {
+    if (!word.empty()) run = parse_real(word) || is_spreadsheet_error(word) ? run + 1 : 0;
+    if (run == kGemmSizes) return true;
   }
-  return titles;
+  return false;
+}
+
+// A cell in quotes may go on over line breaks. A stray quote must not swallow a line that has sizes.
+size_t lines_in_row(std::span<const std::string_view> lines) {
+  int64_t quotes = 0;
+  for (size_t count = 1; count <= std::min(lines.size(), kMostLinesInARow); ++count) {
+    quotes += std::ranges::count(lines[count - 1], '"');
+    if (quotes % 2 == 0) return count;
+    const Cells cells = cells_of(lines[count - 1]);
+    if (cells.empty() || std::ranges::any_of(cells, is_number) || hides_sizes(join(cells, " "))) break;
+  }
+  return 1;
 }
 
 class Reader {
  public:
-  void read_row(const Cells& cells) {
-    if (std::ranges::none_of(std::span(cells).subspan(std::min<size_t>(1, cells.size())),
-                             starts_with_digit)) {
-      if (cells.size() > kGemmSizes) header_ = read_header(cells);
+  void read_line(std::string_view line) {
+    const Cells cells = cells_of(line);
+    if (cells.empty()) return read_comment(cells_of(line, false));
+    // A title may be "# Filters".
+    if (take_header(cells) ||
+        (line.find('#') != std::string_view::npos && take_header(cells_of(line, false))))
       return;
-    }
-    if (const std::string name = lower_case(cells[0]); has_layers_ && name == "total")
-      refuse("'{}' looks like a row of totals; delete it, or rename it if it is a layer", cells[0]);
-    const auto ends_sizes = [](const std::string& cell) { return cell.empty() || is_sparsity(cell); };
-    const size_t given = std::find_if(cells.begin() + 1, cells.end(), ends_sizes) - cells.begin() - 1;
-    const bool is_gemm = given < kConvolutionSizes;
-    const size_t needed = is_gemm ? kGemmSizes : kConvolutionSizes;
-    if (given < needed ||
-        (is_gemm && (header_.size() > kConvolutionSizes || (given > needed && header_.size() <= given)))) {
-      refuse(
-          "the row has {} sizes; a GEMM has 3 (M, N, K) and a convolution 7 (H, W, FH, FW, channels, "
-          "filters, stride)",
-          given);
-    }
-    Shape sizes;
-    for (size_t column = 1; column <= needed; ++column) sizes.push_back(read_size(cells, column));
-    const int64_t batch = read_extras(cells, needed + 1);
-    if (is_gemm) sizes = {1, sizes[0], 1, 1, sizes[2], sizes[1], 1};
-    add_layer(unique_name(cells[0]), sizes, batch, !is_gemm && cells[0].find("DP") != std::string::npos);
+    if (is_title(cells)) return;
+    if (cells.size() == 1)
+      refuse("'{}' looks like a layer; put commas, semicolons or tabs between its cells", cells[0]);
+    if (std::ranges::any_of(std::span(cells).subspan(1), starts_with_digit) || has_begun())
+      return read_layer(cells);
+    refuse("the row is neither a layer, whose sizes are numbers, nor a header: it has {}",
+           why_no_header(cells));
   }
 
   graph::Graph finish() {
@@ -149,22 +99,95 @@ class Reader {
   }
 
  private:
-  // Returns the batch size. Other columns that the header names are notes.
-  int64_t read_extras(const Cells& cells, size_t first) {
-    int64_t batch = 1;
-    for (size_t column = first; column < cells.size(); ++column) {
-      const std::string title = column < header_.size() ? header_[column] : "";
-      if (is_sparsity(cells[column])) {
-        is_sparse_ |= split(cells[column], ':')[0] != split(cells[column], ':')[1];
-      } else if (title.find("batch") != std::string::npos && !cells[column].empty()) {
-        batch = read_size(cells, column);
-      } else if (column == first && starts_with_digit(cells[column]) &&
-                 (title.empty() || title.find("stride") != std::string::npos)) {
-        refuse("column {} is '{}', and only a batch size or an N:M sparsity can follow the sizes", column + 1,
-               cells[column]);
-      }
+  bool has_begun() const { return header_ || has_layers_; }
+
+  // NumPy writes a header as a comment.
+  void read_comment(const Cells& cells) {
+    const std::optional<Header> header = read_header(cells);
+    if (!header || (header_ ? header_->sizes == header->sizes || (header_->is_usual() && header->is_usual())
+                            : header->is_usual()))
+      return;
+    if (has_begun())
+      refuse("the comment names the columns in a new order; delete it, or its # if it is a header");
+    header_ = header;
+  }
+
+  // Further down, "ffn, M, N, K" is a layer whose sizes were never filled in.
+  bool take_header(const Cells& cells) {
+    std::optional<Header> header = read_header(cells);
+    if (!header || std::ranges::any_of(cells, is_number)) return false;
+    const std::string name = header->name ? header->title(*header->name) : "";
+    const bool names_a_layer =
+        !name.empty() && !is_title_of_names(name) && !(header_ && header_->titles == header->titles);
+    if (has_begun() && names_a_layer) return false;
+    header_ = std::move(header);
+    return true;
+  }
+
+  // Above the table, that may also be a note such as "Network, ResNet", which has too few cells for a layer.
+  bool is_title(const Cells& cells) const {
+    if (hides_sizes(join(cells, " "))) return false;
+    const auto filled = std::ranges::count_if(cells, [](const std::string& cell) { return !cell.empty(); });
+    if (std::ranges::any_of(cells, is_spreadsheet_error)) return false;
+    if (filled == 1) return cells.size() == 1 || !starts_with_digit(cells.back());
+    return !has_begun() && cells.size() <= kGemmSizes &&
+           std::ranges::none_of(std::span(cells).subspan(1), is_number);
+  }
+
+  Header header_for(const Cells& cells) const {
+    const size_t given = std::find_if(cells.begin() + 1, cells.end(), holds_no_size) - cells.begin() - 1;
+    // Lists may mix both kinds under a GEMM's header, since nothing else would have so many sizes.
+    const bool outgrows_header = header_ && header_->is_usual() &&
+                                 header_->titles.size() <= kConvolutionSizes && given >= kConvolutionSizes;
+    const Header header = header_ && !outgrows_header
+                              ? *header_
+                              : Header::usual(given < kConvolutionSizes ? kGemmSizes : kConvolutionSizes);
+    const auto is_given = [&](size_t column) {
+      return column < cells.size() && !holds_no_size(cells[column]);
+    };
+    const size_t found = std::ranges::count_if(header.sizes, is_given);
+    if (found < header.sizes.size()) refuse("the row has {} sizes; {}", found, kBothForms);
+    if (header.is_gemm() && header.is_usual() && given > found && header.titles.size() <= given)
+      refuse("the row has {} sizes; {}", given, kBothForms);
+    return header;
+  }
+
+  void read_layer(const Cells& cells) {
+    const Header header = header_for(cells);
+    const auto cell = [&](std::optional<size_t> column) {
+      return column && *column < cells.size() ? cells[*column] : "";
+    };
+    const std::string name = cell(header.name);
+    if (has_layers_ && plain_word(name) == "total")
+      refuse("'{}' looks like a row of totals; delete it, or rename it if it is a layer", name);
+    Shape sizes;
+    for (const size_t column : header.sizes) sizes.push_back(read_size(cells, column));
+    if (header.is_gemm()) sizes = {1, sizes[0], 1, 1, sizes[2], sizes[1], 1};
+    const int64_t batch =
+        header.batch && !holds_no_size(cell(header.batch)) ? read_size(cells, *header.batch) : 1;
+    for (size_t column = 0; column < cells.size(); ++column) {
+      if (column != header.name && column != header.batch && std::ranges::count(header.sizes, column) == 0)
+        read_extra(header, column, cells[column], sizes.back());
     }
-    return batch;
+    add_layer(unique_name(name), sizes, batch, !header.is_gemm() && name.find("DP") != std::string::npos);
+  }
+
+  // Most columns that the header names beside the sizes are notes.
+  void read_extra(const Header& header, size_t column, const std::string& cell, int64_t stride) {
+    if (is_sparsity(cell)) is_sparse_ |= split(cell, ':')[0] != split(cell, ':')[1];
+    if (holds_no_size(cell)) return;
+    const std::string title = header.title(column);
+    if (title.empty() && column == std::ranges::max(header.sizes) + 1 && starts_with_digit(cell))
+      refuse("column {} is '{}', and only a batch size or an N:M sparsity can follow the sizes", column + 1,
+             cell);
+    const auto allow_only = [&](std::string_view word, double harmless) {
+      if (title.find(word) != std::string::npos && parse_real(cell) != harmless &&
+          plain_word(cell) != "valid")
+        refuse("column {} is '{}', but a layer list can only have {} for '{}'", column + 1, cell, harmless,
+               title);
+    };
+    allow_only("stride", static_cast<double>(stride));
+    for (const auto& [word, harmless] : kUnreadColumns) allow_only(word, harmless);
   }
 
   std::string unique_name(const std::string& given) {
@@ -200,7 +223,7 @@ class Reader {
 
   graph::GraphBuilder builder_;
   bool has_layers_ = false;
-  Cells header_;
+  std::optional<Header> header_;
   std::map<std::string, int64_t> copies_;  // Of each name that is taken.
   bool is_sparse_ = false;
   bool has_depthwise_ = false;
@@ -219,9 +242,12 @@ bool looks_like_layer_list(std::string_view text) {
 
 graph::Graph read_layer_list(std::string_view text, const std::string& file) {
   Reader reader;
-  int number = 0;
-  for (const std::string_view line : split(text, '\n')) {
-    at_place(fmt::format("{}:{}", file, ++number), [&] { reader.read_row(cells_of(line)); });
+  const std::vector<std::string_view> lines = split(text, '\n');
+  for (size_t first = 0, count = 0; first < lines.size(); first += count) {
+    const std::span rest = std::span(lines).subspan(first);
+    count = lines_in_row(rest);
+    const std::string row = join({rest.begin(), rest.begin() + static_cast<int64_t>(count)}, " ");
+    at_place(fmt::format("{}:{}", file, first + 1), [&] { reader.read_line(row); });
   }
   return at_place(file, [&] { return reader.finish(); });
 }
