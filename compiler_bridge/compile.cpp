@@ -87,7 +87,9 @@ void describe_layers(Compilation& compilation, const schedule::Job& job) {
     std::vector<std::string> sources = node.sources;
     sources.erase(std::ranges::unique(sources).begin(), sources.end());
     const bool is_on_matrix = kernel->worker == kernels::Worker::kMatrix;
-    compilation.program.layers.push_back({node.name, sources, macs, is_on_matrix ? macs : 0});
+    const int64_t needed = graph::count_needed_macs(job.graph, node);
+    compilation.program.layers.push_back({node.name, sources, macs, is_on_matrix ? needed : 0});
+    compilation.program.layers.back().padding_macs = macs - needed;
     compilation.program.tapped.push_back({output.name, output.bytes()});
     compilation.tap_meanings.push_back(output.stands_in.value_or(graph::StandIn{node.output(), {}}));
   }

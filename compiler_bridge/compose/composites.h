@@ -28,6 +28,7 @@ struct Product {
   std::optional<TensorId> bias;
   Format result;
   OutputStage stage;
+  std::optional<MacCount> source_macs;  // If the weights hold more than the source's own.
 };
 
 // x is [N, spatial..., C], and the weights [taps..., C / groups, out].
@@ -140,6 +141,8 @@ struct Lstm {
   std::optional<TensorId> first_state;  // These two are [batch, hidden], and zero if absent.
   std::optional<TensorId> first_cell;
   bool runs_backwards = false;
+  bool derives_input_gate =
+      false;                      // The source has no weights for it; these are made from the forget gate's.
   double gate_limit = kInfinity;  // These two clamp from both sides.
   double cell_limit = kInfinity;
 
@@ -156,5 +159,8 @@ struct LstmResults {
   TensorId last_cell;
 };
 LstmResults lstm(GraphBuilder& builder, const Lstm& op);
+
+// The source's own MACs in a product of x with an LSTM's four gates, if one of them is derived.
+MacCount macs_of_three_gates(const Tensor& x, int64_t hidden);
 
 }  // namespace hexlane::graph

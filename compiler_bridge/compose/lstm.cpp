@@ -33,7 +33,7 @@ class Unroller {
 
   LstmResults unroll() {
     const std::vector<TensorId> projected =
-        unpack(builder_, matrix_product(builder_, {op_.x, op_.input_weights, op_.bias, kWideFloat}), 0);
+        unpack(builder_, multiply_gates(op_.x, op_.input_weights, op_.bias), 0);
     std::vector<TensorId> states(steps_);
     LstmResults results{};
     for (int64_t count = 0; count < steps_; ++count) {
@@ -51,6 +51,12 @@ class Unroller {
       refuse("its {} must be {}, not {}", what, to_string(shape), to_string(builder_.shape(*id)));
   }
 
+  TensorId multiply_gates(TensorId x, TensorId weights, std::optional<TensorId> bias) {
+    Product product{x, weights, bias, kWideFloat};
+    if (op_.derives_input_gate) product.source_macs = macs_of_three_gates(builder_.tensor(x), hidden_);
+    return matrix_product(builder_, product);
+  }
+
   TensorId combine(Binary::Kind kind, TensorId a, TensorId b, const Format& format = kWideFloat) {
     return builder_.apply(Binary{kind}, {a, b}, format);
   }
@@ -63,8 +69,7 @@ class Unroller {
   TensorId gate_sums(TensorId projected) {
     const Format& format = peepholes_.empty() ? op_.gate_format : kWideFloat;
     if (!state_) return builder_.convert(projected, format);
-    const TensorId recurrent =
-        matrix_product(builder_, {*state_, recurrent_weights_, std::nullopt, kWideFloat});
+    const TensorId recurrent = multiply_gates(*state_, recurrent_weights_, std::nullopt);
     return combine(kAdd, projected, builder_.reshape(recurrent, builder_.shape(projected)), format);
   }
 
@@ -105,5 +110,10 @@ class Unroller {
 }  // namespace
 
 LstmResults lstm(GraphBuilder& builder, const Lstm& op) { return Unroller(builder, op).unroll(); }
+
+MacCount macs_of_three_gates(const Tensor& x, int64_t hidden) {
+  const int64_t macs = x.elements() * (kGateCount - 1) * hidden;
+  return {macs, macs};
+}
 
 }  // namespace hexlane::graph

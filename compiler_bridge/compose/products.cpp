@@ -13,19 +13,32 @@ TensorId convolve_planes(GraphBuilder& builder, const Product& product, const Sl
   if (product.bias) inputs.push_back(*product.bias);
   return builder.apply(
       Convolution{as_pair(sliding.stride, 1), as_pair(sliding.dilation, 1), as_pair(sliding.pad_before, 0),
-                  as_pair(sliding.pad_after, 0), groups, product.stage},
+                  as_pair(sliding.pad_after, 0), groups, product.stage, product.source_macs},
       inputs, product.result);
+}
+
+Shape window_positions(Shape extents, const Shape& filter, const Sliding& sliding) {
+  for (size_t axis = 0; axis < extents.size(); ++axis) {
+    const int64_t padded = extents[axis] + sliding.pad_before[axis] + sliding.pad_after[axis];
+    extents[axis] = (padded - window_span(filter[axis], sliding.dilation[axis])) / sliding.stride[axis] + 1;
+  }
+  return extents;
 }
 
 // Each depth of the result is a plane whose channels hold all the depth taps, so there is one sum.
 TensorId convolve_volumes(GraphBuilder& builder, Product product, const Sliding& sliding, int64_t groups) {
   const Shape filter = builder.shape(product.weights);
+  const Shape extents = axes_between(builder.shape(product.x), 1, 4);
   const TensorId padded = pad_with_zeros(builder, product.x, 1, sliding.pad_before[0], sliding.pad_after[0]);
   const Shape x = builder.shape(padded);
   const int64_t travel = x[1] - window_span(filter[0], sliding.dilation[0]);
   if (travel < 0) refuse("its filter {} is larger than its padded input {}", to_string(filter), to_string(x));
   need_at_most(filter[0], kMaxPieces, "taps in depth");
   const int64_t depth = travel / sliding.stride[0] + 1;
+  if (!product.source_macs) {
+    const Shape positions = joined({{x[0]}, window_positions(extents, filter, sliding)});
+    product.source_macs = count_sliding_macs(filter, positions, extents, sliding);
+  }
   std::vector<TensorId> taps(filter[0]);
   for (int64_t tap = 0; tap < filter[0]; ++tap) {
     taps[tap] = builder.reshape(builder.slice(padded, 1, tap * sliding.dilation[0], depth, sliding.stride[0]),
@@ -58,6 +71,18 @@ TensorId fully_connected(GraphBuilder& builder, Product product, int64_t outputs
 }
 
 }  // namespace
+
+MacCount count_sliding_macs(const Shape& filter, const Shape& positions, const Shape& extents,
+                            const Sliding& sliding) {
+  const int64_t for_a_tap = positions[0] * filter.end()[-2] * filter.back();
+  MacCount macs{for_a_tap, for_a_tap};
+  for (size_t axis = 0; axis < extents.size(); ++axis) {
+    macs.stated *= positions[axis + 1] * filter[axis];
+    macs.needed *= count_taps_within(extents[axis], positions[axis + 1], filter[axis], sliding.stride[axis],
+                                     sliding.dilation[axis], sliding.pad_before[axis]);
+  }
+  return macs;
+}
 
 TensorId convolve(GraphBuilder& builder, Product product, const Sliding& sliding, int64_t groups) {
   const Shape x = builder.shape(product.x);

@@ -34,6 +34,8 @@ class Phases {
   TensorId build() {
     Product phased = product_;
     phased.weights = phased_weights();
+    phased.source_macs =
+        count_sliding_macs(filter_, axes_between(builder_.shape(product_.x), 0, axes_ + 1), sizes_, sliding_);
     if (phased.bias) {
       const TensorId sources = index_constant(builder_, sources_, {std::ssize(sources_)});
       const auto repeat = [&](TensorId bare) { return builder_.apply(Gather{0}, {bare, sources}); };

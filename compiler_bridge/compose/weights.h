@@ -29,6 +29,11 @@ TensorId with_bias(GraphBuilder& builder, Product product, std::optional<TensorI
 // Gives `sum` a convolution whose weights fit its input, and whose bias is absent or a constant [outputs].
 TensorId with_checked_filter(GraphBuilder& builder, Product product, int64_t groups, const Sum& sum);
 
+// Of a filter [taps..., depth, outputs] that is applied at `positions`, which are [N, spatial...], and whose
+// taps reach into a tensor with the spatial `extents`.
+MacCount count_sliding_macs(const Shape& filter, const Shape& positions, const Shape& extents,
+                            const Sliding& sliding);
+
 // Such a convolution, with a completed `sliding`.
 TensorId convolve(GraphBuilder& builder, Product product, const Sliding& sliding, int64_t groups);
 

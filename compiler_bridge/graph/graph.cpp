@@ -141,7 +141,9 @@ void refuse_problems(const std::vector<std::string>& problems) {
 int64_t count_macs(const Graph& graph, const Node& node) {
   if (is_any_of<MatMul>(node.op))
     return graph.tensors[node.output()].elements() * graph.tensors[node.inputs[0]].shape.back();
-  if (!is_any_of<Convolution>(node.op)) return 0;
+  const auto* op = std::get_if<Convolution>(&node.op);
+  if (op == nullptr) return 0;
+  if (op->source_macs) return op->source_macs->stated;
   const Tensor& weights = graph.tensors[node.inputs[1]];
   return graph.tensors[node.output()].elements() * (weights.elements() / weights.shape.back());
 }
@@ -150,6 +152,34 @@ int64_t count_macs(const Graph& graph) {
   int64_t macs = 0;
   for (const Node& node : graph.nodes) macs += count_macs(graph, node);
   return macs;
+}
+
+int64_t count_needed_macs(const Graph& graph, const Node& node) {
+  const auto* op = std::get_if<Convolution>(&node.op);
+  if (op == nullptr) return count_macs(graph, node);
+  const Shape& x = graph.tensors[node.inputs[0]].shape;
+  const Shape& filter = graph.tensors[node.inputs[1]].shape;
+  const Shape result = op->infer(graph.inputs_of(node), graph.tensors[node.output()]);
+  int64_t macs = x[0] * filter[2] * filter[3];
+  for (size_t axis = 0; axis < 2; ++axis) {
+    macs *= count_taps_within(x[axis + 1], result[axis + 1], filter[axis], op->stride[axis],
+                              op->dilation[axis], op->pad_before[axis]);
+  }
+  // Padding may have been folded in since the source's count was made.
+  return op->source_macs ? std::min(macs, op->source_macs->needed) : macs;
+}
+
+int64_t count_taps_within(int64_t extent, int64_t positions, int64_t taps, int64_t stride, int64_t dilation,
+                          int64_t pad_before) {
+  const auto positions_before = [&](int64_t place) {
+    return std::min(positions, ceil_div(std::max<int64_t>(place, 0), stride));
+  };
+  int64_t count = 0;
+  for (int64_t tap = 0; tap < taps; ++tap) {
+    const int64_t start = pad_before - tap * dilation;
+    count += positions_before(start + extent) - positions_before(start);
+  }
+  return count;
 }
 
 int64_t constant_bytes(const Graph& graph) {

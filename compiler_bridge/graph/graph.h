@@ -44,8 +44,16 @@ std::vector<std::string> find_problems(const Graph& graph);
 // Refuses with all of them at once.
 void refuse_problems(const std::vector<std::string>& problems);
 
+// These two give MacCount::stated, and the third MacCount::needed.
 int64_t count_macs(const Graph& graph, const Node& node);
 int64_t count_macs(const Graph& graph);
+int64_t count_needed_macs(const Graph& graph, const Node& node);
+
+// How many pairs of a position and a tap have position * stride + tap * dilation - pad_before within
+// `extent`.
+int64_t count_taps_within(int64_t extent, int64_t positions, int64_t taps, int64_t stride, int64_t dilation,
+                          int64_t pad_before);
+
 int64_t constant_bytes(const Graph& graph);
 
 std::string describe(const Tensor& tensor);

@@ -19,6 +19,11 @@ struct OutputStage {
   double highest = kInfinity;
 };
 
+struct MacCount {
+  int64_t stated = 0;  // The source node's own, as they are usually counted: every tap at every position.
+  int64_t needed = 0;  // Of those, the ones that take no padding and give a result that is kept.
+};
+
 // Inputs: x [N, H, W, C], weights [kh, kw, C / groups, out], and perhaps a constant bias [out]. Constant
 // weights may be i4, and may have an encoding for each output, and blocks.
 struct Convolution {
@@ -33,6 +38,7 @@ struct Convolution {
   Pair pad_after{0, 0};
   int64_t groups = 1;
   OutputStage stage;
+  std::optional<MacCount> source_macs;  // Where it multiplies more than the node that it carries out.
 
   Shape infer(Inputs inputs, const Tensor& output) const;
 };

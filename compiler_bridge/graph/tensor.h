@@ -73,6 +73,7 @@ struct Tensor {
   std::optional<Blocks> blocks;
   bool stays_wide = false;
   std::optional<StandIn> stands_in;
+  std::string alias;  // Another name that an input or output answers to.
 
   static Tensor of(std::string name, const Format& format, Shape shape);
 

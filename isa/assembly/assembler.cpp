@@ -196,10 +196,11 @@ class Assembler {
     assembly::read_options(cursor,
                            {{"macs", [&] { layer.macs = symbols_.evaluate(cursor); }},
                             {"matrix_macs", [&] { matrix_macs = symbols_.evaluate(cursor); }},
+                            {"padding_macs", [&] { layer.padding_macs = symbols_.evaluate(cursor); }},
                             {"least_dram_bytes", [&] { layer.least_dram_bytes = symbols_.evaluate(cursor); }},
                             {"tiling", [&] { layer.tiling = read_string(cursor); }},
                             {"nodes", read_nodes}});
-    layer.matrix_macs = matrix_macs.value_or(layer.macs);
+    layer.matrix_macs = matrix_macs.value_or(macs_beside_padding(layer.macs, layer.padding_macs));
     layers.push_back(std::move(layer));
   }
 

@@ -20,6 +20,7 @@ std::string region_text(const DramRegion& region) {
     std::string options = region.encoding ? fmt::format(", scale={}, zero_point={}", region.encoding->scale,
                                                         region.encoding->zero_point)
                                           : "";
+    if (!region.alias.empty()) options += ", alias=" + quote(region.alias);
     if (!region.limits.empty()) options += ", limits=" + to_string(region.limits);
     if (region.is_narrow) options += ", narrow=1";
     return fmt::format(".{} {}, {}, {}, {}{}\n", kRegionKindNames[static_cast<size_t>(region.kind)], name,
@@ -44,9 +45,10 @@ std::string layer_text(const Layer& layer) {
   std::vector<std::string> nodes;
   nodes.reserve(layer.nodes.size());
   for (const std::string& node : layer.nodes) nodes.push_back(quote(node));
-  return fmt::format(".layer {}, macs={}, matrix_macs={}, least_dram_bytes={}, nodes=[{}], tiling={}\n",
-                     quote(layer.name), layer.macs, layer.matrix_macs, layer.least_dram_bytes,
-                     join(nodes, ", "), quote(layer.tiling));
+  return fmt::format(
+      ".layer {}, macs={}, matrix_macs={}, padding_macs={}, least_dram_bytes={}, nodes=[{}], tiling={}\n",
+      quote(layer.name), layer.macs, layer.matrix_macs, layer.padding_macs, layer.least_dram_bytes,
+      join(nodes, ", "), quote(layer.tiling));
 }
 
 std::string code_text(const Program& program, const assembly::CodeLabels& labels) {

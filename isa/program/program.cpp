@@ -141,6 +141,8 @@ void validate(const Program& program) {
     if (layer.matrix_macs < 0 || layer.matrix_macs > layer.macs) {
       refuse("layer '{}': matrix_macs must be from 0 to macs", layer.name);
     }
+    if (layer.padding_macs < 0 || layer.padding_macs > layer.macs - layer.matrix_macs)
+      refuse("layer '{}': padding_macs must be from 0 to macs less matrix_macs", layer.name);
     if (layer.least_dram_bytes < 0) refuse("layer '{}': least_dram_bytes is negative", layer.name);
   }
   for (const Tap& tap : program.taps) {

@@ -44,6 +44,8 @@ struct DramRegion {
   Shape limits;
   bool is_narrow = false;  // Its i64 values must fit 32 bits.
 
+  std::string alias;  // Another name that an input or output answers to, if it has one.
+
   bool operator==(const DramRegion&) const = default;
 
   Interval range() const { return {address, address + bytes}; }
@@ -65,14 +67,22 @@ struct Entry {
 struct Layer {
   std::string name;
   std::vector<std::string> nodes;
-  int64_t macs = 0;         // Useful ones, without padding.
-  int64_t matrix_macs = 0;  // Those of them that run on the matrix unit.
+  int64_t macs = 0;         // The source graph's own.
+  int64_t matrix_macs = 0;  // Those of them that the matrix unit has to execute.
   // What no schedule could spare it: its constants, and inputs and outputs of the graph.
   int64_t least_dram_bytes = 0;
-  std::string tiling;  // For people.
+  std::string tiling;        // For people.
+  int64_t padding_macs = 0;  // Those of `macs` that only take padding, or whose results are cut off.
 
   bool operator==(const Layer&) const = default;
+
+  int64_t vector_macs() const { return macs - padding_macs - matrix_macs; }
 };
+
+// What a layer's matrix_macs are unless it states them.
+inline int64_t macs_beside_padding(int64_t macs, int64_t padding_macs) {
+  return padding_macs > 0 && padding_macs <= macs ? macs - padding_macs : macs;
+}
 
 // Where a packet came from.
 struct Origin {

@@ -40,6 +40,7 @@ Json region_to_json(const DramRegion& region, Bytes& data) {
     json["scale"] = region.encoding->scale;
     json["zero_point"] = region.encoding->zero_point;
   }
+  if (!region.alias.empty()) json["alias"] = region.alias;
   if (!region.limits.empty()) json["limits"] = region.limits;
   if (region.is_narrow) json["narrow"] = true;
   if (const auto& seeded = region.contents.seeded()) {
@@ -69,6 +70,7 @@ Json describe(const Program& program, Bytes& data) {
                               {"matrix_macs", layer.matrix_macs},
                               {"least_dram_bytes", layer.least_dram_bytes},
                               {"tiling", layer.tiling}});
+    if (layer.padding_macs != 0) json["layers"].back()["padding_macs"] = layer.padding_macs;
   }
   Origin current;
   for (size_t packet = 0; packet < program.origins.size(); ++packet) {
@@ -148,6 +150,7 @@ DramRegion read_region(const Json& json, const DataSection& data) {
   const auto type = find_data_type(type_name);
   if (!type) refuse("unknown type '{}'", type_name);
   region.type = *type;
+  region.alias = json.value("alias", "");
   region.shape = json.at("shape").get<Shape>();
   check_shape(region.shape);
   region.bytes = byte_size(region.type, element_count(region.shape));
@@ -181,17 +184,19 @@ void read_description(const Json& json, const DataSection& data, Program& progra
     if (entry.contains("again")) program.entries.back().again = entry.at("again").get<int64_t>();
   });
   for_each_in(json, "regions",
-              {"kind", "name", "address", "bytes", "type", "shape", "scale", "zero_point", "offset", "seed",
-               "palette", "limits", "narrow"},
+              {"kind", "name", "alias", "address", "bytes", "type", "shape", "scale", "zero_point", "offset",
+               "seed", "palette", "limits", "narrow"},
               [&](const Json& region) { program.regions.push_back(read_region(region, data)); });
-  for_each_in(
-      json, "layers", {"name", "nodes", "macs", "matrix_macs", "least_dram_bytes", "tiling"},
-      [&](const Json& layer) {
-        const auto macs = layer.value("macs", int64_t{0});
-        program.layers.push_back({layer.at("name"), layer.value("nodes", Strings{}), macs,
-                                  layer.value("matrix_macs", macs),
-                                  layer.value("least_dram_bytes", int64_t{0}), layer.value("tiling", "")});
-      });
+  for_each_in(json, "layers",
+              {"name", "nodes", "macs", "matrix_macs", "padding_macs", "least_dram_bytes", "tiling"},
+              [&](const Json& layer) {
+                const auto macs = layer.value("macs", int64_t{0});
+                const auto padding_macs = layer.value("padding_macs", int64_t{0});
+                program.layers.push_back({layer.at("name"), layer.value("nodes", Strings{}), macs,
+                                          layer.value("matrix_macs", macs_beside_padding(macs, padding_macs)),
+                                          layer.value("least_dram_bytes", int64_t{0}),
+                                          layer.value("tiling", ""), padding_macs});
+              });
   read_markers(json, program);
   for_each_in(json, "labels", {"packet", "name"}, [&](const Json& label) {
     program.labels.emplace(label.at("packet").get<int64_t>(), label.at("name").get<std::string>());

@@ -132,6 +132,7 @@ table.fill(
     { title: "Bound", value: (layer) => layer.bound },
     { title: "Main stall", value: (layer) => layer.main_stall },
     { title: "MACs", value: (layer) => layer.macs, text: (count) => withPrefix(count, "") },
+    { title: "MAC utilisation", value: (layer) => layer.units.matrix.mac_utilisation, text: percent },
     { title: "DRAM", value: dramBytes, text: bytes },
     { title: "TCM", value: (layer) => layer.tcm.peak_bytes, text: bytes },
     { title: "Energy", value: (layer) => layer.energy.total_mj, text: joules },

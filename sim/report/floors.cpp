@@ -27,11 +27,10 @@ Floors floors_of(const Layer& layer, const Counters& counters, const Machine& ma
       layer.matrix_macs >= counters.matrix_macs
           ? 1
           : static_cast<double>(layer.matrix_macs) / static_cast<double>(counters.matrix_macs);
-  return {
-      .matrix = useful * counters.matrix_peak_cycles / cores,
-      .vector = static_cast<double>(layer.macs - layer.matrix_macs) / vector_macs_per_cycle(machine) / cores,
-      .memory = static_cast<double>(layer.least_dram_bytes) / machine.dram_bytes_per_cycle(),
-      .dram_bytes = layer.least_dram_bytes};
+  return {.matrix = useful * counters.matrix_peak_cycles / cores,
+          .vector = static_cast<double>(layer.vector_macs()) / vector_macs_per_cycle(machine) / cores,
+          .memory = static_cast<double>(layer.least_dram_bytes) / machine.dram_bytes_per_cycle(),
+          .dram_bytes = layer.least_dram_bytes};
 }
 
 Floors floors_of(const Program& program, const Statistics& statistics, const Machine& machine) {

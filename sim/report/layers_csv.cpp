@@ -18,6 +18,7 @@ constexpr std::pair<const char*, const char*> kColumns[] = {
     {"first_cycle", "/first_cycle"},
     {"last_cycle", "/last_cycle"},
     {"macs", "/macs"},
+    {"mac_utilisation", "/units/matrix/mac_utilisation"},
     {"energy_mj", "/energy/total_mj"},
     {"matrix_busy_cycles", "/units/matrix/busy_cycles"},
     {"vector_busy_cycles", "/units/vector/busy_cycles"},

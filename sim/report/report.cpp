@@ -133,14 +133,26 @@ Json area_json(const Machine& machine) {
   return json;
 }
 
+// `floors` has the cycles that the needed MACs take at the peak rate of their number formats.
+double mac_utilisation(const Floors& floors, double cycles) {
+  return cycles == 0 ? 0 : floors.matrix / cycles;
+}
+
+// Layers overlap, so a layer's share of the run may be less than the time for which it had the array.
+double time_of_layer(const LayerStatistics& statistics, const Machine& machine) {
+  return std::max(static_cast<double>(statistics.share),
+                  ratio(statistics.counters.time.of(Unit::kMatrix).busy, machine.cores));
+}
+
 Json layer_json(const Layer& layer, const LayerStatistics& statistics, const Machine& machine) {
   const std::string_view bound = bound_of(statistics.counters, machine);
+  const Floors floors = floors_of(layer, statistics.counters, machine);
   Json json{{"name", layer.name},
             {"nodes", layer.nodes},
             {"cycles", statistics.share},
             {"bound", bound},
             {"main_stall", main_stall_of(statistics.counters, bound)},
-            {"floor", floor_json(floors_of(layer, statistics.counters, machine), statistics.share)},
+            {"floor", floor_json(floors, statistics.share)},
             {"tiling", layer.tiling},
             {"cores", std::popcount(statistics.cores)},
             {"first_cycle", statistics.first_cycle},
@@ -153,6 +165,7 @@ Json layer_json(const Layer& layer, const LayerStatistics& statistics, const Mac
   for (size_t unit = 0; unit < kUnitNames.size(); ++unit) {
     json["units"][std::string(kUnitNames[unit])] = time_json(statistics.counters.time[unit]);
   }
+  json["units"]["matrix"]["mac_utilisation"] = mac_utilisation(floors, time_of_layer(statistics, machine));
   return json;
 }
 
@@ -173,6 +186,7 @@ Json outputs_json(const Program& program, const std::vector<Bytes>& values) {
   const std::vector<std::string> files = output_files(program);
   for (const DramRegion* output : program.regions_of(DramRegion::Kind::kOutput)) {
     Json entry{{"name", output->name}, {"type", info(output->type).name}, {"shape", output->shape}};
+    if (!output->alias.empty()) entry["alias"] = output->alias;
     if (output->encoding)
       entry.update({{"scale", output->encoding->scale}, {"zero_point", output->encoding->zero_point}});
     if (!values.empty()) entry["file"] = files[json.size()];
@@ -181,7 +195,7 @@ Json outputs_json(const Program& program, const std::vector<Bytes>& values) {
   return json;
 }
 
-Json units_json(const Statistics& statistics, const Machine& machine, int64_t matrix_macs) {
+Json units_json(const Statistics& statistics, const Machine& machine, const Floors& floors) {
   Json json;
   for (size_t unit = 0; unit < kUnitNames.size(); ++unit) {
     Json& entry = json[std::string(kUnitNames[unit])];
@@ -195,8 +209,7 @@ Json units_json(const Statistics& statistics, const Machine& machine, int64_t ma
     json[std::string(kUnitNames[static_cast<size_t>(instance.unit)])]["instances"].push_back(entry);
   }
   json["matrix"]["executed_macs"] = statistics.totals.matrix_macs;
-  json["matrix"]["mac_utilisation"] =
-      ratio(matrix_macs, statistics.cycles) / static_cast<double>(machine.cores * machine.macs_per_cycle());
+  json["matrix"]["mac_utilisation"] = mac_utilisation(floors, static_cast<double>(statistics.cycles));
   return json;
 }
 
@@ -230,53 +243,53 @@ Json make_report(const Model& model, const Machine& machine, const RunResult& re
   const Statistics& statistics = result.simulation.statistics;
   const DramTraffic& dram = statistics.totals.dram;
   int64_t macs = 0;
-  int64_t matrix_macs = 0;
   Json layers = Json::array();
   if (statistics.layers[0].counters.packets > 0)
     layers.push_back(layer_json({"(no layer)"}, statistics.layers[0], machine));
   for (size_t index = 0; index < program.layers.size(); ++index) {
     macs += program.layers[index].macs;
-    matrix_macs += program.layers[index].matrix_macs;
     layers.push_back(layer_json(program.layers[index], statistics.layers[index + 1], machine));
   }
 
   const Floors floors = floors_of(program, statistics, machine);
-  Json report{
-      {"schema", kReportSchema},
-      {"version", version()},
-      {"model", model.name},
-      {"config_name", machine.name},
-      {"config", config_json(machine)},
-      {"mode", result.strict ? "strict" : "fast"},
-      {"rtl", Json::array()},
-      {"cycles", statistics.cycles},
-      {"latency_ms", latency_ms(statistics.cycles, machine)},
-      {"iterations", iterations_json(result, machine)},
-      {"floor", floor_json(floors, statistics.cycles)},
-      {"macs", macs},
-      {"packets", statistics.totals.packets},
-      {"events", events_json(statistics.totals)},
-      {"energy", energy_json(statistics.totals, statistics.cycles, machine)},
-      {"area", area_json(machine)},
-      {"dram", dram_json(dram)},
-      {"tcm", tcm_json(statistics.totals, statistics.tcm_peak_bytes)},
-      {"units", units_json(statistics, machine, std::min(matrix_macs, statistics.totals.matrix_macs))},
-      {"overlap",
-       {{"matrix_and_vector", ratio(statistics.overlap_cycles, statistics.cycles * machine.cores)},
-        {"exposed_dma", ratio(statistics.exposed_dma_cycles, statistics.cycles * machine.cores)}}},
-      {"layers", layers},
-      {"outputs", outputs_json(program, result.simulation.outputs)},
-      {"assumptions", result.assumptions},
-      {"mismatches", result.mismatches}};
+  Json report{{"schema", kReportSchema},
+              {"version", version()},
+              {"model", model.name},
+              {"config_name", machine.name},
+              {"config", config_json(machine)},
+              {"mode", result.strict ? "strict" : "fast"},
+              {"rtl", Json::array()},
+              {"cycles", statistics.cycles},
+              {"latency_ms", latency_ms(statistics.cycles, machine)},
+              {"iterations", iterations_json(result, machine)},
+              {"floor", floor_json(floors, statistics.cycles)},
+              {"macs", macs},
+              {"packets", statistics.totals.packets},
+              {"events", events_json(statistics.totals)},
+              {"energy", energy_json(statistics.totals, statistics.cycles, machine)},
+              {"area", area_json(machine)},
+              {"dram", dram_json(dram)},
+              {"tcm", tcm_json(statistics.totals, statistics.tcm_peak_bytes)},
+              {"units", units_json(statistics, machine, floors)},
+              {"overlap",
+               {{"matrix_and_vector", ratio(statistics.overlap_cycles, statistics.cycles * machine.cores)},
+                {"exposed_dma", ratio(statistics.exposed_dma_cycles, statistics.cycles * machine.cores)}}},
+              {"layers", layers},
+              {"outputs", outputs_json(program, result.simulation.outputs)},
+              {"assumptions", result.assumptions},
+              {"mismatches", result.mismatches}};
   report["dram"]["gb_per_s"] =
       ratio(dram.read_bytes + dram.write_bytes, statistics.cycles) * machine.clock_mhz / 1000;
   report["energy"]["mean_watts"] =
       report["energy"]["total_mj"].get<double>() * ratio(1000, statistics.cycles) * machine.clock_mhz;
   for (const RtlBlock block : result.rtl_blocks) report["rtl"].push_back(name_of(block));
-  if (matrix_macs > statistics.totals.matrix_macs) {
+  for (size_t index = 0; index < program.layers.size(); ++index) {
+    const Layer& layer = program.layers[index];
+    const int64_t executed = statistics.layers[index + 1].counters.matrix_macs;
+    if (layer.matrix_macs <= executed) continue;
     report["assumptions"].push_back(fmt::format(
-        "The program declares {} MACs on the matrix unit but executes {}; utilisation counts those.",
-        matrix_macs, statistics.totals.matrix_macs));
+        "Layer '{}' declares {} MACs on the matrix unit but executes {}; utilisation counts those.",
+        layer.name, layer.matrix_macs, executed));
   }
   if (floors.dram_bytes > dram.read_bytes + dram.write_bytes) {
     report["assumptions"].push_back(

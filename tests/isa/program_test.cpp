@@ -17,7 +17,7 @@ constexpr const char* kEveryDirective = R"(
 .assume "A \"quoted\" note\x0a"
 .const N, 2 * (1 + 2) << 1
 .input "in/put", u8, [N, vector.bytes], scale=0.0277016554027796, zero_point=-3
-.output result, f16, []
+.output result, f16, [], alias="call:0"
 .random noise, 1000, seed=-1
 .data table
   .i16 -1, end - start
@@ -30,7 +30,7 @@ constexpr const char* kEveryDirective = R"(
 .tapped "t", 64
 .tap 0, 0, 1, 2, 0, 0, 8, 2, 8, 16
 .code
-.layer "first", macs=10, matrix_macs=4, nodes=["a", "b c"]
+.layer "first", macs=10, matrix_macs=4, padding_macs=3, nodes=["a", "b c"]
 start: { mov r3, table; loop0 N }
 .layer "second"
 .line "kernel.py", 7

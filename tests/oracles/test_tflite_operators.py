@@ -7,6 +7,7 @@ import zlib
 import numpy as np
 import pytest
 
+from harness import report
 from tflite_cases import (
     ALL,
     NONE,
@@ -593,6 +594,13 @@ def expect_lstm(case, time_major, couples_gates=False, peepholes=False, cell_cli
     case.names.append("its last cell")
     if case.is_quantised:
         lstm.intermediates = [case.tensor(np.int8, state, [0]) for _ in range(5)]
+
+
+@in_types(["int8", "float32"])
+def test_an_lstm_with_coupled_gates_counts_only_three(case, tmp_path):
+    expect_lstm(case, time_major=True, couples_gates=True)
+    # The first state is constant zeros, so only five of the six steps multiply one.
+    assert report(case.save(tmp_path), "--timing-only")["macs"] == 30 * (6 * 9 + 5 * 70) * 3 * 70
 
 
 @in_types(["int8", "float32"])

@@ -86,8 +86,13 @@ def test_the_accounts_of_several_cores_add_up(tmp_path):
     run = json.loads((tmp_path / "report.json").read_text())
     assert sum(layer["cycles"] for layer in run["layers"]) == run["cycles"]
     assert max(layer["cores"] for layer in run["layers"]) == 4
+    # Of 3 x 3 taps at n x n positions, (3n - 2)^2 are off the padding, or (3n - 1)^2 with a stride of 2.
+    padding = (784**2 - 778**2) * 3 * 32
+    for side, channels, plain, strided in [(56, 32, 3, 0), (28, 64, 3, 1), (14, 128, 5, 1), (7, 256, 2, 1)]:
+        taps = (plain + strided) * (3 * side) ** 2
+        padding += (taps - plain * (3 * side - 2) ** 2 - strided * (3 * side - 1) ** 2) * channels**2
     assert run["units"]["matrix"]["mac_utilisation"] == pytest.approx(
-        run["macs"] / (4 * 2**14 * run["cycles"])
+        (run["macs"] - padding) / (4 * 2**14 * run["cycles"])
     )
     for unit in run["units"].values():
         spent = unit["busy_cycles"] + unit["idle_cycles"] + sum(unit["stall_cycles"].values())

@@ -38,6 +38,8 @@ def test_small_ones_are_checked_and_alive(name, precision, config, tmp_path):
     outputs, figures = run_with(tmp_path, f"builtin:{name}:{SMALL[name]}", {}, *options)
     assert figures["check"]["passed"]
     assert any(f"made in {precision.split()[0]}" in assumption for assumption in figures["assumptions"])
+    assert not any("declares" in assumption for assumption in figures["assumptions"])
+    assert all(layer["units"]["matrix"]["mac_utilisation"] <= 1 for layer in figures["layers"])
     for output, values in outputs.items():
         assert_alive(output, values)
 

@@ -36,7 +36,14 @@ void check_run(const graph::Graph& graph, const Machine& machine, int64_t seed) 
   const Statistics& statistics = full.simulation.statistics;
   expect_accounts_add_up(statistics);
   int64_t matrix_macs = 0;
-  for (const Layer& layer : model.program().layers) matrix_macs += layer.matrix_macs;
+  int64_t macs = 0;
+  for (size_t index = 0; index < model.program().layers.size(); ++index) {
+    const Layer& layer = model.program().layers[index];
+    EXPECT_LE(layer.matrix_macs, statistics.layers[index + 1].counters.matrix_macs) << layer.name;
+    matrix_macs += layer.matrix_macs;
+    macs += layer.macs;
+  }
+  EXPECT_EQ(macs, graph::count_macs(graph));
   EXPECT_GE(statistics.cycles * machine.cores * machine.macs_per_cycle(), matrix_macs);
   EXPECT_GE(static_cast<double>(statistics.cycles) * machine.dram_bytes_per_cycle(),
             statistics.totals.dram.read_bytes + statistics.totals.dram.write_bytes);

@@ -61,7 +61,8 @@ graph::LstmResults float_lstm(const Operation& op, TensorId x) {
                    .recurrent_weights = builder.transpose(joined_floats(op, kRecurrentWeights, 2), {1, 0}),
                    .bias = joined_floats(op, kBiases, 1),
                    .first_state = state_input(op, kState, x),
-                   .first_cell = state_input(op, kCell, x)};
+                   .first_cell = state_input(op, kCell, x),
+                   .derives_input_gate = couples_gates(op)};
   if (op.has_input(kForgetPeephole)) {
     const TensorId all = joined_floats(op, kPeepholes, 1, kPeepholeGates);
     lstm.peepholes = builder.reshape(all, {kPeepholeGates, builder.tensor(all).elements() / kPeepholeGates});
@@ -151,10 +152,12 @@ class IntegerLstm {
     for (int gate = 0; gate < kGates; ++gate) {
       const graph::Tensor& stated = builder_.tensor(gate_input(op_, first_weights, gate, 2));
       if (stated.encodings.size() != 1) refuse("its weights '{}' must have one scale", stated.name);
-      const float product = float_scale(stated.format()) * float_scale(builder_.format(x));
-      factors.insert(factors.end(), hidden_, std::ldexp(product, kFractionBits - kGateIntegerBits));
+      const float scale = float_scale(stated.format()) * float_scale(builder_.format(x));
+      factors.insert(factors.end(), hidden_, std::ldexp(scale, kFractionBits - kGateIntegerBits));
     }
-    return {x, weights, std::nullopt, result, {rescale_by(factors, Scaling::kTwoRoundings)}};
+    graph::Product product{x, weights, std::nullopt, result, {rescale_by(factors, Scaling::kTwoRoundings)}};
+    if (couples_gates(op_)) product.source_macs = graph::macs_of_three_gates(builder_.tensor(x), hidden_);
+    return product;
   }
 
   TensorId within_16_bits(TensorId x) const { return clamped(builder_, x, {INT16_MIN, INT16_MAX}); }
