@@ -55,7 +55,10 @@ void check_options(const Source& source, const ModelOptions& options) {
   if (options.precision.weight_block != 0 &&
       options.precision.precision.value_or(Precision::kW4A16) != Precision::kW4A16)
     refuse("--weight-block applies only to --precision w4a16");
-  if (const auto* imported = std::get_if<ImportedGraph>(&source)) {
+  const auto* imported = std::get_if<ImportedGraph>(&source);
+  if (!options.signature.empty() && (imported == nullptr || imported->signatures.empty()))
+    refuse("{}: it has no signatures to choose from, so --signature does not apply", options.model);
+  if (imported != nullptr) {
     if (imported->problems.empty()) check_shapes(imported->graph, options);
   } else if (!options.layer.empty()) {
     refuse("{}: a program's layers cannot be taken apart, so --layer needs the graph", options.model);

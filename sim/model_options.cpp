@@ -30,9 +30,11 @@ std::map<std::string, Shape> parse_shapes(const std::vector<std::string>& argume
 
 std::vector<DramRegion> as_regions(const std::vector<graph::Tensor>& inputs) {
   std::vector<DramRegion> regions(inputs.size());
-  std::ranges::transform(inputs, regions.begin(), [](const graph::Tensor& input) -> DramRegion {
-    return {DramRegion::Kind::kInput, input.name, 0, input.bytes(), input.type, input.shape,
-            input.format().encoding};
+  std::ranges::transform(inputs, regions.begin(), [](const graph::Tensor& input) {
+    DramRegion region{DramRegion::Kind::kInput, input.name, 0, input.bytes(), input.type, input.shape,
+                      input.format().encoding};
+    region.alias = input.alias;
+    return region;
   });
   return regions;
 }
@@ -79,6 +81,7 @@ ModelOptions model_options_from(const Json& json) {
                        .op_packages = texts("op_packages"),
                        .layer = json.value("layer", ""),
                        .without = texts("without"),
+                       .signature = json.value("signature", ""),
                        .iterations = json.value("iterations", int64_t{1})};
   if (json.contains("weights")) options.weights = json["weights"].get<std::string>();
   if (json.contains("precision")) options.precision.precision = parse_precision(json["precision"]);
@@ -97,19 +100,26 @@ ImportOptions import_options(const ModelOptions& options) {
                                  : std::nullopt;
   };
   ImportOptions importing{options.weights, parse_shapes(options.shapes), options.precision, given_input};
+  importing.signature = options.signature;
   for (const std::string& package : options.op_packages) importing.packages.load(package);
   return importing;
 }
 
 void check_shapes(const graph::Graph& graph, const ModelOptions& options) {
-  std::vector<std::string> names(graph.inputs.size());
-  std::ranges::transform(graph.inputs, names.begin(),
-                         [&](graph::TensorId id) { return graph.tensors[id].name; });
+  std::vector<std::string> names;
+  std::vector<Shape> shapes;
+  for (const auto naming : {&graph::Tensor::name, &graph::Tensor::alias}) {
+    for (const graph::TensorId id : graph.inputs) {
+      if ((graph.tensors[id].*naming).empty()) continue;
+      names.push_back(graph.tensors[id].*naming);
+      shapes.push_back(graph.tensors[id].shape);
+    }
+  }
   for (const auto& [name, shape] : parse_shapes(options.shapes)) {
     const auto found = std::ranges::find(names, name);
     if (found == names.end())
       refuse("--shape: {} has no input '{}'{}", options.model, name, did_you_mean(name, names));
-    if (const Shape& fixed = graph.tensors[graph.inputs[found - names.begin()]].shape; fixed != shape)
+    if (const Shape& fixed = shapes[found - names.begin()]; fixed != shape)
       refuse("--shape: input '{}' of {} is fixed as {}", name, options.model, to_string(fixed));
   }
 }

@@ -17,13 +17,14 @@ struct ModelOptions {
   std::vector<std::string> op_packages;
   std::string layer;                 // The one to run by itself, if any.
   std::vector<std::string> without;  // Optimisations, by name.
+  std::string signature;             // Of a TFLite file; empty for its first.
   int64_t iterations = 1;            // With more, constants stay in TCM where they fit.
 };
 
 Precision parse_precision(const std::string& name);
 
 // From an object with any of the keys model, weights, shapes, inputs, precision, weight_block, seed, layer,
-// without, iterations and op_packages, whose values are as on the command line.
+// without, signature, iterations and op_packages, whose values are as on the command line.
 ModelOptions model_options_from(const Json& json);
 
 // The result refers to `options`.

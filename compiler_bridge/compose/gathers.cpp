@@ -53,6 +53,33 @@ TensorId add_positions(GraphBuilder& builder, TensorId offsets, int64_t axis, in
   return builder.apply(Binary{kAdd}, {offsets, index_constant(builder, positions, shape)});
 }
 
+// A table with an encoding for each channel stays integers, and only what is picked becomes floats.
+TensorId gather_encoded(GraphBuilder& builder, const Tensor& table, TensorId indices, int64_t along) {
+  const int64_t count = std::ssize(table.encodings);
+  const auto picked_like_the_table = [&](const auto& part_of) {
+    std::vector<double> parts(count);
+    std::ranges::transform(table.encodings, parts.begin(), part_of);
+    Shape shape(table.rank(), 1);
+    shape[table.encoded_axis] = count;
+    if (table.encoded_axis == along)
+      return builder.apply(Gather{along}, {builder.constant(parts, shape, kWideFloat), indices});
+    return builder.constant(parts,
+                            joined({axes_between(shape, 0, along), Shape(builder.tensor(indices).rank(), 1),
+                                    axes_between(shape, along + 1, table.rank())}),
+                            kWideFloat);
+  };
+  const int64_t zero_point = table.encoding().zero_point;
+  const bool shares_zero_point =
+      std::ranges::count(table.encodings, zero_point, &Encoding::zero_point) == count;
+  Tensor bare = table;
+  bare.encodings = {{1, shares_zero_point ? zero_point : 0}};
+  TensorId steps = builder.apply(Gather{along}, {builder.constant(std::move(bare)), indices});
+  if (!shares_zero_point)
+    steps =
+        builder.apply(Binary{kSubtract}, {steps, picked_like_the_table(&Encoding::zero_point)}, kWideFloat);
+  return builder.apply(Binary{kMultiply}, {steps, picked_like_the_table(&Encoding::scale)}, {DataType::kF32});
+}
+
 }  // namespace
 
 TensorId gather(GraphBuilder& builder, TensorId x, TensorId indices, int64_t axis, int64_t batch_axes) {
@@ -69,6 +96,8 @@ TensorId gather(GraphBuilder& builder, TensorId x, TensorId indices, int64_t axi
     const bool is_narrow = info(builder.tensor(indices).type).bits < 32;
     const TensorId own = builder.reshape(is_narrow ? as_index_format(builder, indices) : indices,
                                          axes_between(picks, shared, std::ssize(picks)));
+    if (const Tensor table = builder.tensor(x); table.encodings.size() > 1 && table.data && !table.blocks)
+      return gather_encoded(builder, table, own, along);
     return builder.apply(Gather{along}, {x, own});
   }
   const Shape view = around_axes(shape, along, along + 1);

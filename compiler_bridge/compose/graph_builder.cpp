@@ -245,7 +245,7 @@ void GraphBuilder::assume(const std::string& sentence) {
   if (std::ranges::count(graph_.assumptions, sentence) == 0) graph_.assumptions.push_back(sentence);
 }
 
-void GraphBuilder::output(TensorId id, const std::string& name) {
+void GraphBuilder::output(TensorId id, const std::string& name, const std::string& alias) {
   if (graph_.outputs.size() == kMaxOutputs) refuse("a graph may have at most {} outputs", kMaxOutputs);
   if (!tensor(id).has_one_format() || tensor(id).type == DataType::kI4)
     id = constant(in_one_format(tensor(id)));
@@ -254,6 +254,7 @@ void GraphBuilder::output(TensorId id, const std::string& name) {
     id = graph_.nodes.back().output();
   }
   rename(id, name);
+  give_alias(id, alias);
   graph_.outputs.push_back(id);
 }
 

@@ -55,10 +55,11 @@ class GraphBuilder {
   Format format(TensorId id) const { return tensor(id).format(); }
 
   void rename(TensorId id, const std::string& name) { graph_.tensors.at(id).name = name; }
+  void give_alias(TensorId id, const std::string& alias) { graph_.tensors.at(id).alias = alias; }
   void assume(const std::string& sentence);  // Said once, however often it is given.
 
   // Any tensor can be an output, a constant or an input too, and under several names.
-  void output(TensorId id, const std::string& name);
+  void output(TensorId id, const std::string& name, const std::string& alias = "");
 
   // Drops the nodes that no output needs.
   Graph finish();

@@ -21,12 +21,14 @@ struct ImportOptions {
   std::function<std::optional<Bytes>(const std::vector<graph::Tensor>& inputs, size_t index)> given_input;
 
   OpPackages packages;
+  std::string signature;  // Which of a TFLite file's; empty for its first.
 };
 
 struct ImportedGraph {
   graph::Graph graph;                     // Constants for which there is no file have no values.
   std::vector<std::string> problems;      // Every node that cannot run, with its reason.
   std::vector<std::string> source_types;  // Of each node, in the words of its own format.
+  std::vector<std::string> signatures;    // Those that the file offers.
 };
 
 // An operator of a file format that hexlane reads, for the docs.

@@ -97,6 +97,7 @@ void MemoryPlan::place_fixed_tensors() {
       const auto encoding = tensor.encodings.empty() ? std::nullopt : std::optional(tensor.encoding());
       homes_[job_.views[id].root] =
           add_region({kind, tensor.name, 0, tensor.bytes(), tensor.type, tensor.shape, encoding});
+      regions.back().alias = tensor.alias;
     }
   }
   for (const LayerPlan& layer : job_.layers) {

@@ -41,6 +41,10 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
       .add_option("--weights", arguments.model.weights,
                   "Default: the .bin beside the graph, or else invented ones")
       ->type_name("FILE");
+  command
+      .add_option("--signature", arguments.model.signature,
+                  "Which of a TFLite file's signatures; default the first")
+      ->type_name("NAME");
   add_list(command, "--shape", arguments.model.shapes, "NAME=1x3x8x8",
            "Fix a dynamic input; an unset batch is 1");
   command

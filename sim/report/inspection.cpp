@@ -13,13 +13,20 @@ std::string line(std::string_view label, const std::string& text) {
   return fmt::format("{:<13}{}\n", label, text);
 }
 
+std::string with_alias(const std::string& text, const std::string& alias) {
+  return alias.empty() ? text : fmt::format("{}, also called {}", text, alias);
+}
+
 }  // namespace
 
 std::string describe(const ImportedGraph& imported) {
   const graph::Graph& graph = imported.graph;
   std::string text;
-  for (const graph::TensorId id : graph.inputs) text += line("input", graph::describe(graph.tensors[id]));
-  for (const graph::TensorId id : graph.outputs) text += line("output", graph::describe(graph.tensors[id]));
+  if (!imported.signatures.empty()) text += line("signatures", join(imported.signatures, ", "));
+  for (const auto& [role, ids] : {std::pair("input", &graph.inputs), std::pair("output", &graph.outputs)}) {
+    for (const graph::TensorId id : *ids)
+      text += line(role, with_alias(graph::describe(graph.tensors[id]), graph.tensors[id].alias));
+  }
   text += line("nodes", with_commas(std::ssize(imported.source_types)));
   std::map<std::string, int> types;
   for (const std::string& type : imported.source_types) ++types[type];
@@ -43,8 +50,9 @@ std::string describe(const Program& program) {
       const std::string size = region.is_tensor()
                                    ? fmt::format("{}{}", info(region.type).name, to_string(region.shape))
                                    : with_commas(region.bytes) + " bytes";
-      text += line(kRegionKindNames[static_cast<size_t>(region.kind)],
-                   fmt::format("{} {} at {:#x}", region.name, size, region.address));
+      text +=
+          line(kRegionKindNames[static_cast<size_t>(region.kind)],
+               with_alias(fmt::format("{} {} at {:#x}", region.name, size, region.address), region.alias));
     }
   }
   int64_t macs = 0;

@@ -81,7 +81,7 @@ class SweepReader {
     if (key == "name") model.name = field.text();
     if (key == "weight") model.weight = positive(field);
     if (key == "weights") model.options[key] = add_file(model, field);
-    if (key == "precision" || key == "layer") model.options[key] = field.text();
+    if (key == "precision" || key == "layer" || key == "signature") model.options[key] = field.text();
     if (key == "without") model.options[key] = field.texts();
     if (key == "op_packages") {
       for (const YamlField& package : field.elements())
@@ -99,9 +99,9 @@ class SweepReader {
   void add_model(const YamlField& entry) {
     SweptModel model;
     if (entry.is_map()) {
-      std::vector<std::string> keys{"name",   "weight",    "weights",      "shapes",
-                                    "inputs", "precision", "weight_block", "seed",
-                                    "layer",  "without",   "iterations",   "op_packages"};
+      std::vector<std::string> keys{"name",       "weight",       "weights",  "shapes", "inputs",
+                                    "precision",  "weight_block", "seed",     "layer",  "without",
+                                    "iterations", "op_packages",  "signature"};
       const bool has_command = entry.find("command").has_value();
       if (has_command && entry.find("model"))
         entry.reject("takes 'model' or 'command' in an entry, not both");

@@ -96,15 +96,21 @@ std::map<size_t, std::string> match_files(const std::vector<const DramRegion*>& 
                                           const std::vector<std::string>& arguments,
                                           std::string_view option) {
   std::vector<std::string> names;
-  names.reserve(tensors.size());
-  for (const DramRegion* tensor : tensors) names.push_back(tensor->name);
+  std::vector<size_t> owners;
+  for (const auto naming : {&DramRegion::name, &DramRegion::alias}) {
+    for (size_t index = 0; index < tensors.size(); ++index) {
+      if ((tensors[index]->*naming).empty()) continue;
+      names.push_back(tensors[index]->*naming);
+      owners.push_back(index);
+    }
+  }
   std::map<size_t, std::string> files;
   std::vector<std::string> unnamed;
   for (const std::string& argument : arguments) {
     const auto named = std::ranges::find_if(
         names, [&](const std::string& name) { return argument.starts_with(name + "="); });
     if (named != names.end()) {
-      if (!files.emplace(named - names.begin(), argument.substr(named->size() + 1)).second)
+      if (!files.emplace(owners[named - names.begin()], argument.substr(named->size() + 1)).second)
         refuse("{} names '{}' twice", option, *named);
     } else if (std::error_code error;
                argument.find('=') != std::string::npos && !std::filesystem::exists(argument, error)) {

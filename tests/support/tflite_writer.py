@@ -101,6 +101,15 @@ class Graph:
     def output(self, *tensors):
         self.subgraph.outputs += tensors
 
+    def sign(self, key, inputs, outputs):
+        """Both map the signature's names to tensors."""
+        ports = (
+            [schema.TensorMapT(name=name, tensorIndex=index) for name, index in named.items()]
+            for named in (inputs, outputs)
+        )
+        signature = schema.SignatureDefT(*ports, key, self.model.subgraphs.index(self.subgraph))
+        self.model.signatureDefs = [*(self.model.signatureDefs or []), signature]
+
     def save(self, folder):
         (folder / "model.tflite").write_bytes(serialise(self.model))
         return folder / "model.tflite"

@@ -68,7 +68,10 @@ TensorId quantise(const Operation& op) {
 
 TensorId dequantise(const Operation& op) {
   if (op.builder.format(op.input(0)).is_plain()) refuse("its input has no scale");
-  return op.builder.convert(op.input(0), {DataType::kF32});
+  // Integers are left for the translator, which knows whether anything needs them as floats.
+  return op.builder.format(op.input(0)).is_quantised() && op.result().type == DataType::kF32
+             ? op.input(0)
+             : op.builder.convert(op.input(0), {DataType::kF32});
 }
 
 TensorId cast(const Operation& op) {

@@ -63,9 +63,22 @@ struct Subgraph {
   std::vector<ModelOperator> operators;
 };
 
+// A way to call a subgraph. Tools that rewrite a model may leave its tensors stale, and even out of range.
+struct Signature {
+  struct Entry {
+    std::string name;
+    int64_t tensor = 0;
+  };
+
+  std::string key;
+  size_t subgraph = 0;
+  std::vector<Entry> inputs;
+  std::vector<Entry> outputs;
+};
+
 struct Model {
   std::vector<Subgraph> subgraphs;  // The first is the main one.
-  size_t signatures = 0;
+  std::vector<Signature> signatures;
 };
 
 // The result points into `file`.

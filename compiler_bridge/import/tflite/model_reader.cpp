@@ -104,6 +104,16 @@ auto read_all(const std::vector<FlatTable>& tables, Read read) {
   return all;
 }
 
+Signature read_signature(const FlatTable& table, size_t subgraphs) {
+  enum Field : uint8_t { kInputs, kOutputs, kKey, kSubgraph = 4 };
+  enum EntryField : uint8_t { kName, kTensor };
+  const auto read_entry = [](const FlatTable& entry) {
+    return Signature::Entry{entry.text(kName), entry.scalar<uint32_t>(kTensor)};
+  };
+  return {table.text(kKey), checked_index(table.scalar<uint32_t>(kSubgraph), subgraphs, "subgraph"),
+          read_all(table.tables(kInputs), read_entry), read_all(table.tables(kOutputs), read_entry)};
+}
+
 struct SubgraphReader {
   Buffers buffers;
   std::vector<OperatorCode> codes;
@@ -162,7 +172,9 @@ Model parse_model(const Bytes& file) {
   if (subgraphs.empty()) refuse("it has no subgraph");
   const SubgraphReader reader{read_all(root.tables(kBuffers), read_buffer),
                               read_all(root.tables(kOperatorCodes), read_operator_code), subgraphs.size()};
-  return {read_all(subgraphs, std::cref(reader)), root.tables(kSignatures).size()};
+  return {read_all(subgraphs, std::cref(reader)),
+          read_all(root.tables(kSignatures),
+                   [&](const FlatTable& one) { return read_signature(one, subgraphs.size()); })};
 }
 
 }  // namespace hexlane::tflite

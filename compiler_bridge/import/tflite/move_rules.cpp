@@ -211,21 +211,23 @@ TensorId gather_nd(const Operation& op) {
 }
 
 TensorId embedding_lookup(const Operation& op) {
-  const TensorId table = op.result().is_float() ? float_weights(op.builder, op.input(1)) : op.input(1);
-  return graph::gather(op.builder, table, indices_of(op, 0), 0);
+  const bool gives_floats = op.result().is_float();
+  const TensorId table = gives_floats ? weights_for_floats(op, 1) : op.input(1);
+  const TensorId rows = graph::gather(op.builder, table, indices_of(op, 0), 0);
+  return gives_floats ? op.builder.convert(rows, {DataType::kF32}) : rows;
 }
 
 }  // namespace
 
 Rules move_rules() {
-  return {{"TRANSPOSE", 0, transpose},
+  return {with_weights_at(0, {"TRANSPOSE", 0, transpose}),
           {"CONCATENATION", 10, concatenation},
           {"PACK", 59, pack},
-          {"UNPACK", 64, unpack},
-          {"SPLIT", 0, split_evenly},
-          {"SPLIT_V", 0, split_by_sizes},
-          {"SLICE", 0, slice},
-          {"STRIDED_SLICE", 32, strided_slice},
+          with_weights_at(0, {"UNPACK", 64, unpack}),
+          with_weights_at(1, {"SPLIT", 0, split_evenly}),
+          with_weights_at(0, {"SPLIT_V", 0, split_by_sizes}),
+          with_weights_at(0, {"SLICE", 0, slice}),
+          with_weights_at(0, {"STRIDED_SLICE", 32, strided_slice}),
           {"REVERSE_V2", 0, reverse},
           {"PAD", 0, pad_with_constant},
           {"PADV2", 0, pad_with_constant},
@@ -236,9 +238,9 @@ Rules move_rules() {
           {"SPACE_TO_DEPTH", 19, with(move_blocks, graph::space_to_depth)},
           {"TILE", 0, with(repeat, graph::tile)},
           {"BROADCAST_TO", 0, with(repeat, graph::broadcast_to)},
-          {"GATHER", 23, gather},
-          {"GATHER_ND", 0, gather_nd},
-          {"EMBEDDING_LOOKUP", 0, embedding_lookup}};
+          with_weights_at(0, {"GATHER", 23, gather}),
+          with_weights_at(0, {"GATHER_ND", 0, gather_nd}),
+          with_weights_at(1, {"EMBEDDING_LOOKUP", 0, embedding_lookup})};
 }
 
 }  // namespace hexlane::tflite

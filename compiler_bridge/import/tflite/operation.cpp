@@ -12,11 +12,14 @@ Values::Values(GraphBuilder& builder, const Subgraph& subgraph, Given given)
       subgraph_(subgraph),
       given_(std::move(given)),
       ids_(subgraph.tensors.size()),
+      integers_(subgraph.tensors.size()),
       is_unknown_(subgraph.tensors.size()) {}
 
 TensorId Values::get(int64_t index) {
   std::optional<TensorId>& id = ids_.at(index);
   if (id) return *id;
+  if (const auto integers = integers_[index])
+    return id.emplace(builder_.convert(*integers, {DataType::kF32}));
   if (is_unknown_[index]) throw UnknownValue();
   const ModelTensor& tensor = stated(index);
   if (tensor.data.empty() && !tensor.is_variable && !tensor.sparsity && tensor.unsupported.empty())
@@ -24,6 +27,26 @@ TensorId Values::get(int64_t index) {
   if (tensor.is_variable && tensor.data.empty())
     builder_.assume("The model's state starts at zero, and is not kept after the run.");
   return id.emplace(builder_.constant(constant_of(tensor)));
+}
+
+void Values::set(int64_t index, TensorId id) {
+  ids_.at(index) = id;
+  integers_[index].reset();
+}
+
+void Values::set_dequantised(int64_t index, TensorId integers) {
+  // Wider integers take no less memory than fp16, and the matrix unit cannot multiply them by floats.
+  const graph::Tensor& tensor = builder_.tensor(integers);
+  if (tensor.is_constant && info(tensor.type).bits <= 8) {
+    integers_.at(index) = integers;
+  } else {
+    set(index, builder_.convert(integers, {DataType::kF32}));
+  }
+}
+
+TensorId Operation::input(size_t at) const {
+  const std::optional<TensorId> integers = at == weights_input_ ? integers_behind(at) : std::nullopt;
+  return integers ? *integers : values_.get(input_index(at));
 }
 
 int64_t Operation::input_index(size_t at) const {
@@ -124,6 +147,11 @@ TensorId stored_as(GraphBuilder& builder, TensorId x, const Format& format) {
   const DataType type = builder.format(x).type;
   if (type != format.type) refuse("it has {} where it needs {}", info(type).name, info(format.type).name);
   return builder.relabel(x, format);
+}
+
+TensorId weights_for_floats(const Operation& op, size_t input) {
+  const std::optional<TensorId> integers = op.integers_behind(input);
+  return integers ? *integers : weights_for_floats(op.builder, op.input(input));
 }
 
 TensorId weights_for_floats(GraphBuilder& builder, TensorId weights) {

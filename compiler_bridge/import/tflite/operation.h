@@ -27,16 +27,22 @@ class Values {
   const ModelTensor& stated(int64_t index) const { return subgraph_.tensors.at(index); }
   std::optional<Bytes> given(TensorId id) const { return given_(id); }
 
-  bool has(int64_t index) const { return ids_.at(index).has_value(); }
+  bool has(int64_t index) const { return ids_.at(index) || integers_.at(index); }
   TensorId get(int64_t index);  // A constant is made when it is first asked for.
-  void set(int64_t index, TensorId id) { ids_.at(index) = id; }
+  void set(int64_t index, TensorId id);
   void set_unknown(int64_t index) { is_unknown_.at(index) = true; }
+
+  // The tensor is the floats that `integers` stand for. Weights become floats only for an operator that needs
+  // them so.
+  void set_dequantised(int64_t index, TensorId integers);
+  std::optional<TensorId> integers_behind(int64_t index) const { return integers_.at(index); }
 
  private:
   GraphBuilder& builder_;
   const Subgraph& subgraph_;
   Given given_;
   std::vector<std::optional<TensorId>> ids_;
+  std::vector<std::optional<TensorId>> integers_;
   std::vector<bool> is_unknown_;
 };
 
@@ -49,8 +55,13 @@ struct Limits {
 // One operator of the file, as its rule sees it.
 class Operation {
  public:
-  Operation(Values& values, const ModelOperator& op, int options_code)
-      : builder(values.builder()), values_(values), op_(op), options_code_(options_code) {}
+  Operation(Values& values, const ModelOperator& op, int options_code,
+            std::optional<size_t> weights_input = {})
+      : builder(values.builder()),
+        values_(values),
+        op_(op),
+        options_code_(options_code),
+        weights_input_(weights_input) {}
 
   size_t input_count() const { return op_.inputs.size(); }
   size_t output_count() const { return op_.outputs.size(); }
@@ -59,7 +70,10 @@ class Operation {
   const ModelTensor& stated_output() const { return values_.stated(op_.outputs.at(0)); }
   const ModelTensor& intermediate(size_t at) const;
 
-  TensorId input(size_t at) const { return values_.get(input_index(at)); }
+  TensorId input(size_t at) const;
+  std::optional<TensorId> integers_behind(size_t at) const {
+    return values_.integers_behind(input_index(at));
+  }
   TensorId input_of_rank(size_t at, int64_t rank) const;
   std::vector<TensorId> inputs() const;  // Without those that have no elements.
   void update_variable(size_t at, TensorId value) const { values_.set(input_index(at), value); }
@@ -83,6 +97,7 @@ class Operation {
   Values& values_;
   const ModelOperator& op_;
   int options_code_;
+  std::optional<size_t> weights_input_;
 };
 
 // The stored values between two real ones, rounded as TFLite does.
@@ -95,7 +110,9 @@ inline bool is_scaled(const Format& format) { return format.is_quantised() && in
 TensorId plain(GraphBuilder& builder, TensorId x);
 TensorId stored_as(GraphBuilder& builder, TensorId x, const Format& format);
 
-// For weights that meet float activations, which may be quantised.
+// For weights that meet float activations, which may be quantised. Those behind a DEQUANTIZE are taken as
+// they are.
+TensorId weights_for_floats(const Operation& op, size_t input);
 TensorId weights_for_floats(GraphBuilder& builder, TensorId weights);
 inline TensorId float_weights(GraphBuilder& builder, TensorId weights) {
   return builder.convert(weights_for_floats(builder, weights), {DataType::kF32});
@@ -114,8 +131,15 @@ struct Rule {
   int options_code;  // The member of the BuiltinOptions union that it reads, or 0.
   std::function<Results(const Operation&)> translate;
   std::string_view limits;
+  std::optional<size_t>
+      weights_input;  // There, it is given the integers behind a DEQUANTIZE, not the floats.
 };
 using Rules = std::vector<Rule>;
+
+inline Rule with_weights_at(size_t input, Rule rule) {
+  rule.weights_input = input;
+  return rule;
+}
 
 // For a function that serves several operators.
 template <typename Translate, typename... Choices>

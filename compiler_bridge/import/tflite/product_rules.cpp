@@ -8,6 +8,7 @@ namespace hexlane::tflite {
 namespace {
 
 constexpr uint8_t kInt32Code = 2;
+constexpr size_t kWeightsInput = 1;
 
 // How an operator's reference kernel ends its sums.
 struct Ending {
@@ -37,11 +38,12 @@ graph::Product make_product(const Operation& op, TensorId x, TensorId weights, i
       refuse("its bias and its input must both be floats, or both integers");
   }
   if (builder.format(x).is_float()) {
-    product.weights = weights_for_floats(builder, weights);
+    product.weights = weights_for_floats(op, kWeightsInput);
     return product;
   }
   const graph::Tensor& stated = builder.tensor(weights);
-  if (!is_scaled(builder.format(x)) || !is_scaled(stated.format()) || !is_scaled(product.result))
+  if (!is_scaled(builder.format(x)) || !is_scaled(stated.format()) || !is_scaled(product.result) ||
+      op.integers_behind(kWeightsInput))
     refuse("its input, weights and result must all be quantised, or its input a float");
   if (stated.encodings.size() > 1 && stated.encoded_axis != output_axis)
     refuse("its weights have scales along axis {}, and its outputs are along {}", stated.encoded_axis,
@@ -175,10 +177,13 @@ TensorId batch_matmul(const Operation& op) {
   const bool is_wide = builder.format(a).type == DataType::kI16;
   const Ending ending{{}, is_wide ? Scaling::kShortMantissa : Scaling::kTwoRoundings};
   // The kernel that gives raw sums ignores zero points.
-  const graph::Product product =
-      op.result().type == DataType::kI32
-          ? graph::Product{plain(builder, a), plain(builder, b), std::nullopt, kInt32}
-          : make_product(op, a, b, rank - (transposes_b ? 2 : 1), std::nullopt, ending);
+  graph::Product product = op.result().type == DataType::kI32
+                               ? graph::Product{plain(builder, a), plain(builder, b), std::nullopt, kInt32}
+                               : make_product(op, a, b, rank - (transposes_b ? 2 : 1), std::nullopt, ending);
+  // Weights may stand on the left as well, where only one scale can be taken out of the sums.
+  if (const auto left = op.integers_behind(0);
+      left && builder.tensor(*left).has_one_format() && !op.integers_behind(kWeightsInput))
+    product.x = *left;
   return graph::matrix_product(builder, product, op.options().flag(kTransposesA), transposes_b);
 }
 
@@ -186,13 +191,16 @@ TensorId batch_matmul(const Operation& op) {
 
 Rules product_rules() {
   constexpr std::string_view kKnownShape = "An output shape that is not a constant must be the declared one.";
-  return {{"CONV_2D", 1, conv_2d},
-          {"DEPTHWISE_CONV_2D", 2, depthwise_conv_2d},
-          {"TRANSPOSE_CONV", 49, transpose_conv, kKnownShape},
-          {"CONV_3D", 106, conv_3d},
-          {"CONV_3D_TRANSPOSE", 106, conv_3d_transpose, kKnownShape},
-          {"FULLY_CONNECTED", 8, fully_connected, "No shuffled weights. int16: a rare result is a step off."},
-          {"BATCH_MATMUL", 101, batch_matmul}};
+  Rules rules{
+      {"CONV_2D", 1, conv_2d},
+      {"DEPTHWISE_CONV_2D", 2, depthwise_conv_2d},
+      {"TRANSPOSE_CONV", 49, transpose_conv, kKnownShape},
+      {"CONV_3D", 106, conv_3d},
+      {"CONV_3D_TRANSPOSE", 106, conv_3d_transpose, kKnownShape},
+      {"FULLY_CONNECTED", 8, fully_connected, "No shuffled weights. int16: a rare result is a step off."},
+      {"BATCH_MATMUL", 101, batch_matmul}};
+  for (Rule& rule : rules) rule.weights_input = kWeightsInput;
+  return rules;
 }
 
 }  // namespace hexlane::tflite

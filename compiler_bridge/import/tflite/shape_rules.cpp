@@ -108,9 +108,9 @@ TensorId one_hot(const Operation& op) {
 }  // namespace
 
 Rules shape_rules() {
-  return {{"RESHAPE", 17, reshape},
-          {"SQUEEZE", 30, squeeze},
-          {"EXPAND_DIMS", 0, expand_dims},
+  return {with_weights_at(0, {"RESHAPE", 17, reshape}),
+          with_weights_at(0, {"SQUEEZE", 30, squeeze}),
+          with_weights_at(0, {"EXPAND_DIMS", 0, expand_dims}),
           {"DENSIFY", 0, [](const Operation& op) { return op.input(0); }},
           {"SHAPE", 0, shape_of},
           {"RANK", 0, rank_as_tensor},

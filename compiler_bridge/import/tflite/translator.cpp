@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "compiler_bridge/import/distinct_names.h"
+#include "compiler_bridge/import/tflite/entry_point.h"
 #include "compiler_bridge/import/tflite/operation.h"
 #include "isa/support/error.h"
 
@@ -43,30 +43,22 @@ std::map<std::string, double> custom_parameters(std::span<const uint8_t> options
   return parameters;
 }
 
-std::vector<std::string> names_of(const Subgraph& subgraph, const std::vector<int64_t>& indices,
-                                  std::string_view role) {
-  std::vector<std::string> names(indices.size());
-  std::ranges::transform(indices, names.begin(), [&](int64_t index) { return subgraph.tensors[index].name; });
-  return distinct_names(std::move(names), role);
-}
-
 class Translator {
  public:
   Translator(const Model& model, std::string path, const ImportOptions& options)
       : model_(model), path_(std::move(path)), options_(options) {}
 
   ImportedGraph run() {
-    const Subgraph& main = model_.subgraphs[0];
+    const EntryPoint entry = at_place(path_, [&] { return choose_entry_point(model_, options_.signature); });
+    const Subgraph& main = model_.subgraphs[entry.subgraph];
     if (main.outputs.empty()) refuse("{}: the graph has no output", path_);
-    if (model_.signatures > 1)
-      builder_.assume(
-          fmt::format("Of the model's {} signatures, the first subgraph is run.", model_.signatures));
+    for (const std::string& sentence : entry.assumptions) builder_.assume(sentence);
     Values values = values_of(main);
-    at_place(path_, [&] { add_inputs(main, values); });
+    at_place(path_, [&] { add_inputs(entry.inputs, values); });
     add_operators(main, values, path_, 0);
-    const std::vector<std::string> names = names_of(main, main.outputs, "output");
-    for (size_t at = 0; at < names.size(); ++at)
-      attempt(path_, [&] { builder_.at(names[at]).output(values.get(main.outputs[at]), names[at]); });
+    for (const Port& port : entry.outputs)
+      attempt(path_, [&] { builder_.at(port.name).output(values.get(port.tensor), port.name, port.alias); });
+    imported_.signatures = signature_keys(model_);
     imported_.graph = builder_.finish();
     return std::move(imported_);
   }
@@ -94,21 +86,22 @@ class Translator {
     return false;
   }
 
-  void add_inputs(const Subgraph& main, Values& values) {
-    const std::vector<std::string> names = names_of(main, main.inputs, "input");
-    for (size_t at = 0; at < names.size(); ++at) {
-      const int64_t index = main.inputs[at];
-      const ModelTensor& stated = main.tensors[index];
+  void add_inputs(const std::vector<Port>& ports, Values& values) {
+    for (const Port& port : ports) {
+      const ModelTensor& stated = values.stated(port.tensor);
+      const bool goes_by_alias = !port.alias.empty() && options_.shapes.contains(port.alias);
       std::vector<std::string> assumptions;
-      const Shape shape = fix_input_shape(names[at], stated.dynamic_shape(), options_, assumptions);
+      const Shape shape = fix_input_shape(goes_by_alias ? port.alias : port.name, stated.dynamic_shape(),
+                                          options_, assumptions);
       for (const std::string& sentence : assumptions) builder_.assume(sentence);
       trusts_shapes_ = trusts_shapes_ && shape == stated.shape;
       const bool is_made = attempt(path_, [&] {
-        input_ids_.push_back(builder_.input(names[at], shape, format_of(stated)));
+        input_ids_.push_back(builder_.input(port.name, shape, format_of(stated)));
+        builder_.give_alias(input_ids_.back(), port.alias);
         inputs_.push_back(builder_.tensor(input_ids_.back()));
-        values.set(index, input_ids_.back());
+        values.set(port.tensor, input_ids_.back());
       });
-      if (!is_made) values.set_unknown(index);
+      if (!is_made) values.set_unknown(port.tensor);
     }
   }
 
@@ -140,7 +133,7 @@ class Translator {
     if (op.type == "CUSTOM") return apply_own_operator(op, values);
     const Rule& rule = rule_for(op);
     if (op.outputs.empty()) refuse("it has no output");
-    return rule.translate(Operation(values, op, rule.options_code)).ids;
+    return rule.translate(Operation(values, op, rule.options_code, rule.weights_input)).ids;
   }
 
   std::vector<TensorId> call(size_t subgraph, const ModelOperator& op, Values& outer,
@@ -152,7 +145,13 @@ class Translator {
       refuse("it has {} inputs, and its decomposition {}", op.inputs.size(), body.inputs.size());
     const Operation caller(outer, op, 0);
     Values inner = values_of(body);
-    for (size_t at = 0; at < op.inputs.size(); ++at) inner.set(body.inputs[at], caller.input(at));
+    for (size_t at = 0; at < op.inputs.size(); ++at) {
+      if (const auto integers = caller.integers_behind(at)) {
+        inner.set_dequantised(body.inputs[at], *integers);
+      } else {
+        inner.set(body.inputs[at], caller.input(at));
+      }
+    }
     add_operators(body, inner, place, depth + 1);
     std::vector<TensorId> results(body.outputs.size());
     std::ranges::transform(body.outputs, results.begin(), [&](int64_t index) { return inner.get(index); });
@@ -162,10 +161,18 @@ class Translator {
   void define_outputs(const ModelOperator& op, Values& values, const std::vector<TensorId>& results) {
     if (results.size() != op.outputs.size())
       refuse("it has {} outputs, and gives {}", op.outputs.size(), results.size());
+    const bool dequantises = op.type == "DEQUANTIZE" || std::ranges::any_of(op.inputs, [&](int64_t index) {
+                               return index != kAbsent && values.integers_behind(index);
+                             });
     for (size_t at = 0; at < results.size(); ++at) {
       const ModelTensor& stated = values.stated(op.outputs[at]);
       if (values.has(op.outputs[at])) refuse("its output '{}' already has a value", stated.name);
       check_declared_shape(stated, builder_.shape(results[at]));
+      if (dequantises && builder_.format(results[at]).is_quantised() &&
+          type_from_code(stated.type_code) == DataType::kF32) {
+        values.set_dequantised(op.outputs[at], results[at]);
+        continue;
+      }
       // Moved weights keep their scale for each channel.
       const bool is_weights = stated.scales.size() > 1 && builder_.tensor(results[at]).encodings.size() > 1;
       values.set(op.outputs[at],

@@ -28,6 +28,7 @@ class ModelOptions(TypedDict, total=False):
     precision: Literal["w8a8", "w8a16", "w4a16", "fp16", "fp32"] | None
     weight_block: int
     shapes: Mapping[str, Sequence[int]]
+    signature: str | None
     weights: FilePath | None
     seed: int
     iterations: int

@@ -7,6 +7,7 @@ import numpy as np
 
 from ._errors import InputError, Mismatch
 from ._native import core
+from ._outputs import Outputs
 from ._request import Config, FilePath, Inputs, Model, ModelOptions, Program, make_request
 
 
@@ -45,8 +46,7 @@ def run(
     report = json.loads(text)
     if report["mismatches"]:
         raise Mismatch("\n".join(report["mismatches"]))
-    names = [output["name"] for output in report["outputs"]]
-    return Result({name: np.load(io.BytesIO(file)) for name, file in zip(names, files, strict=False)}, report)
+    return Result(Outputs.of(report["outputs"], [np.load(io.BytesIO(file)) for file in files]), report)
 
 
 def compile(
