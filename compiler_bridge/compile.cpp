@@ -91,6 +91,7 @@ void describe_layers(Compilation& compilation, const schedule::Job& job) {
     compilation.program.layers.push_back({node.name, sources, macs, is_on_matrix ? needed : 0});
     compilation.program.layers.back().padding_macs = macs - needed;
     compilation.program.tapped.push_back({output.name, output.bytes()});
+    compilation.tap_layers.push_back(compilation.program.layers.back());
     compilation.tap_meanings.push_back(output.stands_in.value_or(graph::StandIn{node.output(), {}}));
   }
 }

@@ -11,6 +11,7 @@ namespace hexlane {
 struct Compilation {
   Program program;
   std::vector<graph::StandIn> tap_meanings;  // What each of the program's tapped tensors holds.
+  std::vector<Layer> tap_layers;             // And the layer that gives it.
   std::string lowered_text;                  // The stages in between, for people.
   std::string schedule_text;
 

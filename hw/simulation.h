@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "hw/observer.h"
@@ -32,6 +33,7 @@ struct SimulationOptions {
   bool values = true;   // False: the same cycles, with no tensor computed.
   bool strict = false;  // Arbitrate every cycle in order, in place of letting units run ahead.
   bool taps = false;
+  std::function<void(int64_t tensor, std::span<const uint8_t> part)> sees_taps;  // Without copying them.
   bool profile = false;
   Cycle max_cycles = kNever;
   std::optional<uint64_t> garbage_seed;      // Start registers and memory with noise in place of zeros.

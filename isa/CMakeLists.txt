@@ -20,6 +20,7 @@ add_library(hexlane_isa STATIC
   program/blob.cpp
   program/program.cpp
   program/program_file.cpp
+  reach.cpp
   semantics/matrix.cpp
   semantics/matrix_output.cpp
   semantics/matrix_product.cpp
@@ -55,6 +56,7 @@ target_compile_definitions(hexlane_isa PUBLIC
 # GCC 12 finds fault with its own intrinsics (its bug 105593).
 set_source_files_properties(semantics/matrix_vnni.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+set_source_files_properties(reach.cpp PROPERTIES COMPILE_OPTIONS -O3)
 # These are compiled for other instruction sets than the rest.
 compile_by_folder(hexlane_isa semantics/matrix_output.cpp semantics/matrix_product.cpp
   semantics/matrix_vnni.cpp semantics/vector.cpp)

@@ -26,14 +26,17 @@ SimulationResult simulate_in_parts(const Model& model, const Machine& machine,
   const std::optional<Program>& before = model.compilation.before;
   const std::optional<Program>& after = model.compilation.after;
   SimulationResult earlier;
-  if (before) earlier = simulate(*before, machine, inputs, {.taps = options.taps, .keeps_memory = true});
+  if (before)
+    earlier = simulate(*before, machine, inputs,
+                       {.taps = options.taps, .sees_taps = options.sees_taps, .keeps_memory = true});
   options.start = std::move(earlier.memory);
   options.keeps_memory = after.has_value();
   SimulationResult result = simulate(model.program(), machine, inputs, options);
   if (before) take_taps(*before, earlier, result);
   if (!after) return result;
   SimulationResult later =
-      simulate(*after, machine, inputs, {.taps = options.taps, .start = std::move(result.memory)});
+      simulate(*after, machine, inputs,
+               {.taps = options.taps, .sees_taps = options.sees_taps, .start = std::move(result.memory)});
   take_taps(*after, later, result);
   result.outputs = std::move(later.outputs);
   return result;

@@ -8,6 +8,7 @@
 #include "compiler_bridge/import/executorch/pte.h"
 #include "compiler_bridge/import/import_tosa.h"
 #include "compiler_bridge/passes/passes.h"
+#include "compiler_bridge/precision/watches.h"
 #include "compiler_bridge/workloads/builtin.h"
 #include "isa/assembly/assembler.h"
 #include "isa/program/program_file.h"
@@ -71,10 +72,12 @@ void check_options(const Source& source, const ModelOptions& options) {
   }
 }
 
-void settle_precision(graph::Graph& graph, bool keeps_types, const ModelOptions& options) {
+Conversion settle_precision(graph::Graph& graph, bool keeps_types, std::vector<graph::TensorId> invented,
+                            const ModelOptions& options) {
   if (!keeps_types || options.precision.precision || options.precision.weight_block != 0) {
-    apply_precision(graph, options.precision, [&] { return calibration_data(graph, options); });
-    return;
+    return apply_precision(graph, options.precision,
+                           {[&] { return calibration_data(graph, options); }, random_inputs(graph, options),
+                            std::move(invented)});
   }
   const auto multiplies_fp32 = [&](const graph::Node& node) {
     return graph::count_macs(graph, node) > 0 && graph.tensors[node.inputs[0]].type == DataType::kF32;
@@ -84,6 +87,7 @@ void settle_precision(graph::Graph& graph, bool keeps_types, const ModelOptions&
         "The graph's fp32 products stay fp32, on the vector lanes; --precision fp16 moves them to the matrix "
         "unit.");
   }
+  return {};
 }
 
 Model finish_loading(Reading reading, const ModelOptions& options, const Machine& machine, double start) {
@@ -92,13 +96,23 @@ Model finish_loading(Reading reading, const ModelOptions& options, const Machine
   Model model{options.model};
   if (auto* imported = std::get_if<ImportedGraph>(&source)) {
     graph::refuse_problems(imported->problems);
-    passes::invent_weights(imported->graph, options.seed);
-    if (!options.model.starts_with(workloads::kBuiltinPrefix)) {
-      at_place(options.model, [&] { settle_precision(imported->graph, reading.keeps_types, options); });
+    const bool is_converted = !options.model.starts_with(workloads::kBuiltinPrefix);
+    const bool is_calibrated =
+        is_converted && quantises(options.precision.precision.value_or(Precision::kFp16));
+    const std::vector<graph::TensorId> invented =
+        passes::invent_weights(imported->graph, is_calibrated ? kCalibrationSeed : options.seed);
+    model.source = imported->graph;
+    model.has_invented_weights = !invented.empty();
+    model.is_fp16_stated = options.precision.precision == Precision::kFp16;
+    if (is_converted) {
+      model.conversion = at_place(options.model, [&] {
+        return settle_precision(imported->graph, reading.keeps_types, invented, options);
+      });
     }
     model.compilation =
         compile(imported->graph, machine,
                 {options.layer, Optimisations::without(options.without), options.iterations > 1});
+    precision::record_conversion(model.conversion, imported->graph, model.compilation);
     model.graph = std::move(imported->graph);
   } else {
     model.compilation.program = std::move(std::get<Program>(source));

@@ -14,7 +14,11 @@ Source read_model(const ModelOptions& options, const Machine& machine);
 
 struct Model {
   std::string name;
-  std::optional<graph::Graph> graph;
+  std::optional<graph::Graph> source;  // In its own number formats,
+  std::optional<graph::Graph> graph;   // and in those of the run.
+  Conversion conversion;
+  bool has_invented_weights = false;
+  bool is_fp16_stated = false;
   Compilation compilation;  // Without a graph, only the program.
   double compile_seconds = 0;
 

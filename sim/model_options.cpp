@@ -45,18 +45,22 @@ std::vector<const DramRegion*> pointers_to(const std::vector<DramRegion>& region
   return pointers;
 }
 
-std::vector<Bytes> calibration_inputs(const graph::Graph& graph, const ModelOptions& options) {
+std::vector<DramRegion> input_regions(const graph::Graph& graph) {
   std::vector<graph::Tensor> inputs(graph.inputs.size());
   std::ranges::transform(graph.inputs, inputs.begin(), [&](graph::TensorId id) { return graph.tensors[id]; });
-  std::vector<DramRegion> regions = as_regions(inputs);
+  return as_regions(inputs);
+}
+
+std::vector<Bytes> calibration_inputs(const graph::Graph& graph, const ModelOptions& options) {
+  std::vector<DramRegion> regions = input_regions(graph);
   passes::limit_inputs(graph, regions);
-  return gather_inputs(pointers_to(regions), options.inputs, options.seed, true).contents;
+  return gather_inputs(pointers_to(regions), options.inputs, kCalibrationSeed, true).contents;
 }
 
 std::string input_origin(const graph::Graph& graph, const ModelOptions& options) {
   std::vector<std::string> parts = options.inputs.arguments;
   if (parts.size() < graph.inputs.size())
-    parts.push_back(fmt::format("random input from seed {}", options.seed));
+    parts.push_back(fmt::format("random input from seed {}", kCalibrationSeed));
   return join(parts, " and ");
 }
 
@@ -122,6 +126,16 @@ void check_shapes(const graph::Graph& graph, const ModelOptions& options) {
     if (const Shape& fixed = shapes[found - names.begin()]; fixed != shape)
       refuse("--shape: input '{}' of {} is fixed as {}", name, options.model, to_string(fixed));
   }
+}
+
+std::vector<graph::TensorId> random_inputs(const graph::Graph& graph, const ModelOptions& options) {
+  const std::vector<DramRegion> regions = input_regions(graph);
+  const auto files = match_files(pointers_to(regions), options.inputs.arguments, "--input");
+  std::vector<graph::TensorId> random;
+  for (size_t index = 0; index < regions.size(); ++index) {
+    if (!files.contains(index)) random.push_back(graph.inputs[index]);
+  }
+  return random;
 }
 
 CalibrationData calibration_data(const graph::Graph& graph, const ModelOptions& options) {

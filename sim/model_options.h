@@ -33,6 +33,10 @@ ImportOptions import_options(const ModelOptions& options);
 // Refuses a --shape that no importer took up.
 void check_shapes(const graph::Graph& graph, const ModelOptions& options);
 
+// Kernels are chosen by their scales, so calibration does not follow --seed.
+inline constexpr uint64_t kCalibrationSeed = 0;
+
+std::vector<graph::TensorId> random_inputs(const graph::Graph& graph, const ModelOptions& options);
 CalibrationData calibration_data(const graph::Graph& graph, const ModelOptions& options);
 
 }  // namespace hexlane::sim

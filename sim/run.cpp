@@ -5,6 +5,7 @@
 #include "isa/support/error.h"
 #include "isa/support/text.h"
 #include "sim/debug/output_checks.h"
+#include "sim/float_checks.h"
 #include "sim/in_parts.h"
 #include "sim/tensors/tensor_files.h"
 
@@ -56,6 +57,8 @@ RunResult run(const Model& model, const Machine& machine, const RunOptions& opti
   SimulationOptions settings = options.simulation;
   settings.taps = options.check;
   if (has_foreign_code(model) && settings.max_cycles == kNever) settings.max_cycles = kDefaultCycleLimit;
+  RangeWatcher watcher(program, result.inputs);
+  if (!program.watches.empty()) settings.sees_taps = std::bind_front(&RangeWatcher::see, &watcher);
   const double start = cpu_seconds();
   const Launches launches{options.iterations, model.graph.has_value()};
   if (launches.count > 1) {
@@ -78,6 +81,8 @@ RunResult run(const Model& model, const Machine& machine, const RunOptions& opti
         *model.graph, {result.inputs, result.simulation.outputs, tapped, model.compilation.tap_meanings}));
     if (!check.mismatch.empty()) result.mismatches.push_back(check.mismatch);
   }
+  if (settings.values)
+    judge_floats(model, watcher, options.inputs.arguments.size() < result.inputs.size(), result);
   const FinishedRun finished{program,
                              machine,
                              result.inputs,

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <set>
 
 #include "compiler_bridge/passes/passes.h"
 #include "compiler_bridge/passes/samples.h"
@@ -31,7 +32,12 @@ double middle_of(const Format& format) {
 
 class Inventor {
  public:
-  Inventor(Graph& graph, uint64_t seed) : graph_(graph), random_(seed), samples_(graph.tensors.size()) {}
+  Inventor(Graph& graph, uint64_t seed, uint64_t form_seed)
+      : graph_(graph), seed_(seed), random_(form_seed), samples_(graph.tensors.size()) {
+    for (const Node& node : graph.nodes) {
+      if (is_any_of<Convolution>(node.op)) weights_.insert(node.inputs[1]);
+    }
+  }
 
   void run() {
     for (const TensorId input : graph_.inputs) samples_[input] = sample_input(graph_.tensors[input].format());
@@ -79,7 +85,7 @@ class Inventor {
 
   void fill(TensorId id, const Sample& palette) {
     Tensor& constant = graph_.tensors[id];
-    constant.data = draw_from(palette, constant, random_.word());
+    constant.data = draw_from(palette, constant, random_.word() ^ (weights_.contains(id) ? seed_ : 0));
     samples_[id] = constant.elements() == 1 ? sample_constant(id) : palette;
   }
 
@@ -309,17 +315,24 @@ class Inventor {
   }
 
   Graph& graph_;
+  uint64_t seed_;
   Random random_;
+  std::set<TensorId> weights_;
   std::vector<Sample> samples_;
 };
 
 }  // namespace
 
-void invent_weights(Graph& graph, uint64_t seed) {
-  if (std::ranges::none_of(graph.tensors, is_blank)) return;
-  Inventor(graph, seed).run();
+std::vector<TensorId> invent_weights(Graph& graph, uint64_t seed, uint64_t form_seed) {
+  std::vector<TensorId> blanks;
+  for (TensorId id = 0; id < std::ssize(graph.tensors); ++id) {
+    if (is_blank(graph.tensors[id])) blanks.push_back(id);
+  }
+  if (blanks.empty()) return blanks;
+  Inventor(graph, seed, form_seed).run();
   graph.assumptions.push_back(fmt::format(
       "The weights are invented from seed {}: the cycles hold, but the outputs mean nothing.", seed));
+  return blanks;
 }
 
 }  // namespace hexlane::passes

@@ -7,8 +7,10 @@
 namespace hexlane::passes {
 
 // Gives seeded values to the constants that have none, scaled so that activations fill their
-// encodings without saturating, and notes that as an assumption.
-void invent_weights(graph::Graph& graph, uint64_t seed);
+// encodings without saturating, and notes that as an assumption. Gives those constants.
+// Kernels are chosen by the values of their constants, so `seed` only orders the weights of convolutions. All
+// else follows `form_seed`.
+std::vector<graph::TensorId> invent_weights(graph::Graph& graph, uint64_t seed, uint64_t form_seed = 0);
 
 // The rest run in this order.
 

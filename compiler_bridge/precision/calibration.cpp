@@ -1,16 +1,18 @@
 #include "compiler_bridge/precision/calibration.h"
 
+#include <cmath>
+
 #include "compiler_bridge/precision/float_parts.h"
-#include "compiler_bridge/reference/convolution_sums.h"
-#include "compiler_bridge/reference/interpreter.h"
-#include "isa/support/error.h"
+#include "compiler_bridge/precision/float_run.h"
+#include "isa/reach.h"
 
 namespace hexlane::precision {
 namespace {
 
 using namespace graph;
 
-constexpr double kMaskedPeak = -5000;  // Half of the mildest mask that hides whole rows, BERT's.
+constexpr double kMaskedPeak = -5000;            // Half of the mildest mask that hides whole rows, BERT's.
+constexpr double kGreatestMadeUpValue = 0x1p56;  // A sum of the squares of such values still fits fp32.
 
 double lowest_peak(const std::vector<double>& values, const Shape& shape, int64_t axis) {
   const Shape sizes = around_axes(shape, axis, axis + 1);
@@ -24,84 +26,47 @@ double lowest_peak(const std::vector<double>& values, const Shape& shape, int64_
   return lowest;
 }
 
-class Calibrator {
- public:
-  explicit Calibrator(const Graph& graph)
-      : graph_(graph),
-        uses_left_(graph.use_counts()),
-        values_(graph.tensors.size()),
-        seen_{std::vector<Range>(graph.tensors.size()), std::vector(graph.tensors.size(), kInfinity)} {}
-
-  Calibration run(const std::vector<Bytes>& inputs) {
-    for (size_t index = 0; index < graph_.inputs.size(); ++index) {
-      const Tensor& tensor = graph_.tensors[graph_.inputs[index]];
-      record(graph_.inputs[index], {decode(tensor.type, inputs.at(index), tensor.elements())});
-    }
-    for (const Node& node : graph_.nodes) at_place(node.describe(), [&] { interpret(node); });
-    return std::move(seen_);
-  }
-
- private:
-  void record(TensorId id, reference::Bounds values) {
-    if (graph_.tensors[id].format().is_float()) seen_.ranges[id] = range_of(values.low);
-    values_[id] = std::move(values);
-  }
-
-  // Convolutions are most of the work, and a range needs no more exact sums than the float graph's own.
-  reference::Bounds results_of(const Node& node, const reference::Values& inputs) const {
-    const auto* convolution = std::get_if<Convolution>(&node.op);
-    const std::vector<const Tensor*> operands = graph_.inputs_of(node);
-    const Tensor& output = graph_.tensors[node.output()];
-    const auto is_fp32 = [](const Tensor* tensor) { return tensor->type == DataType::kF32; };
-    if (convolution == nullptr || !is_fp32(&output) || !std::ranges::all_of(operands, is_fp32) ||
-        inputs[0] == nullptr || std::count(inputs.begin(), inputs.end(), nullptr) + 1 < std::ssize(inputs))
-      return reference::nearest_results(graph_, node, inputs);
-    std::vector<double> sums =
-        reference::float_sums_of(*convolution, {operands[0]->shape, inputs[0]->low},
-                                 {operands[1]->shape, operands[1]->real_values()}, output.shape);
-    const size_t columns = output.shape.back();
-    const std::vector<double> bias =
-        operands.size() > 2 ? operands[2]->real_values() : std::vector<double>(columns);
-    for (size_t row = 0; row < sums.size(); row += columns) {
-      for (size_t column = 0; column < columns; ++column) {
-        sums[row + column] = static_cast<float>(std::clamp(
-            sums[row + column] + bias[column], convolution->stage.lowest, convolution->stage.highest));
-      }
-    }
-    return {std::move(sums)};
-  }
-
-  void interpret(const Node& node) {
-    reference::Values inputs(node.inputs.size());
-    for (size_t input = 0; input < inputs.size(); ++input) {
-      const TensorId id = node.inputs[input];
-      const Tensor& tensor = graph_.tensors[id];
-      if (!tensor.is_constant) {
-        inputs[input] = &values_[id];
-      } else if (tensor.format().is_float() && !is_weights(graph_, node, input)) {
-        seen_.ranges[id] = range_of(tensor.real_values());
-      }
-    }
-    record(node.output(), results_of(node, inputs));
-    if (const auto* softmax = std::get_if<Softmax>(&node.op); softmax != nullptr && inputs[0] != nullptr) {
-      seen_.lowest_peaks[node.output()] =
-          lowest_peak(inputs[0]->low, graph_.tensors[node.output()].shape, softmax->axis);
-    }
-    for (const TensorId input : node.inputs) {
-      if (--uses_left_[input] == 0) values_[input] = reference::Bounds{};
-    }
-  }
-
-  const Graph& graph_;
-  std::vector<int> uses_left_;
-  std::vector<reference::Bounds> values_;
-  Calibration seen_;
-};
+// Keeps made-up values where an encoding can hold them, so that the rest of the graph is calibrated as usual.
+// Where a function has no value, the nearest that the tensor has stands in. False if any had grown too large.
+bool tame(std::vector<double>& values, const Range& huge) {
+  Reach reach;
+  reach.add(values);
+  if (reach.is_finite() && reach.peak() <= kGreatestMadeUpValue) return true;
+  const double lowest = huge.low < 0 ? -kInfinity : -std::min(reach.down, kGreatestMadeUpValue);
+  const double highest = huge.high > 0 ? kInfinity : std::min(reach.up, kGreatestMadeUpValue);
+  for (double& value : values) value = std::isnan(value) ? 0 : std::clamp(value, lowest, highest);
+  return reach.up <= highest && -reach.down >= lowest;
+}
 
 }  // namespace
 
-Calibration calibrate(const Graph& graph, const std::vector<Bytes>& inputs) {
-  return Calibrator(graph).run(inputs);
+Calibration calibrate(const Graph& graph, const std::vector<Bytes>& inputs,
+                      const std::vector<bool>& is_made_up, const std::vector<Range>& huge) {
+  const size_t count = graph.tensors.size();
+  Calibration seen{std::vector<Range>(count), std::vector(count, kInfinity),
+                   std::vector<std::optional<Range>>(count)};
+  for (const Node& node : graph.nodes) {
+    for (size_t input = 0; input < node.inputs.size(); ++input) {
+      const Tensor& tensor = graph.tensors[node.inputs[input]];
+      if (tensor.is_constant && tensor.format().is_float() && !is_weights(graph, node, input))
+        seen.ranges[node.inputs[input]] = range_of(tensor.real_values());
+    }
+  }
+  run_reference(
+      graph, inputs,
+      [&](TensorId id, std::vector<double>& values, const Node* node, const reference::Values& operands) {
+        const Tensor& tensor = graph.tensors[id];
+        if (!tensor.format().is_float()) return;
+        if (is_made_up[id]) {
+          seen.from_constants[id] = huge[id];
+          if (!tame(values, huge[id]) && seen.first_overflow.empty()) seen.first_overflow = node->name;
+        }
+        seen.ranges[id] = range_of(values);
+        const auto* softmax = node == nullptr ? nullptr : std::get_if<Softmax>(&node->op);
+        if (softmax != nullptr && operands[0] != nullptr)
+          seen.lowest_peaks[id] = lowest_peak(operands[0]->low, tensor.shape, softmax->axis);
+      });
+  return seen;
 }
 
 }  // namespace hexlane::precision

@@ -25,7 +25,6 @@ inline constexpr Range kEveryValue{-graph::kInfinity, graph::kInfinity};
 // A NaN could be anything.
 Range range_of(std::span<const double> values);
 
-constexpr bool quantises(Precision precision) { return precision < Precision::kFp16; }
 std::string_view name_of(Precision precision);
 DataType activation_type(Precision precision);
 DataType weight_type(Precision precision);

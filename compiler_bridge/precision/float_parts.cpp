@@ -155,7 +155,8 @@ bool is_weights(const Graph& graph, const Node& node, size_t input) {
 }
 
 bool keeps_values(const Operator& op) {
-  return only_moves(op) || (is_any_of<Pool>(op) && std::get<Pool>(op).kind == Pool::Kind::kMax);
+  return only_moves(op) || is_any_of<Scatter>(op) ||
+         (is_any_of<Pool>(op) && std::get<Pool>(op).kind == Pool::Kind::kMax);
 }
 
 }  // namespace hexlane::precision

@@ -44,7 +44,7 @@ bool is_product(const graph::Operator& op);
 bool only_converts(const graph::Operator& op);
 bool is_weights(const graph::Graph& graph, const graph::Node& node, size_t input);
 
-// Whether its results are among the values of its inputs: a move or a max pool.
+// Whether its results are among the values of its inputs: a move, a scatter or a max pool.
 bool keeps_values(const graph::Operator& op);
 
 }  // namespace hexlane::precision

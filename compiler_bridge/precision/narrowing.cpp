@@ -7,6 +7,7 @@
 
 #include "compiler_bridge/precision/encodings.h"
 #include "compiler_bridge/precision/float_parts.h"
+#include "isa/reach.h"
 #include "isa/support/integers.h"
 
 namespace hexlane::precision {
@@ -28,12 +29,13 @@ class Narrower {
   Narrower(const Graph& source, const Scheme& scheme)
       : source_(source), scheme_(scheme), homes_(source.tensors.size()), copies_(source.tensors.size()) {
     std::iota(homes_.begin(), homes_.end(), 0);
+    origins_ = homes_;
   }
 
   Narrowed run() {
     graph_.nodes.clear();
     for (const Node& node : source_.nodes) add(node);
-    return {std::move(graph_), std::move(saturated_)};
+    return {std::move(graph_), std::move(saturated_), std::move(origins_)};
   }
 
  private:
@@ -61,9 +63,14 @@ class Narrower {
     return halves;
   }
 
+  TensorId add_copy(TensorId origin, Tensor copy) {
+    origins_.push_back(origin);
+    return graph_.add(std::move(copy));
+  }
+
   TensorId add_like(TensorId id, const Format& to) {
     const Tensor& model = source_.tensors[id];
-    return graph_.add(Tensor::of(fmt::format("{}.{}", model.name, info(to.type).name), to, model.shape));
+    return add_copy(id, Tensor::of(fmt::format("{}.{}", model.name, info(to.type).name), to, model.shape));
   }
 
   void add_convert(TensorId from, TensorId to) {
@@ -73,7 +80,8 @@ class Narrower {
   }
 
   // Invented values stay a seed, with another palette.
-  TensorId add_constant(Tensor constant, const Format& to) {
+  TensorId add_constant(TensorId id, const Format& to) {
+    Tensor constant = source_.tensors[id];
     const auto converted = [&](const Bytes& array, int64_t elements) {
       if (constant.type == DataType::kF32 && to.type == DataType::kF16) return halved(array, constant.name);
       std::vector<double> values = decode(constant.type, array, elements);
@@ -85,7 +93,7 @@ class Narrower {
     constant.data = seeded ? Blob(*seeded, byte_size(to.type, constant.elements()))
                            : Blob(converted(constant.contents().bytes(), constant.elements()));
     constant.set_format(to);
-    return graph_.add(std::move(constant));
+    return add_copy(id, std::move(constant));
   }
 
   // A tensor that holds the values of one of the source's in this format.
@@ -94,8 +102,7 @@ class Narrower {
     for (const TensorId copy : copies_[id]) {
       if (stores_alike(format(copy), to)) return copy;
     }
-    const Tensor& tensor = source_.tensors[id];
-    if (tensor.is_constant) return copies_[id].emplace_back(add_constant(tensor, to));
+    if (source_.tensors[id].is_constant) return copies_[id].emplace_back(add_constant(id, to));
     add_convert(homes_[id], copies_[id].emplace_back(add_like(id, to)));
     return copies_[id].back();
   }
@@ -103,10 +110,9 @@ class Narrower {
   TensorId product_input(const Node& node, size_t input) {
     const TensorId id = node.inputs[input];
     const bool is_bias = input > 1;
-    if (is_bias || (!narrows(node.inputs[0]) && !narrows(node.inputs[1]) && !narrows(node.output())))
-      return homes_[id];
+    if (is_bias || !scheme_.converts_operands(node)) return homes_[id];
     if (is_weights(source_, node, input)) {
-      if (auto weights = scheme_.weights(node)) return graph_.add(std::move(*weights));
+      if (auto weights = scheme_.weights(node)) return add_copy(id, std::move(*weights));
     }
     return in_format(id, scheme_.operand(node, input));
   }
@@ -172,6 +178,7 @@ class Narrower {
   Graph graph_ = source_;
   std::vector<TensorId> homes_;  // Where each tensor of the source is first written.
   std::vector<std::vector<TensorId>> copies_;
+  std::vector<TensorId> origins_;
   std::vector<std::string> saturated_;
 };
 

@@ -16,6 +16,9 @@ class Scheme {
   // Of a tensor that is not a constant; nothing if it stays as it is.
   virtual std::optional<graph::Format> activation(graph::TensorId id) const = 0;
 
+  // Otherwise it reads them as they are.
+  virtual bool converts_operands(const graph::Node& product) const = 0;
+
   // In which a product reads its first or its second input.
   virtual graph::Format operand(const graph::Node& node, size_t input) const = 0;
 
@@ -28,12 +31,11 @@ class Scheme {
 
 struct Narrowed {
   graph::Graph graph;
-  std::vector<std::string> saturated;  // The constants and nodes with values beyond fp16.
+  std::vector<std::string> saturated;    // The constants and nodes with values beyond fp16.
+  std::vector<graph::TensorId> origins;  // For each tensor, the one of the source whose values it holds.
 };
 
 // The graph in the scheme's formats, with converts where its inputs and outputs need them.
 Narrowed narrow(const graph::Graph& graph, const Scheme& scheme);
-
-inline constexpr double kLargestHalf = 65504;
 
 }  // namespace hexlane::precision

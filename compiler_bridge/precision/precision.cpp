@@ -1,9 +1,9 @@
 #include "compiler_bridge/precision/precision.h"
 
-#include <cmath>
-
+#include "compiler_bridge/precision/halves.h"
 #include "compiler_bridge/precision/quantised_scheme.h"
 #include "isa/support/error.h"
+#include "isa/support/text.h"
 
 namespace hexlane {
 namespace {
@@ -11,66 +11,23 @@ namespace {
 using namespace graph;
 using namespace precision;
 
-constexpr Format kHalf{DataType::kF16};
-constexpr double kLeastNormalHalf = 0x1p-14;
-
-class HalfScheme : public Scheme {
- public:
-  HalfScheme(const Graph& graph, const FloatParts& parts) : graph_(graph), parts_(parts) {}
-
-  std::optional<Format> activation(TensorId id) const override {
-    return parts_.narrows(id) ? std::optional(kHalf) : std::nullopt;
-  }
-
-  Format operand(const Node&, size_t) const override { return kHalf; }
-
-  // A single factor may lie outside fp16 although both what it scales and the result are within it.
-  Format constant(const Node& node, size_t input) const override {
-    const Tensor& tensor = graph_.tensors[node.inputs[input]];
-    const bool scales = is_of_kind<Binary>(node.op, Binary::Kind::kMultiply) ||
-                        is_of_kind<Binary>(node.op, Binary::Kind::kDivide);
-    if (!scales || tensor.elements() > 1) return kHalf;
-    const double value = tensor.real_values()[0];
-    const bool is_outside = std::abs(value) < kLeastNormalHalf || std::abs(value) > kLargestHalf;
-    return is_outside && value > -kHugeValue ? tensor.format() : kHalf;
-  }
-
- private:
-  const Graph& graph_;
-  const FloatParts& parts_;
-};
-
 bool has_blocks(const Tensor& tensor) { return tensor.blocks.has_value(); }
-
-std::string first_and_others(const std::vector<std::string>& names) {
-  return fmt::format("'{}'{}", names[0],
-                     names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "");
-}
 
 void note_wide_parts(const FloatParts& parts, std::vector<std::string>& assumptions) {
   if (parts.has(Fate::kInteger)) {
     assumptions.emplace_back(
         "Floats that are cast from or to wide integers keep their type, up to where they meet a product or "
-        "another activation; from there on they are rounded like the rest.");
+        "another activation.");
   }
   if (parts.has(Fate::kSquares)) assumptions.emplace_back("Sums of squares keep their float type.");
 }
 
-Graph in_halves(const Graph& source, const FloatParts& parts) {
-  auto [graph, saturated] = narrow(source, HalfScheme(source, parts));
-  graph.assumptions.emplace_back(
-      "The graph's fp32 arithmetic runs in fp16; --precision fp32 keeps it as it is.");
-  if (!saturated.empty()) {
-    graph.assumptions.push_back(fmt::format("Constants beyond fp16 saturate at {}, in {}.", kLargestHalf,
-                                            first_and_others(saturated)));
-  }
-  return std::move(graph);
-}
-
-Graph quantised(const Graph& source, const FloatParts& parts, Precision precision, int64_t weight_block,
-                const CalibrationData& data) {
-  const QuantisedScheme scheme(source, parts, calibrate(source, data.inputs), precision, weight_block);
-  Graph graph = narrow(source, scheme).graph;
+Conversion quantise(Graph& graph, const Survey& survey, Precision precision, int64_t weight_block,
+                    const CalibrationData& data) {
+  const Graph source = std::move(graph);
+  const Calibration seen = calibrate(source, data.inputs, survey.is_made_up, survey.huge);
+  const QuantisedScheme scheme(source, survey.parts, seen, precision, weight_block);
+  graph = narrow(source, scheme).graph;
   graph.assumptions.push_back(fmt::format(
       "The graph's float arithmetic is quantised to {}: {}.", name_of(precision),
       describe_formats(precision, std::ranges::any_of(graph.tensors, has_blocks) ? weight_block : 0)));
@@ -89,7 +46,12 @@ Graph quantised(const Graph& source, const FloatParts& parts, Precision precisio
         fmt::format("Tensors with values too large to quantise, or not finite, stay float: {}.",
                     first_and_others(names)));
   }
-  return graph;
+  if (!seen.first_overflow.empty()) {
+    graph.assumptions.push_back(
+        fmt::format("Random values overflow at '{}', so the outputs stand for nothing; the cycles hold.",
+                    seen.first_overflow));
+  }
+  return {.has_overflowed = !seen.first_overflow.empty()};
 }
 
 bool computes_in(const Graph& graph, DataType type) {
@@ -101,11 +63,12 @@ bool computes_in(const Graph& graph, DataType type) {
 
 }  // namespace
 
-void apply_precision(Graph& graph, const PrecisionOptions& options, const CalibrationInputs& inputs) {
+Conversion apply_precision(Graph& graph, const PrecisionOptions& options, const KnownValues& known) {
   const Precision precision = options.precision.value_or(Precision::kFp16);
   check_weight_block(precision, options.weight_block);
   const FloatParts parts = find_float_parts(graph, quantises(precision));
   const bool has_work = parts.has(Fate::kNarrowed);
+  Conversion conversion;
   if (quantises(precision)) {
     if (!has_work) {
       refuse(
@@ -114,9 +77,9 @@ void apply_precision(Graph& graph, const PrecisionOptions& options, const Calibr
           "the graph in its own types",
           name_of(precision));
     }
-    graph = quantised(graph, parts, precision, options.weight_block, inputs());
+    conversion = quantise(graph, {graph, known, parts}, precision, options.weight_block, known.inputs());
   } else if (precision == Precision::kFp16 && has_work) {
-    graph = in_halves(graph, parts);
+    conversion = convert_to_halves(graph, {graph, known, parts}, known, !options.precision);
   } else if (precision == Precision::kFp32 && computes_in(graph, DataType::kF32)) {
     graph.assumptions.emplace_back(kFp32Assumption);
   } else if (options.precision && !computes_in(graph, activation_type(precision))) {
@@ -124,6 +87,7 @@ void apply_precision(Graph& graph, const PrecisionOptions& options, const Calibr
         "--precision {} changes nothing: the graph has no fp32 arithmetic to convert.", name_of(precision)));
   }
   if (precision != Precision::kFp32) note_wide_parts(parts, graph.assumptions);
+  return conversion;
 }
 
 }  // namespace hexlane

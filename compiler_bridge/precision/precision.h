@@ -2,7 +2,9 @@
 
 #include <array>
 #include <functional>
+#include <map>
 #include <optional>
+#include <set>
 #include <string_view>
 
 #include "compiler_bridge/graph/graph.h"
@@ -11,6 +13,8 @@ namespace hexlane {
 
 enum class Precision : uint8_t { kW8A8, kW8A16, kW4A16, kFp16, kFp32 };
 inline constexpr std::array<std::string_view, 5> kPrecisionNames{"w8a8", "w8a16", "w4a16", "fp16", "fp32"};
+
+constexpr bool quantises(Precision precision) { return precision < Precision::kFp16; }
 
 struct PrecisionOptions {
   std::optional<Precision> precision;
@@ -22,11 +26,21 @@ struct CalibrationData {
   std::string origin;         // Where they came from, in words.
 };
 
-// Only asked when a graph is quantised.
-using CalibrationInputs = std::function<CalibrationData()>;
+// What is known of the values that a graph will meet. Those that are made up decide no number format.
+struct KnownValues {
+  std::function<CalibrationData()> inputs;  // Only asked if they are needed.
+  std::vector<graph::TensorId> random_inputs;
+  std::vector<graph::TensorId> invented_constants;
+};
 
-// Converts the float parts of a graph whose constants have values, to fp16 unless another precision is asked
-// for, and notes that as an assumption. Its inputs and outputs keep their types.
-void apply_precision(graph::Graph& graph, const PrecisionOptions& options, const CalibrationInputs& inputs);
+struct Conversion {
+  std::set<std::string> widened_nodes;
+  std::map<graph::TensorId, Watch> watches;  // Still without their places in a program.
+  bool has_overflowed = false;               // Made-up values did, in calibration.
+};
+
+// Converts the float parts of a graph whose constants have values, and notes that as an assumption. With no
+// precision asked for, each tensor is fp16 where that is right. Inputs and outputs keep their types.
+Conversion apply_precision(graph::Graph& graph, const PrecisionOptions& options, const KnownValues& known);
 
 }  // namespace hexlane

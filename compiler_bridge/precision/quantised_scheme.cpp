@@ -24,13 +24,24 @@ QuantisedScheme::QuantisedScheme(const Graph& graph, FloatParts parts, const Cal
       weight_block_(weight_block),
       ranges_(seen.ranges),
       floors_(find_mask_floors(graph, seen, activation_type(precision))),
+      is_bounded_(graph.tensors.size()),
+      is_group_bounded_(graph.tensors.size(), true),
       group_ranges_(graph.tensors.size()),
       group_types_(graph.tensors.size(), second_operand_type(precision)) {
   for (size_t id = 0; id < ranges_.size(); ++id) ranges_[id].low = floors_[id].value_or(ranges_[id].low);
   clip_to_clamps();
   find_second_operands();
   set_natural_ranges();
+  find_bounded(seen);
   gather_groups();
+}
+
+// However large made-up values grow, they change no format. There, only a huge constant keeps a float.
+void QuantisedScheme::find_bounded(const Calibration& seen) {
+  for (size_t id = 0; id < ranges_.size(); ++id) {
+    const std::optional<Range>& huge = seen.from_constants[id];
+    is_bounded_[id] = huge ? is_bounded({floors_[id] ? 0 : huge->low, huge->high}) : is_bounded(ranges_[id]);
+  }
 }
 
 void QuantisedScheme::set_natural_ranges() {
@@ -67,12 +78,15 @@ void QuantisedScheme::clip_to_clamps() {
 }
 
 void QuantisedScheme::gather_groups() {
-  for (TensorId id = 0; id < std::ssize(ranges_); ++id)
-    group_ranges_[parts_.groups.leader(id)].add(ranges_[id]);
+  const auto add = [&](TensorId member, TensorId id) {
+    const TensorId group = parts_.groups.leader(member);
+    group_ranges_[group].add(ranges_[id]);
+    if (!is_bounded_[id]) is_group_bounded_[group] = false;
+  };
+  for (TensorId id = 0; id < std::ssize(ranges_); ++id) add(id, id);
   // Another input may pick other rows of a table.
   for (const Node& node : graph_.nodes) {
-    if (is_any_of<Gather>(node.op))
-      group_ranges_[parts_.groups.leader(node.output())].add(ranges_[node.inputs[0]]);
+    if (is_any_of<Gather>(node.op)) add(node.output(), node.inputs[0]);
   }
 }
 
@@ -91,12 +105,16 @@ void QuantisedScheme::find_second_operands() {
 
 std::optional<Format> QuantisedScheme::activation(TensorId id) const {
   const TensorId group = parts_.groups.leader(id);
-  if (!parts_.narrows(id) || !is_bounded(group_ranges_[group])) return std::nullopt;
+  if (!parts_.narrows(id) || !is_group_bounded_[group]) return std::nullopt;
   return format_over(group_ranges_[group], group_types_[group]);
 }
 
 bool QuantisedScheme::is_quantised(const Node& product) const {
-  return is_bounded(ranges_[product.inputs[0]]) && is_bounded(ranges_[product.inputs[1]]);
+  return is_bounded_[product.inputs[0]] && is_bounded_[product.inputs[1]];
+}
+
+bool QuantisedScheme::converts_operands(const Node& product) const {
+  return activation(product.inputs[0]) || activation(product.inputs[1]) || activation(product.output());
 }
 
 Format QuantisedScheme::operand(const Node& node, size_t input) const {

@@ -13,6 +13,7 @@ class QuantisedScheme : public Scheme {
                   int64_t weight_block);
 
   std::optional<graph::Format> activation(graph::TensorId id) const override;
+  bool converts_operands(const graph::Node& product) const override;
   graph::Format operand(const graph::Node& node, size_t input) const override;
   graph::Format constant(const graph::Node& node, size_t input) const override;
   std::optional<graph::Tensor> weights(const graph::Node& node) const override;
@@ -25,6 +26,7 @@ class QuantisedScheme : public Scheme {
  private:
   void clip_to_clamps();
   void set_natural_ranges();
+  void find_bounded(const Calibration& seen);
   void gather_groups();
   void find_second_operands();
   bool is_quantised(const graph::Node& product) const;
@@ -35,7 +37,9 @@ class QuantisedScheme : public Scheme {
   int64_t weight_block_;
   std::vector<Range> ranges_;
   std::vector<std::optional<double>> floors_;
-  std::vector<Range> group_ranges_;  // These two are by a group's leader.
+  std::vector<bool> is_bounded_;
+  std::vector<bool> is_group_bounded_;  // These three are by a group's leader.
+  std::vector<Range> group_ranges_;
   std::vector<DataType> group_types_;
 };
 

@@ -29,8 +29,8 @@ Run::Run(const Program& code, const Machine& chip, const SimulationOptions& sett
   for (int64_t core = 0; options.has_run_before && core < cores_in_use; ++core) {
     for (const Interval range : options.start->tcm_in_use.at(core)) tcm_shadows_[core].inherit(range);
   }
-  if (!options.taps || !options.values) return;
-  for (const TappedTensor& tensor : program.tapped) tapped_.emplace_back(tensor.bytes);
+  if ((!options.taps && !options.sees_taps) || !options.values) return;
+  for (const TappedTensor& tensor : program.tapped) tapped_.emplace_back(options.taps ? tensor.bytes : 0);
   for (const Tap& tap : program.taps) taps_.emplace(std::tuple(tap.core, tap.token, tap.count), &tap);
 }
 
@@ -60,7 +60,9 @@ void Run::fire_taps(int64_t core, int token, int64_t count) {
     const uint8_t* source = memory.readable(core, from);
     RunCursor run(tap.copy);
     for (bool more = true; more; more = run.next()) {
-      move_run(tap.copy, &tapped_[tap.tensor][run.destination()], source + (run.source() - from.begin));
+      const uint8_t* part = source + (run.source() - from.begin);
+      if (options.taps) move_run(tap.copy, &tapped_[tap.tensor][run.destination()], part);
+      if (options.sees_taps) options.sees_taps(tap.tensor, {part, static_cast<size_t>(tap.copy.run_bytes)});
     }
   }
 }

@@ -93,7 +93,8 @@ class Assembler {
         {".made_for", &Assembler::read_made_for}, {".assume", &Assembler::read_assumption},
         {".entry", &Assembler::read_entry},       {".code", &Assembler::read_code},
         {".layer", &Assembler::read_layer},       {".line", &Assembler::read_line},
-        {".tapped", &Assembler::read_tapped},     {".tap", &Assembler::read_tap}};
+        {".tapped", &Assembler::read_tapped},     {".tap", &Assembler::read_tap},
+        {".watch", &Assembler::read_watch}};
     if (const auto handler = handlers.find(directive.text); handler != handlers.end()) {
       (this->*handler->second)(cursor);
     } else if (!regions_.read(directive, cursor)) {
@@ -199,6 +200,7 @@ class Assembler {
                             {"padding_macs", [&] { layer.padding_macs = symbols_.evaluate(cursor); }},
                             {"least_dram_bytes", [&] { layer.least_dram_bytes = symbols_.evaluate(cursor); }},
                             {"tiling", [&] { layer.tiling = read_string(cursor); }},
+                            {"widened", [&] { layer.is_widened = symbols_.evaluate(cursor) != 0; }},
                             {"nodes", read_nodes}});
     layer.matrix_macs = matrix_macs.value_or(macs_beside_padding(layer.macs, layer.padding_macs));
     layers.push_back(std::move(layer));
@@ -221,6 +223,32 @@ class Assembler {
     std::vector<int64_t> numbers{symbols_.evaluate(cursor)};
     while (!cursor.peek().ends_line()) numbers.push_back(read_next_number(cursor));
     program_.taps.push_back(at_place(start.place(), [&] { return tap_from_numbers(numbers); }));
+  }
+
+  void read_watch(Cursor& cursor) {
+    Watch watch{.layer = read_string(cursor)};
+    const auto read_tensor = [&](bool is_input) {
+      watch.is_input = is_input;
+      watch.tensor = symbols_.evaluate(cursor);
+    };
+    const auto read_type = [&] {
+      const Token& name = cursor.expect(Token::Kind::kName, "f16 or f32");
+      watch.type = find_data_type(name.text).value_or(DataType::kBool);
+    };
+    const auto read_signs = [&] {
+      const Token& start = cursor.peek();
+      for (const std::string_view sign : split(read_string(cursor), ' ')) {
+        if (!sign.empty()) at_place(start.place(), [&] { watch.add_sign(sign); });
+      }
+    };
+    assembly::read_options(cursor,
+                           {{"tapped", [&] { read_tensor(false); }},
+                            {"input", [&] { read_tensor(true); }},
+                            {"type", read_type},
+                            {"limit", [&] { watch.limit = symbols_.evaluate(cursor); }},
+                            {"for", read_signs},
+                            {"invented", [&] { watch.is_invented = symbols_.evaluate(cursor) != 0; }}});
+    program_.watches.push_back(std::move(watch));
   }
 
   const Machine& machine_;

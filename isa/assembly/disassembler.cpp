@@ -46,9 +46,9 @@ std::string layer_text(const Layer& layer) {
   nodes.reserve(layer.nodes.size());
   for (const std::string& node : layer.nodes) nodes.push_back(quote(node));
   return fmt::format(
-      ".layer {}, macs={}, matrix_macs={}, padding_macs={}, least_dram_bytes={}, nodes=[{}], tiling={}\n",
+      ".layer {}, macs={}, matrix_macs={}, padding_macs={}, least_dram_bytes={}, nodes=[{}], tiling={}{}\n",
       quote(layer.name), layer.macs, layer.matrix_macs, layer.padding_macs, layer.least_dram_bytes,
-      join(nodes, ", "), quote(layer.tiling));
+      join(nodes, ", "), quote(layer.tiling), layer.is_widened ? ", widened=1" : "");
 }
 
 std::string code_text(const Program& program, const assembly::CodeLabels& labels) {
@@ -90,6 +90,11 @@ std::string disassemble(const Program& program) {
   for (const TappedTensor& tensor : program.tapped)
     text += fmt::format(".tapped {}, {}\n", quote(tensor.name), tensor.bytes);
   for (const Tap& tap : program.taps) text += fmt::format(".tap {}\n", fmt::join(tap_to_numbers(tap), ", "));
+  for (const Watch& watch : program.watches) {
+    text += fmt::format(".watch {}, {}={}, type={}, limit={}, for={}, invented={:d}\n", quote(watch.layer),
+                        watch.is_input ? "input" : "tapped", watch.tensor, info(watch.type).name, watch.limit,
+                        quote(join(watch.sign_names(), " ")), watch.is_invented);
+  }
   return text;
 }
 

@@ -65,6 +65,20 @@ void validate_code(const Program& program) {
 
 }  // namespace
 
+std::vector<std::string> Watch::sign_names() const {
+  std::vector<std::string> names;
+  for (size_t sign = 0; sign < signs.size(); ++sign) {
+    if (signs[sign]) names.emplace_back(kSignNames[sign]);
+  }
+  return names;
+}
+
+void Watch::add_sign(std::string_view name) {
+  const auto* found = std::ranges::find(kSignNames, name);
+  if (found == kSignNames.end()) refuse("'{}' is not a sign that can be watched for", name);
+  signs.set(found - kSignNames.begin());
+}
+
 std::vector<int64_t> tap_to_numbers(const Tap& tap) {
   const Transfer& copy = tap.copy;
   std::vector<int64_t> numbers{tap.tensor,  tap.core,         tap.token,     tap.count,
@@ -150,6 +164,12 @@ void validate(const Program& program) {
         !Interval{0, program.tapped[tap.tensor].bytes}.contains(tap.copy.destination_extent())) {
       refuse("the tap at count {} of token {} lies outside its tensor", tap.count, tap.token);
     }
+  }
+  const size_t inputs = program.regions_of(DramRegion::Kind::kInput).size();
+  for (const Watch& watch : program.watches) {
+    if (!is_index(watch.tensor, watch.is_input ? inputs : program.tapped.size()) ||
+        !info(watch.type).is_float || watch.limit < 0)
+      refuse("the watch on layer '{}' needs a tensor of floats, and a limit of 0 or more", watch.layer);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <map>
 #include <optional>
 #include <string>
@@ -73,6 +74,7 @@ struct Layer {
   int64_t least_dram_bytes = 0;
   std::string tiling;        // For people.
   int64_t padding_macs = 0;  // Those of `macs` that only take padding, or whose results are cut off.
+  bool is_widened = false;   // It computes in fp32 because fp16 would be wrong.
 
   bool operator==(const Layer&) const = default;
 
@@ -115,6 +117,26 @@ struct TappedTensor {
   bool operator==(const TappedTensor&) const = default;
 };
 
+// A tensor of floats whose values can show that fp16 has spoilt a run.
+struct Watch {
+  enum Sign : uint8_t { kAbove, kBelow, kFaint, kNan };
+  static constexpr std::array<std::string_view, 4> kSignNames{"above", "below", "faint", "nan"};
+  using Signs = std::bitset<kSignNames.size()>;
+
+  int64_t tensor = 0;  // Among the tapped ones, or the inputs.
+  bool is_input = false;
+  std::string layer;
+  DataType type = DataType::kF16;
+  int64_t limit = 0;  // The size from which a value is above or below; 0 for infinity.
+  Signs signs;
+  bool is_invented = false;  // It follows from invented weights.
+
+  bool operator==(const Watch&) const = default;
+
+  std::vector<std::string> sign_names() const;
+  void add_sign(std::string_view name);
+};
+
 // All that passes from a compiler to the machine.
 struct Program {
   std::string made_for;                     // A config's name, as a hint.
@@ -128,6 +150,7 @@ struct Program {
   std::vector<std::string> files;
   std::vector<TappedTensor> tapped;
   std::vector<Tap> taps;
+  std::vector<Watch> watches;  // In the order in which their tensors are computed.
   std::vector<std::string> assumptions;
 
   bool operator==(const Program&) const = default;

@@ -71,6 +71,7 @@ Json describe(const Program& program, Bytes& data) {
                               {"least_dram_bytes", layer.least_dram_bytes},
                               {"tiling", layer.tiling}});
     if (layer.padding_macs != 0) json["layers"].back()["padding_macs"] = layer.padding_macs;
+    if (layer.is_widened) json["layers"].back()["widened"] = true;
   }
   Origin current;
   for (size_t packet = 0; packet < program.origins.size(); ++packet) {
@@ -85,6 +86,14 @@ Json describe(const Program& program, Bytes& data) {
     json["tapped"].push_back({{"name", tensor.name}, {"bytes", tensor.bytes}});
   }
   for (const Tap& tap : program.taps) json["taps"].push_back(tap_to_numbers(tap));
+  for (const Watch& watch : program.watches) {
+    json["watches"].push_back({{watch.is_input ? "input" : "tapped", watch.tensor},
+                               {"layer", watch.layer},
+                               {"type", info(watch.type).name},
+                               {"limit", watch.limit},
+                               {"for", watch.sign_names()},
+                               {"invented", watch.is_invented}});
+  }
   return json;
 }
 
@@ -134,6 +143,22 @@ Blob read_contents(const Json& json, int64_t bytes, const DataSection& data) {
   return data.file ? Blob(data.file, part) : Blob(Bytes(part.begin(), part.end()));
 }
 
+DataType read_type(const Json& json) {
+  const std::string name = json.at("type");
+  const auto type = find_data_type(name);
+  if (!type) refuse("unknown type '{}'", name);
+  return *type;
+}
+
+Watch read_watch(const Json& json) {
+  const bool is_input = json.contains("input");
+  Watch watch{json.at(is_input ? "input" : "tapped"), is_input, json.at("layer"), read_type(json),
+              json.value("limit", int64_t{0})};
+  for (const std::string& sign : json.value("for", std::vector<std::string>())) watch.add_sign(sign);
+  watch.is_invented = json.value("invented", false);
+  return watch;
+}
+
 DramRegion read_region(const Json& json, const DataSection& data) {
   const std::string kind_name = json.at("kind");
   const auto* kind = std::ranges::find(kRegionKindNames, kind_name);
@@ -146,10 +171,7 @@ DramRegion read_region(const Json& json, const DataSection& data) {
     if (region.kind == Kind::kConstant) region.contents = read_contents(json, region.bytes, data);
     return region;
   }
-  const std::string type_name = json.at("type");
-  const auto type = find_data_type(type_name);
-  if (!type) refuse("unknown type '{}'", type_name);
-  region.type = *type;
+  region.type = read_type(json);
   region.alias = json.value("alias", "");
   region.shape = json.at("shape").get<Shape>();
   check_shape(region.shape);
@@ -174,7 +196,7 @@ void read_markers(const Json& json, Program& program) {
 void read_description(const Json& json, const DataSection& data, Program& program) {
   using Strings = std::vector<std::string>;
   allow_only(json, {"made_for", "requires", "files", "assumptions", "entries", "regions", "layers", "markers",
-                    "labels", "tapped", "taps"});
+                    "labels", "tapped", "taps", "watches"});
   program.made_for = json.value("made_for", "");
   program.required = json.value("requires", program.required);
   program.files = json.value("files", Strings{});
@@ -187,16 +209,17 @@ void read_description(const Json& json, const DataSection& data, Program& progra
               {"kind", "name", "alias", "address", "bytes", "type", "shape", "scale", "zero_point", "offset",
                "seed", "palette", "limits", "narrow"},
               [&](const Json& region) { program.regions.push_back(read_region(region, data)); });
-  for_each_in(json, "layers",
-              {"name", "nodes", "macs", "matrix_macs", "padding_macs", "least_dram_bytes", "tiling"},
-              [&](const Json& layer) {
-                const auto macs = layer.value("macs", int64_t{0});
-                const auto padding_macs = layer.value("padding_macs", int64_t{0});
-                program.layers.push_back({layer.at("name"), layer.value("nodes", Strings{}), macs,
-                                          layer.value("matrix_macs", macs_beside_padding(macs, padding_macs)),
-                                          layer.value("least_dram_bytes", int64_t{0}),
-                                          layer.value("tiling", ""), padding_macs});
-              });
+  for_each_in(
+      json, "layers",
+      {"name", "nodes", "macs", "matrix_macs", "padding_macs", "least_dram_bytes", "tiling", "widened"},
+      [&](const Json& layer) {
+        const auto macs = layer.value("macs", int64_t{0});
+        const auto padding_macs = layer.value("padding_macs", int64_t{0});
+        program.layers.push_back({layer.at("name"), layer.value("nodes", Strings{}), macs,
+                                  layer.value("matrix_macs", macs_beside_padding(macs, padding_macs)),
+                                  layer.value("least_dram_bytes", int64_t{0}), layer.value("tiling", ""),
+                                  padding_macs, layer.value("widened", false)});
+      });
   read_markers(json, program);
   for_each_in(json, "labels", {"packet", "name"}, [&](const Json& label) {
     program.labels.emplace(label.at("packet").get<int64_t>(), label.at("name").get<std::string>());
@@ -206,6 +229,8 @@ void read_description(const Json& json, const DataSection& data, Program& progra
   for_each_in(json, "taps", {}, [&](const Json& row) {
     program.taps.push_back(tap_from_numbers(row.get<std::vector<int64_t>>()));
   });
+  for_each_in(json, "watches", {"tapped", "input", "layer", "type", "limit", "for", "invented"},
+              [&](const Json& watch) { program.watches.push_back(read_watch(watch)); });
 }
 
 }  // namespace

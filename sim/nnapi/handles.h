@@ -38,7 +38,8 @@ class CompiledModel {
   const Operand& operand(bool is_input, uint32_t index) const;
 
   void prepare();  // Refuses a model that cannot run.
-  std::shared_ptr<const sim::Model> for_inputs(const std::vector<Operand>& inputs);
+  std::shared_ptr<const sim::Model> for_inputs(const std::vector<Operand>& inputs,
+                                               const sim::GivenInputs& values = {});
 
  private:
   std::shared_ptr<const ModelState> source_;

@@ -61,7 +61,7 @@ void simulate_once(ExecutionState& execution, uint64_t timeout_ns) {
   std::vector<Operand> inputs;
   for (const Binding& binding : all_set(execution.inputs, "input"))
     inputs.push_back(take_input(binding, options.inputs));
-  const std::shared_ptr<const sim::Model> model = execution.compiled->for_inputs(inputs);
+  const std::shared_ptr<const sim::Model> model = execution.compiled->for_inputs(inputs, options.inputs);
   const Settings& settings = execution.compiled->source().settings;
   const sim::RunResult result =
       sim::run_and_report(*model, settings.machine, options, {next_folder(settings.out)}).result;

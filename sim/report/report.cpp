@@ -154,6 +154,7 @@ Json layer_json(const Layer& layer, const LayerStatistics& statistics, const Mac
             {"main_stall", main_stall_of(statistics.counters, bound)},
             {"floor", floor_json(floors, statistics.share)},
             {"tiling", layer.tiling},
+            {"widened", layer.is_widened},
             {"cores", std::popcount(statistics.cores)},
             {"first_cycle", statistics.first_cycle},
             {"last_cycle", statistics.last_cycle},

@@ -46,7 +46,7 @@ class PrecisionTest : public testing::Test {
                     "y");
     graph_ = builder_.finish();
     const Graph before = graph_;
-    apply_precision(graph_, options, [&] { return CalibrationData{inputs_, "the test's input"}; });
+    apply_precision(graph_, options, {[&] { return CalibrationData{inputs_, "the test's input"}; }});
     EXPECT_THAT(find_problems(graph_), IsEmpty());
     for (const auto& ends : {before.inputs, before.outputs}) {
       for (const TensorId id : ends) EXPECT_EQ(describe(graph_.tensors[id]), describe(before.tensors[id]));
@@ -76,7 +76,7 @@ TEST_F(PrecisionTest, Fp16ConvertsAtTheEdgesAndKeepsParametersWide) {
   TensorId x = input("x", {1, 1, 1, 2}, {1, 2});
   x = node("dense", Convolution{}, {x, constant({1, 1, 2, 2}, {0.1, 1, 2, 3}), constant({2}, {0.1, 1e6})});
   x = node("partial", Unary{Unary::Kind::kExp}, {x}, kWideFloat);
-  convert(node("norm", Norm{3, 4, 1e-5}, {x, constant({2}, {0.1, 0.2})}));
+  convert(node("norm", Norm{3, 4, 1e-5}, {x, constant({2}, {0.1, 0.2})}), {Precision::kFp16});
   EXPECT_EQ(operand("dense", 0).type, kF16);
   EXPECT_THAT(operand("dense", 1).real_values(), ElementsAre(1638 * 0x1p-14, 1, 2, 3));
   EXPECT_THAT(operand("dense", 2).real_values(), ElementsAre(0.1F, 1e6));
@@ -102,7 +102,7 @@ TEST_F(PrecisionTest, Fp16SaturatesFiniteValuesOnly) {
       node("mask", kSumOf, {input("x", {3}, {1, 2, 3}), constant({3}, {kLowestFloat, -kInfinity, 1e5})});
   x = node("pad", Pad{{1}, {0}, Pad::Mode::kConstant, kLowestFloat}, {x});
   x = node("small", kProductOf, {x, constant({}, {1e-9})});
-  convert(node("clamp", Unary{Unary::Kind::kClamp, kLowestFloat, kInfinity}, {x}));
+  convert(node("clamp", Unary{Unary::Kind::kClamp, kLowestFloat, kInfinity}, {x}), {Precision::kFp16});
   EXPECT_THAT(operand("mask", 1).real_values(), ElementsAre(-65504, -kInfinity, 65504));
   EXPECT_EQ(std::get<Pad>(named("pad").op).value, -65504);
   EXPECT_THAT(operand("small", 1).real_values(), ElementsAre(1e-9F));

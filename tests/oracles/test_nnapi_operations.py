@@ -8,7 +8,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 from harness import ROOT
-from nnapi_client import NN, Tensor, one_operation
+from nnapi_client import NN, Model, Tensor, call, one_operation
 
 TYPES = ["float32", "float16", "uint8", "int8"]
 FUSED = {0: (-np.inf, np.inf), 1: (0, np.inf), 2: (-1, 1), 3: (0, 6)}
@@ -264,3 +264,18 @@ def test_every_listed_operation_is_tried_here():
     listed = set(re.findall(r"[A-Z][A-Z0-9_]{2,}", table.split("<!--")[0])) & set(vars(NN))
     assert len(listed) == 74
     assert listed <= set(re.findall(r'"(\w+)"', Path(__file__).read_text()))
+
+
+def test_a_relaxed_model_is_widened_for_the_inputs_of_each_execution():
+    weights = Tensor(np.float32([[6] * 64, [5] * 64]), is_constant=True)
+    bias = Tensor(np.zeros(2, np.float32), is_constant=True)
+    model = Model()
+    operands = [Tensor(np.zeros((1, 64), np.float32)), weights, bias, 0]
+    model.operation(
+        NN.FULLY_CONNECTED, list(map(model.add, operands)), [model.output(Tensor(np.float32([[0, 0]])))]
+    )
+    call("Model_relaxComputationFloat32toFloat16", model.handle, True)
+    compilation = model.finish().compile()
+    results = [model.run(compilation, [np.full((1, 64), x, np.float32)])[0] for x in (1.0001, 200)]
+    # The first has been rounded to fp16, and the second does not fit it.
+    assert [result.tolist() for result in results] == [[[384, 320]], [[76800, 64000]]]

@@ -70,6 +70,30 @@ def test_minilm_embeds_sentences(tmp_path, file, precision):
     assert cosine(ours, theirs) >= 0.99
 
 
+def test_flan_t5_encodes_a_sentence_although_its_activations_pass_fp16(tmp_path):
+    import torch
+    from transformers import AutoTokenizer, T5EncoderModel
+
+    class Encoder(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.inner = T5EncoderModel.from_pretrained("google/flan-t5-small", attn_implementation="eager")
+
+        def forward(self, ids, mask):
+            return self.inner(input_ids=ids, attention_mask=mask).last_hidden_state
+
+    sentence = "Translate to German: the ferry leaves the harbour at seven, whatever the weather."
+    tokens = AutoTokenizer.from_pretrained("google/flan-t5-small")(sentence, return_tensors="pt")
+    inputs = {"ids": tokens.input_ids, "mask": tokens.attention_mask}
+    path = tmp_path / "encoder.onnx"
+    torch.onnx.export(Encoder().eval(), tuple(inputs.values()), path, input_names=list(inputs))
+    [(ours, theirs)] = both_outputs(tmp_path, path, {name: x.numpy() for name, x in inputs.items()})
+    print(f"cosine {cosine(ours, theirs):.6f}")
+    assert cosine(ours, theirs) >= 0.999
+    figures = json.loads((tmp_path / "out" / "report.json").read_bytes())
+    assert 0 < sum(layer["widened"] for layer in figures["layers"]) < len(figures["layers"]) / 4
+
+
 def small_networks():
     import timm
     import torch

@@ -45,7 +45,7 @@ class GraphMaker {
       fill_with_noise(bytes, random_.word());
       tensor.data = Blob(bytes);
     }
-    passes::invent_weights(graph, random_.word());
+    passes::invent_weights(graph, 0, random_.word());
     return graph;
   }
 

@@ -1,0 +1,42 @@
+#include "compiler_bridge/precision/survey.h"
+
+#include <fmt/core.h>
+
+#include "compiler_bridge/precision/extreme_constants.h"
+
+namespace hexlane::precision {
+namespace {
+
+using namespace graph;
+
+// These tensors, and all that is computed from them.
+std::vector<bool> following(const Graph& graph, const std::vector<TensorId>& first) {
+  std::vector<bool> follows(graph.tensors.size());
+  for (const TensorId id : first) follows[id] = true;
+  for (const Node& node : graph.nodes) {
+    if (std::ranges::any_of(node.inputs, [&](TensorId id) { return follows[id]; }))
+      follows[node.output()] = true;
+  }
+  return follows;
+}
+
+}  // namespace
+
+Survey::Survey(const Graph& graph, const KnownValues& known, FloatParts float_parts)
+    : parts(std::move(float_parts)), is_invented(following(graph, known.invented_constants)) {
+  std::vector<TensorId> unknown = known.random_inputs;
+  unknown.insert(unknown.end(), known.invented_constants.begin(), known.invented_constants.end());
+  for (const Node& node : graph.nodes) {
+    if (is_any_of<Custom>(node.op)) unknown.push_back(node.output());
+  }
+  is_made_up = following(graph, unknown);
+  constants = constant_reaches(graph, is_made_up);
+  huge = follow_huge_constants(graph, constants);
+}
+
+std::string first_and_others(const std::vector<std::string>& names) {
+  return fmt::format("'{}'{}", names[0],
+                     names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "");
+}
+
+}  // namespace hexlane::precision

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "compiler_bridge/precision/encodings.h"
+#include "compiler_bridge/precision/float_parts.h"
+#include "isa/reach.h"
+
+namespace hexlane::precision {
+
+// What is known of a graph before any of it is converted. Each list has an entry for each tensor.
+struct Survey {
+  Survey(const graph::Graph& graph, const KnownValues& known, FloatParts float_parts);
+
+  FloatParts parts;
+  std::vector<bool> is_invented;
+  std::vector<bool> is_made_up;  // Or given by a kernel that the reference cannot run.
+  std::vector<Reach> constants;
+  std::vector<Range> huge;
+};
+
+// "'a' and 3 more"
+std::string first_and_others(const std::vector<std::string>& names);
+
+}  // namespace hexlane::precision
