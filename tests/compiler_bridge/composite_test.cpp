@@ -342,8 +342,17 @@ TEST_F(Composite, ResizingFindsItsSources) {
 TEST_F(Composite, AnLstmFollowsItsEquations) {
   for (const bool is_plain : {true, false}) {
     const auto small = [&](const Shape& shape) { return noise(shape, kFloat, 0.125); };
-    Lstm op{small({4, 2, 3}), small({3, 8}), small({2, 8}), small({8}), small({3, 2}),
-            small({2, 2}),    small({2, 2}), true,          1.5,        0.7};
+    Lstm op{small({4, 2, 3}),
+            small({3, 8}),
+            small({2, 8}),
+            small({8}),
+            small({3, 2}),
+            small({2, 2}),
+            small({2, 2}),
+            true,
+            false,
+            1.5,
+            0.7};
     if (is_plain) op = {op.x, op.input_weights, op.recurrent_weights};
     const auto or_zeros = [&](std::optional<TensorId> id, const Shape& shape) {
       return id ? array(*id) : Array{shape};
