@@ -14,13 +14,13 @@ Source read_model(const ModelOptions& options, const Machine& machine);
 
 struct Model {
   std::string name;
-  std::optional<graph::Graph> source;  // In its own number formats,
-  std::optional<graph::Graph> graph;   // and in those of the run.
+  std::optional<graph::Graph> graph;  // In the number formats of the run.
+  Compilation compilation;            // Without a graph, only the program.
+  double compile_seconds = 0;
+  std::optional<graph::Graph> source;  // In its own number formats.
   Conversion conversion;
   bool has_invented_weights = false;
   bool is_fp16_stated = false;
-  Compilation compilation;  // Without a graph, only the program.
-  double compile_seconds = 0;
 
   const Program& program() const { return compilation.program; }
 };
