@@ -15,18 +15,6 @@
 namespace hexlane {
 namespace {
 
-bool computes_wide_integers(const graph::Graph& graph) {
-  return std::ranges::any_of(graph.nodes, [&](const graph::Node& node) {
-    const auto is_wide = [&](graph::TensorId id) {
-      return graph.tensors[id].type == DataType::kI64 && !graph.tensors[id].stays_wide;
-    };
-    if (graph::only_moves(node.op) ||
-        graph::is_any_of<graph::Convolution, graph::MatMul, graph::ArgMax>(node.op))
-      return false;
-    return is_wide(node.output()) || std::ranges::any_of(node.inputs, is_wide);
-  });
-}
-
 // One node may have become several layers, with its name.
 Interval find_layer(const std::vector<Layer>& layers, const std::string& name) {
   std::vector<std::string> names(layers.size());
@@ -57,18 +45,18 @@ void describe_target(Program& program, const schedule::Job& job) {
     if ((key.flags & MachineKey::kBindsPrograms) != 0) program.required.emplace(key.name, key.get(machine));
   }
   program.assumptions = graph.assumptions;
-  if (computes_wide_integers(graph))
-    program.assumptions.emplace_back("64-bit integers are computed in 32 bits.");
   if (const auto off = job.optimisations.names_of_those_off(); !off.empty())
     program.assumptions.push_back(fmt::format("It was compiled without {}.", join(off, ", ")));
 }
 
-void lower(graph::Graph& graph, const Machine& machine, Optimisations optimisations) {
+void lower(graph::Graph& graph, const std::vector<Shape>& input_limits, const Machine& machine,
+           Optimisations optimisations) {
   const bool fuses = optimisations.has(Optimisation::kFusion);
   passes::drop_idle_steps(graph);
   if (fuses) passes::fill_output_stages(graph);
   passes::pad_channels(graph, machine);
   passes::delay_widening(graph);
+  passes::lower_long_integers(graph, input_limits);
   if (fuses) passes::join_chains(graph, machine, optimisations);
   passes::lower_products(graph, machine);
   if (fuses) passes::join_formulas(graph, machine);
@@ -100,7 +88,7 @@ void describe_layers(Compilation& compilation, const schedule::Job& job) {
 
 Compilation compile(const graph::Graph& source, const Machine& machine, const CompileOptions& options) {
   graph::Graph graph = source;
-  lower(graph, machine, options.optimisations);
+  lower(graph, passes::find_input_limits(source), machine, options.optimisations);
   Compilation result{.lowered_text = graph::to_text(graph)};
   Program& program = result.program;
   const schedule::Job job = schedule::make_job(graph, machine, options.optimisations);

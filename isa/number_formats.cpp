@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
@@ -19,10 +20,12 @@ constexpr DataTypeInfo integer_type(std::string_view name) {
 }
 
 constexpr std::array<DataTypeInfo, kDataTypeCount> kTypes{
-    integer_type<uint8_t>("u8"),   integer_type<int8_t>("i8"),    integer_type<uint16_t>("u16"),
-    integer_type<int16_t>("i16"),  integer_type<int32_t>("i32"),  integer_type<int64_t>("i64"),
-    DataTypeInfo{"f16", 16, true}, DataTypeInfo{"f32", 32, true}, DataTypeInfo{"i4", 4, false, -8, 7},
-    integer_type<uint32_t>("u32"), integer_type<bool>("bool")};
+    integer_type<uint8_t>("u8"),         integer_type<int8_t>("i8"),
+    integer_type<uint16_t>("u16"),       integer_type<int16_t>("i16"),
+    integer_type<int32_t>("i32"),        integer_type<int64_t>("i64"),
+    DataTypeInfo{"f16", 16, true},       DataTypeInfo{"f32", 32, true},
+    DataTypeInfo{"i4", 4, false, -8, 7}, integer_type<uint32_t>("u32"),
+    integer_type<bool>("bool"),          DataTypeInfo{"u64", 64, false, 0, INT64_MAX}};
 
 }  // namespace
 
@@ -44,15 +47,34 @@ int64_t load_integer(DataType type, const uint8_t* array, int64_t index) {
     case DataType::kI16: return load_as<int16_t>(array + index * 2);
     case DataType::kU32: return load_as<uint32_t>(array + index * 4);
     case DataType::kI32: return load_as<int32_t>(array + index * 4);
+    case DataType::kU64:
     case DataType::kI64: return load_as<int64_t>(array + index * 8);
     case DataType::kI4: return (((array[index / 2] >> (index % 2 * 4)) & 15) ^ 8) - 8;
     default: throw std::logic_error("a float array was read as integers");
   }
 }
 
+Whole load_whole(DataType type, const uint8_t* array, int64_t index) {
+  const int64_t bits = load_integer(type, array, index);
+  return type == DataType::kU64 ? Whole{static_cast<uint64_t>(bits)} : bits;
+}
+
+Whole wrapped(Whole value, DataType type) {
+  if (type == DataType::kBool) return value != 0 ? 1 : 0;
+  std::array<uint8_t, sizeof(uint64_t)> bytes{};
+  store_as(bytes.data(), static_cast<uint64_t>(value));
+  return load_whole(type, bytes.data(), 0);
+}
+
+Whole saturated(double value, DataType type) {
+  return std::clamp<Whole>(static_cast<Whole>(std::clamp(value, -0x1p64, 0x1p64)), info(type).min,
+                           greatest_whole(type));
+}
+
 double load_number(DataType type, const uint8_t* array, int64_t index) {
   if (type == DataType::kF32) return load_as<float>(array + index * 4);
   if (type == DataType::kF16) return half_to_float(load_as<uint16_t>(array + index * 2));
+  if (type == DataType::kU64) return static_cast<double>(load_as<uint64_t>(array + index * 8));
   return static_cast<double>(load_integer(type, array, index));
 }
 

@@ -9,23 +9,37 @@
 namespace hexlane {
 
 // The numbers are part of the instruction set: the matrix unit's type registers hold them.
-enum class DataType : uint8_t { kU8, kI8, kU16, kI16, kI32, kI64, kF16, kF32, kI4, kU32, kBool };
-inline constexpr int kDataTypeCount = 11;
+enum class DataType : uint8_t { kU8, kI8, kU16, kI16, kI32, kI64, kF16, kF32, kI4, kU32, kBool, kU64 };
+inline constexpr int kDataTypeCount = 12;
 
 struct DataTypeInfo {
   std::string_view name;
   int bits;
   bool is_float;
   int64_t min;  // Integers only.
-  int64_t max;
+  int64_t max;  // Of a u64, that of an i64; see greatest_whole().
 };
 
 const DataTypeInfo& info(DataType type);
 std::optional<DataType> find_data_type(std::string_view name);
 inline int64_t byte_size(DataType type, int64_t elements = 1) { return (elements * info(type).bits + 7) / 8; }
 
+// Holds any value of any integer type.
+using Whole = __int128;
+
+inline Whole greatest_whole(DataType type) {
+  return type == DataType::kU64 ? Whole{UINT64_MAX} : info(type).max;
+}
+
+// As a plain integer of this type wraps; a bool is whether the value is not 0.
+Whole wrapped(Whole value, DataType type);
+
+// The value of this type nearest to a whole or infinite number.
+Whole saturated(double value, DataType type);
+
 // Element `index` of an array. Two 4-bit elements share a byte, the even one in its low half.
-int64_t load_integer(DataType type, const uint8_t* array, int64_t index);
+int64_t load_integer(DataType type, const uint8_t* array, int64_t index);  // Of a u64, its bits.
+Whole load_whole(DataType type, const uint8_t* array, int64_t index);
 double load_number(DataType type, const uint8_t* array, int64_t index);
 
 // An integer type keeps the low bits of the value; a float type rounds to nearest, ties to even.

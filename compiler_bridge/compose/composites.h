@@ -128,6 +128,12 @@ struct Resize {
   Nearest nearest = Nearest::kRoundPreferFloor;
   double cubic_coefficient = -0.75;
   bool excludes_outside = false;
+
+  // The nearest pixel depends on how a coordinate is rounded in fp32. ONNX Runtime divides by the scale, and
+  // TensorFlow multiplies by the ratio of the sizes.
+  bool follows_tensorflow = false;
+
+  static Resize as_in_tensorflow(Shape shape, Mode mode, bool aligns_corners, bool centres_pixels);
 };
 TensorId resize(GraphBuilder& builder, TensorId x, const Resize& op, const Format& result);
 

@@ -111,8 +111,13 @@ TensorId GraphBuilder::constant(Tensor tensor) {
 TensorId GraphBuilder::constant(const std::vector<double>& reals, const Shape& shape, const Format& format) {
   std::vector<double> stored(reals.size());
   std::ranges::transform(reals, stored.begin(), [&](double real) { return format.nearest(real); });
-  return constant(
-      Tensor::holding(fmt::format("{}#{}", origin_.name, graph_.tensors.size()), format, shape, stored));
+  return stored_constant(encode(format.type, stored), shape, format);
+}
+
+TensorId GraphBuilder::stored_constant(Bytes stored, const Shape& shape, const Format& format) {
+  Tensor tensor = Tensor::of(fmt::format("{}#{}", origin_.name, graph_.tensors.size()), format, shape);
+  tensor.data = Blob(std::move(stored));
+  return constant(std::move(tensor));
 }
 
 TensorId GraphBuilder::apply(const Operator& op, const std::vector<TensorId>& inputs, const Format& format) {

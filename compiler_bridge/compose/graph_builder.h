@@ -25,6 +25,7 @@ class GraphBuilder {
   TensorId weights(const std::string& name, const Shape& shape, const Format& format);  // To be invented.
   TensorId constant(Tensor tensor);
   TensorId constant(const std::vector<double>& reals, const Shape& shape, const Format& format);
+  TensorId stored_constant(Bytes stored, const Shape& shape, const Format& format);
   TensorId scalar(double real, const Format& format = {DataType::kF32}) {
     return constant({real}, {}, format);
   }

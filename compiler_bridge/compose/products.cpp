@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compiler_bridge/compose/integers.h"
 #include "compiler_bridge/compose/weights.h"
 #include "isa/support/error.h"
 
@@ -103,6 +104,11 @@ TensorId convolution(GraphBuilder& builder, const Product& product, const Slidin
 
 TensorId matrix_product(GraphBuilder& builder, const Product& product, bool transposes_x,
                         bool transposes_weights) {
+  const auto is_wide = [&](TensorId id) {
+    return builder.format(id).is_plain() && info(builder.tensor(id).type).bits > 16;
+  };
+  if (product.result.is_plain() && !product.stage.rescale && is_wide(product.x) && is_wide(product.weights))
+    return integer_product(builder, product, transposes_x, transposes_weights);
   Product turned = product;
   if (transposes_x && builder.tensor(product.x).rank() > 1) turned.x = swap_last_axes(builder, product.x);
   const Shape x = builder.shape(turned.x);
@@ -129,8 +135,9 @@ TensorId matrix_product(GraphBuilder& builder, const Product& product, bool tran
   return with_bias(builder, turned, bias, [&](const Product& checked) {
     if (is_layer) return builder.reshape(fully_connected(builder, checked, outputs, outputs_first), shape);
     const std::vector inputs{builder.reshape(checked.x, a), builder.reshape(checked.weights, b)};
-    return builder.reshape(builder.apply(MatMul{outputs_first, checked.stage}, inputs, checked.result),
-                           shape);
+    return builder.reshape(
+        builder.apply(MatMul{outputs_first, checked.stage, checked.source_macs}, inputs, checked.result),
+        shape);
   });
 }
 

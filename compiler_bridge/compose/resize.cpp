@@ -11,11 +11,9 @@ namespace {
 // Where each position of the result lies along an axis of the input.
 std::vector<double> coordinates_along(const Resize& op, int64_t axis, int64_t extent) {
   using enum Resize::Coordinates;
-  need_at_most(op.shape[axis], kMaxTableEntries / Interpolate::kMaxTaps, "positions on one axis");
   const auto from = static_cast<double>(extent);
   const auto to = static_cast<double>(op.shape[axis]);
   const double scaled = op.scales.empty() ? to : op.scales[axis] * from;
-  if (!(scaled > 0) || std::isinf(scaled)) refuse("its scales must be finite and above 0");
   const auto locate = [&](double at) {
     const double centre = (at + 0.5) * from / scaled;
     switch (op.coordinates) {
@@ -34,26 +32,58 @@ std::vector<double> coordinates_along(const Resize& op, int64_t axis, int64_t ex
   return coordinates;
 }
 
-double round_coordinate(double coordinate, Resize::Nearest rounding) {
-  switch (rounding) {
-    case Resize::Nearest::kRoundPreferFloor: return std::ceil(coordinate - 0.5);
-    case Resize::Nearest::kRoundPreferCeil: return std::floor(coordinate + 0.5);
-    case Resize::Nearest::kFloor: return std::floor(coordinate);
+bool follows(const std::vector<int64_t>& sources, const std::function<int64_t(int64_t)>& rule) {
+  return std::ranges::equal(sources, counting(std::ssize(sources)), {}, {}, rule);
+}
+
+// The same as coordinates_along(), with each step rounded as the source's runtime rounds it.
+float rounded_coordinate(const Resize& op, int64_t axis, int64_t extent, int64_t position) {
+  using enum Resize::Coordinates;
+  const auto at = static_cast<float>(position);
+  const auto from = static_cast<float>(extent);
+  const auto to = static_cast<float>(op.shape[axis]);
+  const float scale = op.scales.empty() ? to / from : static_cast<float>(op.scales[axis]);
+  const auto back = [&](float place) { return op.follows_tensorflow ? place * (from / to) : place / scale; };
+  switch (op.coordinates) {
+    case kHalfPixel: return back(at + 0.5F) - 0.5F;
+    case kHalfPixelSymmetric: {
+      const float offset = from / 2 * (1 - to / (scale * from));
+      return static_cast<float>(offset + (at + 0.5) / scale - 0.5);
+    }
+    case kPytorchHalfPixel: return to > 1 ? back(at + 0.5F) - 0.5F : 0;
+    case kAlignCorners:
+      if (to == 1) return 0;
+      return op.follows_tensorflow ? at * ((from - 1) / (to - 1)) : at * (from - 1) / (to - 1);
+    case kAsymmetric: return back(at);
+    case kTfHalfPixelForNearest: break;
+  }
+  return back(at + 0.5F);
+}
+
+float nearest_pixel(const Resize& op, float coordinate) {
+  constexpr float kTieInOnnxRuntime = 1e-6F;  // So near to a half counts as one.
+  const float below = std::floor(coordinate);
+  const bool is_tie = std::abs(coordinate - below - 0.5F) <= (op.follows_tensorflow ? 0 : kTieInOnnxRuntime);
+  switch (op.nearest) {
+    case Resize::Nearest::kRoundPreferFloor: return is_tie ? below : std::round(coordinate);
+    case Resize::Nearest::kRoundPreferCeil: return is_tie ? below + 1 : std::round(coordinate);
+    case Resize::Nearest::kFloor: return below;
     case Resize::Nearest::kCeil: break;
   }
   return std::ceil(coordinate);
 }
 
-bool follows(const std::vector<int64_t>& sources, const std::function<int64_t(int64_t)>& rule) {
-  return std::ranges::equal(sources, counting(std::ssize(sources)), {}, {}, rule);
-}
-
 std::vector<Shape> nearest_sources(const Resize& op, const Shape& shape) {
   std::vector<Shape> sources(shape.size());
+  // ONNX Runtime copies where the shape stays, whatever the scales, and leaves an axis whose scale is 1.
+  if (op.shape == shape) return sources;
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-    for (const double coordinate : coordinates_along(op, axis, shape[axis]))
-      sources[axis].push_back(
-          std::clamp<int64_t>(std::llround(round_coordinate(coordinate, op.nearest)), 0, shape[axis] - 1));
+    if (op.scales.empty() ? op.shape[axis] == shape[axis] : op.scales[axis] == 1) continue;
+    const auto last = static_cast<float>(shape[axis] - 1);
+    for (int64_t at = 0; at < op.shape[axis]; ++at) {
+      const float pixel = nearest_pixel(op, rounded_coordinate(op, axis, shape[axis], at));
+      sources[axis].push_back(std::min(static_cast<int64_t>(std::clamp(pixel, 0.0F, last)), shape[axis] - 1));
+    }
   }
   return sources;
 }
@@ -121,11 +151,29 @@ TensorId pick_positions(GraphBuilder& builder, TensorId x, const std::vector<Sha
   return stretch(builder, x, repeats);
 }
 
+Resize Resize::as_in_tensorflow(Shape shape, Mode mode, bool aligns_corners, bool centres_pixels) {
+  if (aligns_corners && centres_pixels) refuse("it cannot both align corners and centre pixels");
+  Resize op{.shape = std::move(shape),
+            .mode = mode,
+            .coordinates = aligns_corners ? Coordinates::kAlignCorners : Coordinates::kAsymmetric,
+            .nearest = aligns_corners ? Nearest::kRoundPreferCeil : Nearest::kFloor,
+            .follows_tensorflow = true};
+  if (centres_pixels)
+    op.coordinates = mode == Mode::kNearest ? Coordinates::kTfHalfPixelForNearest : Coordinates::kHalfPixel;
+  return op;
+}
+
 TensorId resize(GraphBuilder& builder, TensorId x, const Resize& op, const Format& result) {
   const Shape shape = builder.shape(x);
   check_shape(op.shape);
   if (op.shape.size() != shape.size() || (!op.scales.empty() && op.scales.size() != shape.size()))
     refuse("it needs a size and perhaps a scale for each axis of {}", to_string(shape));
+  for (const int64_t size : op.shape)
+    need_at_most(size, kMaxTableEntries / Interpolate::kMaxTaps, "positions on one axis");
+  for (const double scale : op.scales) {
+    if (scale < 0 || !std::isnormal(static_cast<float>(scale)))
+      refuse("its scales must be finite and above 0");
+  }
   if (!std::isfinite(op.cubic_coefficient)) refuse("its cubic coefficient is not a finite number");
   if (op.mode == Resize::Mode::kNearest) {
     const bool grows = element_count(op.shape) > element_count(shape);

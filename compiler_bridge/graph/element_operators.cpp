@@ -27,16 +27,6 @@ void need_words(Inputs inputs, const Tensor& output) {
   need_type(output, output.type == DataType::kI32, "i32");
 }
 
-// Only some operators give all of a kInt48, or read all of one.
-void need_no_int48(Inputs inputs, const Tensor& output) {
-  for (const Tensor* input : inputs) need_type(*input, input->format() != kInt48, "narrower for this");
-  need_type(output, output.format() != kInt48, "narrower for this");
-}
-
-bool all_of_one_type(Inputs inputs) {
-  return std::ranges::all_of(inputs, [&](const Tensor* input) { return input->type == inputs[0]->type; });
-}
-
 }  // namespace
 
 bool Unary::keeps_integers() const {
@@ -49,14 +39,9 @@ bool Unary::keeps_integers() const {
 
 Shape Unary::infer(Inputs inputs, const Tensor& output) const {
   need_inputs(inputs, 1, 1);
-  (kind == Kind::kCast || kind == Kind::kNot ? need_activations : need_ordered)(inputs, output);
+  need_activations(inputs, output);
   if (kind == Kind::kNot) need_plain(inputs, output);
   if (kind == Kind::kLeadingZeros) need_words(inputs, output);
-  if (kind == Kind::kConvert && output.format() == kInt48) {
-    need_plain(inputs, output);
-  } else {
-    need_no_int48(inputs, output);
-  }
   if (gives_bool()) need_bool(output);
   if (std::isnan(alpha) || std::isnan(beta)) refuse("one of its parameters is not a number");
   return inputs[0]->shape;
@@ -65,34 +50,27 @@ Shape Unary::infer(Inputs inputs, const Tensor& output) const {
 Shape Binary::infer(Inputs inputs, const Tensor& output) const {
   using enum Kind;
   need_inputs(inputs, 2, 2);
-  const bool ignores_sign = kind <= kMultiply || is_bitwise() || kind == kEqual || kind == kNotEqual;
-  const bool stays_in_type = all_of_one_type(inputs) && (gives_bool() || output.type == inputs[0]->type);
-  (ignores_sign && stays_in_type ? need_activations : need_ordered)(inputs, output);
+  need_activations(inputs, output);
+  // No 64 bits hold both every u64 and a negative number.
+  const bool is_shift = kind >= kShiftLeft && kind <= kShiftRightRounded;
+  for (const size_t at : {0, 1}) {
+    if (inputs[at]->type == DataType::kU64 && !ignores_high_bits() && !is_shift && kind != kPower)
+      need_type(*inputs[1 - at], info(inputs[1 - at]->type).min == 0, "unsigned beside a u64");
+  }
   if (is_bitwise()) need_plain(inputs, output);
   if (kind == kShiftRightRounded) need_type(output, info(output.type).min < 0, "signed");
   if (kind == kScaledMultiply) need_words(inputs, output);
   if (kind == kScaledMultiply && (shift < 1 || shift > 63))
     refuse("a shift of {} is not from 1 to 63", shift);
-  if (kind <= kMultiply && output.format() == kInt48) {
-    need_ordered(inputs, output);
-    need_plain(inputs, output);
-    for (const Tensor* input : inputs)
-      need_type(*input, kind != kMultiply || info(input->type).bits <= 32, "of up to 32 bits");
-  } else {
-    need_no_int48(inputs, output);
-  }
-  if (kind >= kShiftLeft && kind <= kShiftRightRounded)
-    need_type(output, output.type == inputs[0]->type, "of the type that is shifted");
+  if (is_shift) need_type(output, output.type == inputs[0]->type, "of the type that is shifted");
   if (gives_bool()) need_bool(output);
-  if (kind == kPower) need_type(output, !output.format().is_plain(), "a float or quantised for a power");
+  if (kind == kPower && output.format().is_plain()) need_plain(inputs, output);
   return broadcast_all(inputs);
 }
 
 Shape Select::infer(Inputs inputs, const Tensor& output) const {
   need_inputs(inputs, 3, 3);
-  const bool stays_in_type = all_of_one_type(inputs.subspan(1)) && output.type == inputs[1]->type;
-  (stays_in_type ? need_activations : need_ordered)(inputs, output);
-  need_no_int48(inputs, output);
+  need_activations(inputs, output);
   return broadcast_all(inputs);
 }
 

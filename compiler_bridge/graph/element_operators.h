@@ -56,7 +56,9 @@ struct Unary {
 struct Binary {
   static constexpr std::string_view kName = "Binary";
   static constexpr std::string_view kMeaning =
-      "With NumPy's broadcasting. Plain integers are exact, wrap, and divide towards zero; x / 0 is then 0. "
+      "With NumPy's broadcasting. Plain integers are exact, wrap, and divide towards zero; x / 0 is then 0, "
+      "and a "
+      "negative power is 1 / x^n. "
       "In a quantised result x / 0 saturates, and 0 / 0 is 0.";
   // clang-format off
   enum class Kind : uint8_t {
@@ -79,6 +81,15 @@ struct Binary {
 
   bool gives_bool() const { return kind >= Kind::kEqual; }
   bool is_bitwise() const { return kind >= Kind::kAnd && kind <= Kind::kScaledMultiply; }
+  bool divides() const {
+    return kind == Kind::kDivide || (kind >= Kind::kFloorDivide && kind <= Kind::kRemainder);
+  }
+
+  // Whether the low bits of an integer result depend only on those of the inputs.
+  bool ignores_high_bits() const {
+    return kind <= Kind::kMultiply || kind == Kind::kSquaredDifference ||
+           (kind >= Kind::kAnd && kind <= Kind::kXor);
+  }
   Shape infer(Inputs inputs, const Tensor& output) const;
 };
 

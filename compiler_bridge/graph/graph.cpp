@@ -139,8 +139,10 @@ void refuse_problems(const std::vector<std::string>& problems) {
 }
 
 int64_t count_macs(const Graph& graph, const Node& node) {
-  if (is_any_of<MatMul>(node.op))
+  if (const auto* product = std::get_if<MatMul>(&node.op)) {
+    if (product->source_macs) return product->source_macs->stated;
     return graph.tensors[node.output()].elements() * graph.tensors[node.inputs[0]].shape.back();
+  }
   const auto* op = std::get_if<Convolution>(&node.op);
   if (op == nullptr) return 0;
   if (op->source_macs) return op->source_macs->stated;

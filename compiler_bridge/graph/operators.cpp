@@ -41,9 +41,12 @@ void need_activations(Inputs inputs, const Tensor& output) {
 
 void need_ordered(Inputs inputs, const Tensor& output) {
   need_activations(inputs, output);
-  for (const Tensor* input : inputs)
-    need_type(*input, input->type != DataType::kU32, "another type for this");
-  need_type(output, output.type != DataType::kU32, "another type for this");
+  const auto check = [](const Tensor& tensor) {
+    need_type(tensor, tensor.type != DataType::kU32 && tensor.type != DataType::kU64,
+              "another type for this");
+  };
+  for (const Tensor* input : inputs) check(*input);
+  check(output);
 }
 
 std::string_view name_of(const Operator& op) {

@@ -12,7 +12,7 @@ void need_constant(const Tensor& tensor, int64_t elements);
 // One format each, of a type that the vector lanes can load.
 void need_activations(Inputs inputs, const Tensor& output);
 
-// Also not u32, which the lanes would take for signed.
+// Also not u32 or u64, which the lanes would take for signed.
 void need_ordered(Inputs inputs, const Tensor& output);
 
 void need_type(const Tensor& tensor, bool holds, std::string_view wanted);

@@ -26,8 +26,14 @@ void check_stage(const OutputStage& stage, Inputs operands, const Tensor& output
   }
 }
 
-void need_real(Inputs inputs, const Tensor& output) {
+void need_one_lane(Inputs inputs, const Tensor& output) {
   need_ordered(inputs, output);
+  for (const Tensor* input : inputs) need_type(*input, input->type != DataType::kI64, "of up to 32 bits");
+  need_type(output, output.type != DataType::kI64, "of up to 32 bits");
+}
+
+void need_real(Inputs inputs, const Tensor& output) {
+  need_one_lane(inputs, output);
   need_type(output, !output.format().is_plain(), "a float or quantised");
 }
 
@@ -83,7 +89,7 @@ Shape MatMul::infer(Inputs inputs, const Tensor& output) const {
 
 Shape Pool::infer(Inputs inputs, const Tensor& output) const {
   need_inputs(inputs, 1, 1);
-  (kind == Kind::kAverage ? need_real : need_ordered)(inputs, output);
+  (kind == Kind::kAverage ? need_real : need_one_lane)(inputs, output);
   Shape result = inputs[0]->shape;
   if (result.size() != 4) refuse("its input {} must have rank 4", to_string(result));
   for (size_t axis = 0; axis < 2; ++axis) {
@@ -135,7 +141,7 @@ Shape Softmax::infer(Inputs inputs, const Tensor& output) const {
 
 Shape Reduce::infer(Inputs inputs, const Tensor& output) const {
   need_inputs(inputs, 1, 1);
-  need_ordered(inputs, output);
+  need_activations(inputs, output);
   if (std::ranges::adjacent_find(axes, std::greater_equal()) != axes.end())
     refuse("its axes {} must be in order, and each there once", to_string(axes));
   Shape result = inputs[0]->shape;
@@ -148,7 +154,7 @@ Shape Reduce::infer(Inputs inputs, const Tensor& output) const {
 
 Shape ArgMax::infer(Inputs inputs, const Tensor& output) const {
   need_inputs(inputs, 1, 1);
-  need_ordered(inputs, *inputs[0]);
+  need_activations(inputs, output);
   need_axis(*inputs[0], axis);
   need_type(output, output.format().is_plain() && info(output.type).bits >= 32, "i32, u32 or i64");
   Shape result = inputs[0]->shape;
@@ -175,7 +181,7 @@ Shape Scatter::infer(Inputs inputs, const Tensor& output) const {
 
 Shape Interpolate::infer(Inputs inputs, const Tensor& output) const {
   need_inputs(inputs, 1, 1);
-  need_ordered(inputs, output);
+  need_one_lane(inputs, output);
   need_axis(*inputs[0], axis);
   need_type(output, output.type != DataType::kBool, "a number");
   Shape result = inputs[0]->shape;

@@ -50,6 +50,7 @@ struct MatMul {
 
   bool transposes_b = false;  // b is [..., N, K].
   OutputStage stage;
+  std::optional<MacCount> source_macs;  // As for a Convolution.
 
   Shape infer(Inputs inputs, const Tensor& output) const;
 };

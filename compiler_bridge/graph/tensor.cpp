@@ -30,7 +30,7 @@ double Format::nearest(double real) const {
   if (type == DataType::kF16) return half_to_float(float_to_half(static_cast<float>(real)));
   const double steps = std::isnan(real) ? 0 : std::nearbyint(real / scale());
   return std::clamp(steps + static_cast<double>(zero_point()), static_cast<double>(info(type).min),
-                    static_cast<double>(info(type).max));
+                    static_cast<double>(greatest_whole(type)));
 }
 
 Tensor Tensor::of(std::string name, const Format& format, Shape shape) {
@@ -47,7 +47,7 @@ Tensor Tensor::holding(std::string name, const Format& format, Shape shape, std:
 }
 
 Format Tensor::format() const {
-  return {type, encodings.empty() ? std::nullopt : std::optional(encodings[0]), stays_wide};
+  return {type, encodings.empty() ? std::nullopt : std::optional(encodings[0]), stays_wide, fits_word};
 }
 
 void Tensor::set_format(const Format& format) {
@@ -56,6 +56,7 @@ void Tensor::set_format(const Format& format) {
   if (format.encoding) encodings.push_back(*format.encoding);
   blocks.reset();
   stays_wide = format.stays_wide;
+  fits_word = format.fits_word;
 }
 
 const Blob& Tensor::contents() const {
@@ -99,11 +100,25 @@ Bytes encode(DataType type, std::span<const double> stored) {
     if (is_float) {
       store_float(type, array.data(), at, static_cast<float>(stored[at]));
     } else {
-      // The greatest i64 has become 2^63 as a double.
-      store_integer(type, array.data(), at,
-                    stored[at] >= 0x1p63 ? INT64_MAX : static_cast<int64_t>(stored[at]));
+      // The greatest values of 64 bits have been rounded up as doubles.
+      const Whole value =
+          info(type).bits == 64 ? saturated(stored[at], type) : static_cast<int64_t>(stored[at]);
+      store_integer(type, array.data(), at, static_cast<int64_t>(value));
     }
   }
+  return array;
+}
+
+std::vector<Whole> decode_wholes(DataType type, const Bytes& array, int64_t elements) {
+  std::vector<Whole> stored(elements);
+  for (int64_t at = 0; at < elements; ++at) stored[at] = load_whole(type, array.data(), at);
+  return stored;
+}
+
+Bytes encode_wholes(DataType type, std::span<const Whole> stored) {
+  Bytes array(byte_size(type, std::ssize(stored)));
+  for (int64_t at = 0; at < std::ssize(stored); ++at)
+    store_integer(type, array.data(), at, static_cast<int64_t>(stored[at]));
   return array;
 }
 

@@ -17,13 +17,17 @@ using TensorId = int;
 struct Format {
   DataType type = DataType::kU8;
   std::optional<Encoding> encoding;
-  bool stays_wide = false;  // See kWideFloat and kInt48.
+  bool stays_wide = false;  // See kWideFloat.
+  bool fits_word = false;   // The compiler has proved that an i32 would hold every value.
 
   bool operator==(const Format&) const = default;
 
   bool is_float() const { return info(type).is_float; }
   bool is_quantised() const { return encoding.has_value(); }
   bool is_plain() const { return !is_float() && !is_quantised(); }
+  // Whether some of its values may not be those of a signed 32-bit lane, and whether they may take two.
+  bool is_long() const { return !fits_word && (type == DataType::kU32 || info(type).bits == 64); }
+  bool has_high_word() const { return is_long() && type != DataType::kU32; }
   double scale() const { return encoding.value_or(Encoding{}).scale; }
   int64_t zero_point() const { return encoding.value_or(Encoding{}).zero_point; }
 
@@ -34,10 +38,6 @@ struct Format {
 
 // An fp32 partial result, which a choice of precision leaves as it is.
 inline constexpr Format kWideFloat{DataType::kF32, std::nullopt, true};
-
-// The lanes compute other i64 in 32 bits. This one they give exactly, but only by converting, adding and
-// subtracting, and by multiplying narrower integers.
-inline constexpr Format kInt48{DataType::kI64, std::nullopt, true};
 
 // One axis of a view into a dense array, in elements.
 struct Factor {
@@ -72,6 +72,7 @@ struct Tensor {
   std::optional<Blob> data;  // A constant has none until its weights are read or invented.
   std::optional<Blocks> blocks;
   bool stays_wide = false;
+  bool fits_word = false;
   std::optional<StandIn> stands_in;
   std::string alias;  // Another name that an input or output answers to.
 
@@ -105,5 +106,9 @@ struct Tensor {
 // Between an array and the stored values of its elements, which must be ones that the type can hold.
 std::vector<double> decode(DataType type, const Bytes& array, int64_t elements);
 Bytes encode(DataType type, std::span<const double> stored);
+
+// The same for integers, of which doubles would round those beyond 2^53.
+std::vector<Whole> decode_wholes(DataType type, const Bytes& array, int64_t elements);
+Bytes encode_wholes(DataType type, std::span<const Whole> stored);
 
 }  // namespace hexlane::graph

@@ -1,5 +1,7 @@
 #include "compiler_bridge/kernels/elementwise.h"
 
+#include <algorithm>
+
 #include "compiler_bridge/kernels/lanes/lane_access.h"
 #include "compiler_bridge/kernels/lanes/limits.h"
 
@@ -57,7 +59,9 @@ class ElementwiseKernel final : public TiledKernel {
     }
     layout_ = WordLayout::of(streamed, bytes_);
     // Every part of every input is loaded before the first is worked on.
-    const int64_t loaded = std::ssize(program_.inputs) + std::ssize(program_.long_inputs);
+    const auto takes_a_pair = [](DataType type) { return info(type).bits == 64; };
+    const int64_t loaded =
+        std::ssize(program_.inputs) + std::count_if(types_.begin(), types_.end() - 1, takes_a_pair);
     while (layout_.parts() > 1 && loaded * layout_.parts() + program_.working_registers > kVectorRegisters)
       layout_ = layout_.cut_to(layout_.chunk / 2);
     chunk_ = program_.form == LaneForm::kWords ? layout_.chunk : bytes_ / byte_size(result);
@@ -165,11 +169,16 @@ class ElementwiseKernel final : public TiledKernel {
                       std::span<const Address> at, int64_t count) const {
     const WordLayout layout = layout_.cut_to(count);
     std::vector<Parts> inputs(program_.inputs.size());
-    for (size_t input = 0; input < inputs.size(); ++input)
-      inputs[input] =
-          load_words(builder, at[input], types_[input], layout, plane.streams[input].chunk_step == 0);
-    for (const size_t input : program_.long_inputs)
-      inputs.push_back(load_high_words(builder, at[input], layout, plane.streams[input].chunk_step == 0));
+    for (size_t input = 0; input < program_.inputs.size(); ++input) {
+      const bool repeats_one = plane.streams[input].chunk_step == 0;
+      if (std::ranges::count(program_.long_inputs, input) == 0) {
+        inputs[input] = load_words(builder, at[input], types_[input], layout, repeats_one);
+        continue;
+      }
+      LongParts parts = load_long_words(builder, at[input], layout, repeats_one);
+      inputs[input] = std::move(parts.low);
+      inputs.push_back(std::move(parts.high));
+    }
     Parts results(layout.parts());
     Parts high_words(program_.gives_pair ? results.size() : 0);
     builder.side_by_side(results.size(), [&](size_t part) {

@@ -21,8 +21,8 @@ struct LaneProgram {
   double packets = 0;  // For each call of the function, roughly.
   int64_t unroll = 1;
 
-  // With kWords: the function also gets the high words of these i64 inputs, after all the others, and for
-  // an i64 result it may give the low vector of a pair, whose other one has the high words.
+  // With kWords: the function also gets the high words of these 64-bit inputs, after all the others, and for
+  // a 64-bit result it may give the low vector of a pair, whose other one has the high words.
   std::vector<size_t> long_inputs;
   bool gives_pair = false;
   int64_t working_registers = 0;  // That one call needs beside its inputs, if that may be many.

@@ -5,7 +5,7 @@
 #include "compiler_bridge/kernels/elementwise.h"
 #include "compiler_bridge/kernels/lanes/float_functions.h"
 #include "compiler_bridge/kernels/lanes/lane_access.h"
-#include "compiler_bridge/kernels/lanes/long_words.h"
+#include "compiler_bridge/kernels/lanes/long_functions.h"
 #include "compiler_bridge/kernels/lanes/word_functions.h"
 #include "isa/support/error.h"
 
@@ -16,7 +16,9 @@ using namespace graph;
 
 constexpr double kPacketsToLoadAndStore = 2;
 constexpr int64_t kRegistersOfAStep = 12;
+constexpr int64_t kRegistersOfALongDivision = 24;
 constexpr double kPacketsOfAGather = 10;
+constexpr double kPacketsOfALongDivision = 200;
 constexpr double kMostPacketsToUnroll = 8;
 
 // An input or the result of a step, as stored.
@@ -24,7 +26,8 @@ struct Value {
   std::optional<double> constant;  // In every lane.
   Vector lanes;
   double reach = 0x1p31;       // No integer lane is larger in size.
-  std::optional<Vector> high;  // The upper words of an i64, where they are needed and not just its sign.
+  std::optional<Vector> high;  // The upper words of 64 bits, where they are needed and not just the sign.
+  Whole whole = 0;             // An integer constant, unrounded.
 };
 
 // What a step needs beside its arguments.
@@ -36,6 +39,32 @@ struct Parameters {
 double reach_of(DataType type) {
   return std::min(0x1p31,
                   std::max(-static_cast<double>(info(type).min), static_cast<double>(info(type).max)));
+}
+
+// Whether the low words of its arguments are enough for a result of one word.
+bool needs_only_low_words(const Formula::Step& step) {
+  const auto all_are = [&](DataType type) {
+    return std::ranges::all_of(step.read_as, [&](const Format& format) { return format.type == type; });
+  };
+  if (const auto* binary = std::get_if<Binary>(&step.function)) {
+    using enum Binary::Kind;
+    if (binary->kind == kEqual || binary->kind == kNotEqual || binary->kind == kShiftLeft ||
+        binary->kind == kShiftRight)
+      return all_are(DataType::kU32);
+    return binary->ignores_high_bits() && step.format.type != DataType::kBool;
+  }
+  if (step.format.type == DataType::kBool) return false;
+  const auto* unary = std::get_if<Unary>(&step.function);
+  if (unary == nullptr) return !step.read_as[0].has_high_word();
+  using enum Unary::Kind;
+  return std::ranges::count(std::array{kCast, kSquare, kNegate, kNot}, unary->kind) > 0;
+}
+
+bool runs_on_long_words(const Formula::Step& step) {
+  if (!step.is_integer() || std::holds_alternative<Rescale>(step.function)) return false;
+  if (step.format.has_high_word()) return true;
+  return (step.format.is_long() || std::ranges::any_of(step.read_as, &Format::is_long)) &&
+         !needs_only_low_words(step);
 }
 
 template <Lanes T>
@@ -69,11 +98,8 @@ class StepWriter {
 
   // The last step may leave saturation to the store.
   Value write(bool is_last) {
-    if (step_.format == kInt48) {
-      const LongWords whole = on_long_words();
-      return {.lanes = whole.low.lanes, .high = whole.high.lanes};
-    }
-    Words result = std::visit(*this, step_.function);
+    Words result = runs_on_long_words(step_) ? split(on_long_words()) : std::visit(*this, step_.function);
+    if (high_) return {.lanes = result.lanes, .high = high_};
     if (!is_last && !step_.format.is_float() && may_overflow_)
       result = saturate_to(result, step_.format.type);
     if (!is_last && step_.format.type == DataType::kF16) {
@@ -98,8 +124,8 @@ class StepWriter {
     if (op.kind == kIsNan) return compare(Binary::Kind::kNotEqual, real(0), real(0));
     if (op.kind == kIsInfinite)
       return compare(Binary::Kind::kEqual, abs(real(0)), Floats::all(builder_, kInfinity));
-    if (op.kind == kCast && step_.format.is_plain()) return cast_to_integer(real(0), step_.format.type);
-    return from_real(apply(op, real(0), accuracy_), step_.format);
+    if (op.kind == kCast && step_.format.is_plain()) return truncated(real(0));
+    return stored(apply(op, real(0), accuracy_));
   }
 
   Words operator()(const Binary& op) {
@@ -111,24 +137,20 @@ class StepWriter {
     if (op.gives_bool()) return compare(op.kind, left, real(1));
     if (right && op.kind == kDivide && std::isnormal(static_cast<float>(1 / *right / step_.format.scale())) &&
         !keeps_every_bit())
-      return from_real(left, step_.format, 1 / *right);
+      return stored(left, 1 / *right);
     if (right && op.kind == kPower && (*right == 2 || *right == 3))
-      return from_real(*right == 2 ? left * left : left * left * left, step_.format);
+      return stored(*right == 2 ? left * left : left * left * left);
     if (right && op.kind == kPower && std::abs(*right) == 0.5)
-      return from_real(apply(Unary{*right > 0 ? Unary::Kind::kSqrt : Unary::Kind::kRsqrt}, left, accuracy_),
-                       step_.format);
-    return from_real(apply(op, left, real(1), accuracy_), step_.format);
+      return stored(apply(Unary{*right > 0 ? Unary::Kind::kSqrt : Unary::Kind::kRsqrt}, left, accuracy_));
+    return stored(apply(op, left, real(1), accuracy_));
   }
 
   Words operator()(const Select&) {
     const bool is_exact = step_.is_integer();
     const Words if_true = is_exact ? word(1) : real(1).bits();
     const Words if_false = is_exact ? word(2) : real(2).bits();
-    const Format& condition = step_.read_as[0];
-    const Words chosen =
-        select(condition.is_float() ? is_equal(real(0), 0) : is_equal(word(0), condition.zero_point()),
-               if_false, if_true);
-    if (!is_exact) return from_real(Floats::from_bits(chosen), step_.format);
+    const Words chosen = select(fails_condition(), if_false, if_true);
+    if (!is_exact) return stored(Floats::from_bits(chosen));
     return step_.read_as[1].type == step_.format.type && step_.read_as[2].type == step_.format.type
                ? chosen
                : wrapped(chosen);
@@ -157,22 +179,64 @@ class StepWriter {
 
   Words word(size_t argument) const {
     const Value& known = value(argument);
-    return known.constant ? Words::all(builder_, static_cast<int64_t>(*known.constant))
+    return known.constant ? Words::all(builder_, static_cast<int64_t>(known.whole))
                           : Words{&builder_, known.lanes};
   }
 
   LongWords long_word(size_t argument) const {
     const Value& known = value(argument);
-    if (known.constant)
-      return {word(argument), Words::all(builder_, static_cast<int64_t>(*known.constant) >> 32)};
-    return known.high ? LongWords{word(argument), {&builder_, *known.high}} : LongWords::from(word(argument));
+    if (known.constant) return LongWords::all(builder_, known.whole);
+    if (known.high) return {word(argument), {&builder_, *known.high}};
+    if (step_.read_as[argument].type == DataType::kU32) return {word(argument), Words::all(builder_, 0)};
+    return LongWords::from(word(argument));
+  }
+
+  LongOperand long_operand(size_t argument) const {
+    const Value& known = value(argument);
+    return {long_word(argument), step_.read_as[argument],
+            known.constant ? std::optional(known.whole) : std::nullopt};
+  }
+
+  Predicate fails_condition() const {
+    const Format& condition = step_.read_as[0];
+    if (condition.is_float() || condition.has_high_word()) return is_equal(real(0), 0);
+    return is_equal(word(0), condition.zero_point());
   }
 
   LongWords on_long_words() const {
+    if (const auto* unary = std::get_if<Unary>(&step_.function))
+      return apply(*unary, long_operand(0), step_.format.type);
     const auto* binary = std::get_if<Binary>(&step_.function);
-    if (binary == nullptr) return long_word(0);
-    if (binary->kind == Binary::Kind::kMultiply) return whole_product(word(0), word(1));
-    return binary->kind == Binary::Kind::kAdd ? long_word(0) + long_word(1) : long_word(0) - long_word(1);
+    if (binary == nullptr) {
+      const Words zero = Words::all(builder_, 0);
+      const Words holds = select(fails_condition(), zero, 1);
+      return choose(holds, long_word(1), long_word(2));
+    }
+    if (binary->kind == Binary::Kind::kMultiply && std::ranges::none_of(step_.read_as, &Format::is_long))
+      return whole_product(word(0), word(1));
+    const LongOperand left = long_operand(0);
+    return apply(*binary, left, long_operand(1), step_.format.type);
+  }
+
+  // Gives the low words in the result's type, and keeps the high ones if it has any.
+  Words split(LongWords x) {
+    if (step_.format.has_high_word()) high_ = x.high.lanes;
+    const auto* binary = std::get_if<Binary>(&step_.function);
+    if (binary != nullptr && binary->gives_bool()) return x.low;
+    return wrapped(step_.format.type == DataType::kBool ? x.low | x.high : x.low);
+  }
+
+  Words truncated(Floats x) {
+    const DataType type = step_.format.type;
+    return info(type).bits == 64 ? split(truncate_to_long(x, type == DataType::kI64))
+                                 : cast_to_integer(x, type);
+  }
+
+  Words stored(Floats real, double factor = 1) {
+    const Format& format = step_.format;
+    if (!format.is_long()) return from_real(real, format, factor);
+    const Floats steps = real * (factor / format.scale()) + static_cast<double>(format.zero_point());
+    return truncated(apply(Unary{Unary::Kind::kRound}, steps, accuracy_));
   }
 
   Words rescale_long(const Rescale& op) const {
@@ -195,7 +259,12 @@ class StepWriter {
 
   Floats real(size_t argument) const {
     const std::optional<double> constant = real_constant(argument);
-    return constant ? Floats::all(builder_, *constant) : to_real(word(argument), step_.read_as[argument]);
+    const Format& format = step_.read_as[argument];
+    if (constant) return Floats::all(builder_, *constant);
+    if (!format.has_high_word()) return to_real(word(argument), format);
+    const LongWords x = long_word(argument);
+    if (format.is_plain()) return to_floats(x, format.type == DataType::kI64);
+    return to_floats(x - x.like(format.zero_point()), true) * format.scale();
   }
 
   // Such a quotient may be truncated next, so 6 / 3 must not come out just below 2.
@@ -211,8 +280,8 @@ class StepWriter {
     const bool is_wide = info(step_.format.type).bits >= 32;
     if (is_wide && (op.kind == kAdd || op.kind == kSubtract)) reach_ = value(0).reach + value(1).reach;
     if (is_wide && op.kind == kMultiply) reach_ = value(0).reach * value(1).reach;
-    if (const auto right = value(1).constant) {
-      const auto number = static_cast<int64_t>(*right);
+    if (value(1).constant) {
+      const auto number = static_cast<int64_t>(value(1).whole);
       if (op.kind == kMultiply) return word(0) * number;
       if (op.kind == kShiftLeft && number >= 0 && number < 32) return word(0) << number;
       if (op.kind == kShiftRight && number >= 0 && number < 32 && step_.format.type == DataType::kI32)
@@ -230,16 +299,8 @@ class StepWriter {
   Accuracy accuracy_;
   double reach_ = 0x1p31;
   bool may_overflow_ = true;
+  std::optional<Vector> high_;
 };
-
-void refuse_wide_integers(const Tensor& constant) {
-  if (constant.type != DataType::kI64 || constant.stays_wide) return;
-  for (const double value : constant.real_values()) {
-    if (value < INT32_MIN || value > INT32_MAX)
-      refuse("constant '{}' holds {}, but the lanes compute 64-bit integers in 32 bits", constant.name,
-             value);
-  }
-}
 
 bool has_channels(const Formula::Step& step) {
   const auto* rescale = std::get_if<Rescale>(&step.function);
@@ -256,16 +317,18 @@ int64_t working_registers(const Formula& formula, size_t inputs) {
   for (size_t step = 0; step < formula.steps.size(); ++step) {
     int64_t kept = 0;
     for (size_t earlier = 0; earlier < step; ++earlier) {
-      if (last_use[inputs + earlier] >= step) kept += formula.steps[earlier].format == kInt48 ? 2 : 1;
+      if (last_use[inputs + earlier] >= step) kept += formula.steps[earlier].format.has_high_word() ? 2 : 1;
     }
-    most = std::max(most, kept);
+    most = std::max(
+        most, kept + (is_long_division(formula.steps[step]) ? kRegistersOfALongDivision : kRegistersOfAStep));
   }
-  return most + kRegistersOfAStep;
+  return most;
 }
 
 bool needs_high_words(const Formula& formula, size_t value) {
   return std::ranges::any_of(formula.steps, [&](const Formula::Step& step) {
-    const bool reads_all = step.format == kInt48 || std::holds_alternative<Rescale>(step.function);
+    const bool reads_all =
+        runs_on_long_words(step) || !step.is_integer() || std::holds_alternative<Rescale>(step.function);
     return reads_all && std::ranges::count(step.arguments, value) > 0;
   });
 }
@@ -308,6 +371,11 @@ Value write_steps(KernelBuilder& builder, const Formula& formula, std::vector<Va
 
 }  // namespace
 
+bool is_long_division(const Formula::Step& step) {
+  const auto* binary = std::get_if<Binary>(&step.function);
+  return binary != nullptr && binary->divides() && runs_on_long_words(step);
+}
+
 double packets_in_words(const Formula& formula) {
   double packets = kPacketsToLoadAndStore;
   for (const Formula::Step& step : formula.steps) {
@@ -317,6 +385,7 @@ double packets_in_words(const Formula& formula) {
     const bool divides = binary != nullptr &&
                          (binary->kind == kDivide || (binary->kind >= kPower && binary->kind <= kRemainder));
     if (std::holds_alternative<Table>(step.function)) packets += kPacketsOfAGather;
+    if (is_long_division(step)) packets += kPacketsOfALongDivision;
     packets += divides || (unary != nullptr && !unary->keeps_integers()) ? 20 : 3;
   }
   return packets;
@@ -331,13 +400,14 @@ Kernel make_formula_kernel(const KernelContext& context, const Formula& formula,
   for (const TensorId id : inputs) {
     const Tensor& input = context.graph.tensors[id];
     Value& value = given.emplace_back(Value{.reach = reach_of(input.type)});
-    if (input.is_constant) refuse_wide_integers(input);
     if (input.is_constant && input.elements() == 1) {
       value.constant = load_number(input.type, input.contents().bytes().data(), 0);
+      if (!input.format().is_float())
+        value.whole = load_whole(input.type, input.contents().bytes().data(), 0);
       value.reach = std::abs(*value.constant);
       continue;
     }
-    if (input.type == DataType::kI64 && needs_high_words(formula, given.size() - 1)) {
+    if (input.format().has_high_word() && needs_high_words(formula, given.size() - 1)) {
       value.high = Vector{};
       program.long_inputs.push_back(program.inputs.size());
     }
@@ -345,7 +415,7 @@ Kernel make_formula_kernel(const KernelContext& context, const Formula& formula,
   }
   add_parameters(context, formula, program);
   program.working_registers = working_registers(formula, inputs.size());
-  program.gives_pair = formula.steps.back().format == kInt48;
+  program.gives_pair = formula.steps.back().format.has_high_word();
   program.prepare = [=](KernelBuilder& builder, Address table) -> LaneFunction {
     return [=, &builder](std::span<const Vector> loaded) {
       const Value result = write_steps(builder, formula, given, loaded, table);

@@ -11,4 +11,7 @@ double packets_in_words(const graph::Formula& formula);
 Kernel make_formula_kernel(const KernelContext& context, const graph::Formula& formula,
                            const std::vector<graph::TensorId>& inputs);
 
+// Such a step takes most of the registers.
+bool is_long_division(const graph::Formula::Step& step);
+
 }  // namespace hexlane::kernels

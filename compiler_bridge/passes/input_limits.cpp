@@ -106,13 +106,18 @@ class LimitFinder {
 
 }  // namespace
 
-void limit_inputs(const Graph& graph, std::vector<DramRegion>& regions) {
+std::vector<Shape> find_input_limits(const Graph& graph) {
   const LimitFinder finder(graph);
-  auto input = graph.inputs.begin();
+  std::vector<Shape> limits(graph.inputs.size());
+  std::ranges::transform(graph.inputs, limits.begin(), [&](TensorId id) { return finder.limits_of(id); });
+  return limits;
+}
+
+void limit_inputs(const Graph& graph, std::vector<DramRegion>& regions) {
+  const std::vector<Shape> limits = find_input_limits(graph);
+  auto next = limits.begin();
   for (DramRegion& region : regions) {
-    if (region.kind != DramRegion::Kind::kInput) continue;
-    region.is_narrow = graph.tensors[*input].format() == Format{DataType::kI64};
-    region.limits = finder.limits_of(*input++);
+    if (region.kind == DramRegion::Kind::kInput) region.limits = *next++;
   }
 }
 

@@ -4,8 +4,10 @@
 
 namespace hexlane::passes {
 
-// Gives the input regions of a compiled graph the limits of the elements that are indices, and makes the
-// plain i64 ones narrow. The regions are those of the graph's inputs, in order, among any others.
+// For each input of the graph, the limits of its elements that are indices, as a DramRegion has them.
+std::vector<Shape> find_input_limits(const graph::Graph& graph);
+
+// Gives those to the regions of the graph's inputs, which are in order, among any others.
 void limit_inputs(const graph::Graph& graph, std::vector<DramRegion>& regions);
 
 }  // namespace hexlane::passes

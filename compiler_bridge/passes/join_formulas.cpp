@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "compiler_bridge/compose/graph_builder.h"
+#include "compiler_bridge/kernels/formula.h"
 #include "compiler_bridge/passes/passes.h"
 #include "compiler_bridge/passes/steps.h"
 
@@ -35,7 +36,7 @@ class Joiner {
   void run() {
     for (size_t last = graph_.nodes.size(); last-- > 0;) {
       const Node& node = graph_.nodes[last];
-      if (uses_[node.output()] == 0 || !integer_step(graph_, node)) continue;
+      if (uses_[node.output()] == 0 || !can_join(node)) continue;
       shape_ = tensor(node.output()).shape;
       join(gather_group(last));
     }
@@ -46,6 +47,11 @@ class Joiner {
 
   const Tensor& tensor(TensorId id) const { return graph_.tensors[id]; }
   bool is_full(TensorId id) const { return tensor(id).elements() == element_count(shape_); }
+
+  bool can_join(const Node& node) const {
+    const std::optional<Formula::Step> step = integer_step(graph_, node);
+    return step && !kernels::is_long_division(*step);
+  }
 
   // The shape of what is broadcast matters, but not that of what has an element for each of the result's.
   bool is_transparent(const Node& node) const {
@@ -96,7 +102,7 @@ class Joiner {
     return {inputs.begin(), inputs.end()};
   }
 
-  int64_t words_of(TensorId id) const { return tensor(id).type == DataType::kI64 ? 2 : 1; }
+  int64_t words_of(TensorId id) const { return info(tensor(id).type).bits == 64 ? 2 : 1; }
 
   // The most vectors of results that wait for later steps at one time.
   int64_t most_waiting(const Group& group) const {
@@ -132,7 +138,7 @@ class Joiner {
   }
 
   bool admit(Group& group, size_t at) const {
-    if (!integer_step(graph_, graph_.nodes[at]) || !suits_shape(graph_.nodes[at])) return false;
+    if (!can_join(graph_.nodes[at]) || !suits_shape(graph_.nodes[at])) return false;
     group.insert(at);
     if (!is_small_enough(group)) group.erase(at);
     return group.contains(at);

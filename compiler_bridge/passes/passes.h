@@ -24,6 +24,10 @@ void fill_output_stages(graph::Graph& graph);
 // Moves a widening Rescale behind a maximum or a minimum, if its other readers can do it themselves.
 void delay_widening(graph::Graph& graph);
 
+// Marks the wide integers that provably fit one signed word. Of the others, only element-wise kernels take
+// two words, so it rewrites their reductions, powers and uses as indices.
+void lower_long_integers(graph::Graph& graph, const std::vector<Shape>& input_limits);
+
 // Joins real-valued element-wise nodes into formulas, where one loop is cheaper than several.
 void join_chains(graph::Graph& graph, const Machine& machine, Optimisations optimisations);
 

@@ -13,19 +13,21 @@ namespace {
 
 using namespace graph;
 
-std::vector<double> in_source_order(std::vector<double> stored, const std::vector<Factor>& view) {
+Bytes in_source_order(const Bytes& stored, int64_t element_bytes, const std::vector<Factor>& view) {
   if (view.size() < 2) return stored;
   Shape sizes;
   Shape strides;
   for (const Factor& factor : view) {
     sizes.push_back(factor.size);
-    strides.push_back(factor.stride);
+    strides.push_back(factor.stride * element_bytes);
   }
-  std::vector<double> ordered;
+  Bytes ordered;
   ordered.reserve(stored.size());
   Shape index(view.size());
   for (bool more = true; more; more = next_index(index, sizes)) {
-    ordered.push_back(stored[std::inner_product(index.begin(), index.end(), strides.begin(), int64_t{0})]);
+    const auto element =
+        stored.begin() + std::inner_product(index.begin(), index.end(), strides.begin(), int64_t{0});
+    ordered.insert(ordered.end(), element, element + element_bytes);
   }
   return ordered;
 }
@@ -36,33 +38,38 @@ bool is_within(double value, double low, double high) {
   return std::isnan(low) || (low == -kInfinity && high == kInfinity);
 }
 
-std::string compare(const Node& node, const Tensor& tensor, const Bounds& allowed,
-                    const std::vector<double>& actual) {
+std::string compare(const Node& node, const Tensor& tensor, const Bounds& allowed, const Bounds& seen) {
+  const std::vector<double>& actual = seen.low;
+  const bool has_wholes = !allowed.wholes.empty();
   const std::vector<double>& high = allowed.upper();
   int64_t wrong = 0;
   int64_t first = 0;
   for (int64_t at = std::ssize(actual) - 1; at >= 0; --at) {
-    if (is_within(actual[at], allowed.low[at], high[at])) continue;
+    if (has_wholes ? seen.wholes[at] == allowed.wholes[at] : is_within(actual[at], allowed.low[at], high[at]))
+      continue;
     ++wrong;
     first = at;
   }
   if (wrong == 0) return "";
-  return fmt::format(
-      "{} ({}) differs in {} of {} elements; the first is {}{} = {:.10g}, where the reference allows {:.10g} "
-      "to {:.10g}",
-      node.describe(), name_of(node.op), wrong, actual.size(), tensor.name,
-      to_string(index_of(first, tensor.shape)), actual[first], allowed.low[first], high[first]);
+  const std::string values =
+      has_wholes ? fmt::format("{}, where the reference has {}", seen.wholes[first], allowed.wholes[first])
+                 : fmt::format("{:.10g}, where the reference allows {:.10g} to {:.10g}", actual[first],
+                               allowed.low[first], high[first]);
+  return fmt::format("{} ({}) differs in {} of {} elements; the first is {}{} = {}", node.describe(),
+                     name_of(node.op), wrong, actual.size(), tensor.name,
+                     to_string(index_of(first, tensor.shape)), values);
 }
 
 // Every copy of the tensor that the run left: tapped ones, and the one in DRAM if it is an output.
-std::vector<std::vector<double>> observed(const Graph& graph, const Observations& run, TensorId id) {
+std::vector<Bounds> observed(const Graph& graph, const Observations& run, TensorId id) {
   const auto values = [&](const Bytes& bytes) {
-    return decode(graph.tensors[id].type, bytes, graph.tensors[id].elements());
+    return Bounds::of(graph.tensors[id].type, bytes, graph.tensors[id].elements());
   };
-  std::vector<std::vector<double>> copies;
+  std::vector<Bounds> copies;
   for (size_t at = 0; at < run.meanings.size(); ++at) {
     if (run.meanings[at].source == id)
-      copies.push_back(in_source_order(values(run.tapped[at]), run.meanings[at].view));
+      copies.push_back(
+          values(in_source_order(run.tapped[at], byte_size(graph.tensors[id].type), run.meanings[at].view)));
   }
   for (size_t at = 0; at < graph.outputs.size(); ++at) {
     if (graph.outputs[at] == id) copies.push_back(values(run.outputs[at]));
@@ -78,7 +85,7 @@ CheckResult check(const Graph& graph, const Observations& run) {
   std::map<TensorId, Bounds> values;
   for (size_t at = 0; at < graph.inputs.size(); ++at) {
     const Tensor& input = graph.tensors[graph.inputs[at]];
-    values[graph.inputs[at]] = {decode(input.type, run.inputs[at], input.elements())};
+    values[graph.inputs[at]] = Bounds::of(input.type, run.inputs[at], input.elements());
   }
   for (const Node& node : graph.nodes) {
     Values inputs;
@@ -86,14 +93,14 @@ CheckResult check(const Graph& graph, const Observations& run) {
       inputs.push_back(graph.tensors[id].is_constant ? nullptr : &values.at(id));
     const Tensor& output = graph.tensors[node.output()];
     Bounds allowed = allowed_results(graph, node, inputs);
-    std::vector<std::vector<double>> copies = observed(graph, run, node.output());
-    for (std::vector<double>& actual : copies) {
+    std::vector<Bounds> copies = observed(graph, run, node.output());
+    for (Bounds& actual : copies) {
       result.mismatch = compare(node, output, allowed, actual);
       if (!result.mismatch.empty()) {
         result.failed_node = node.name;
         return result;
       }
-      allowed = {std::move(actual)};
+      allowed = std::move(actual);
     }
     const bool is_compared = !copies.empty() && !is_any_of<Custom>(node.op);
     result.nodes_compared += is_compared ? 1 : 0;

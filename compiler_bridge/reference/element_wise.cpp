@@ -12,10 +12,13 @@ namespace {
 
 using namespace graph;
 using Arguments = std::array<double, 3>;
+using Wholes = std::array<Whole, 3>;
 
 constexpr double kMostTried = 256;
 
 int64_t whole(double stored) { return stored >= 0x1p63 ? INT64_MAX : static_cast<int64_t>(stored); }
+
+RealResult exactly(double stored) { return {stored, stored, 0}; }
 
 class ElementWise {
  public:
@@ -69,6 +72,28 @@ class ElementWise {
     }
   }
 
+  // `function` takes stored integers, and gives one that the result's type holds.
+  template <typename Function>
+  void run_on_integers(Function function) {
+    const auto is_long = [](const Operand& operand) { return info(operand.format.type).bits == 64; };
+    const bool needs_wholes = info(node_.output().type).bits == 64 || std::ranges::any_of(operands_, is_long);
+    if (!needs_wholes || !node_.knows_inputs()) {
+      return run(true, [&](const Arguments& x, int64_t) {
+        return exactly(static_cast<double>(function(Wholes{whole(x[0]), whole(x[1]), whole(x[2])})));
+      });
+    }
+    std::vector<std::vector<Whole>> inputs(operands_.size());
+    for (size_t input = 0; input < inputs.size(); ++input) inputs[input] = node_.wholes(input);
+    const Shape shape = with_rank(node_.output().shape, 1);
+    Shape index(shape.size());
+    for (bool more = true; more; more = next_index(index, shape)) {
+      Wholes x{};
+      for (size_t input = 0; input < inputs.size(); ++input)
+        x[input] = inputs[input][broadcast_offset(node_.tensor(input).shape, index)];
+      node_.append_whole(function(x));
+    }
+  }
+
  private:
   struct Operand {
     const Bounds* bounds;
@@ -112,13 +137,11 @@ class ElementWise {
   std::vector<Operand> operands_;
 };
 
-RealResult exactly(double stored) { return {stored, stored, 0}; }
-
 // Of a float or a quantised value. One beyond 32 bits saturates there first.
 double cast_to_integer(double real, DataType type) {
   if (type == DataType::kBool) return real != 0 ? 1 : 0;
   const DataType word = info(type).bits >= 32 ? type : DataType::kI32;
-  return wrapped(whole(Format{word}.nearest(std::trunc(real))), type);
+  return static_cast<double>(wrapped(saturated(Format{word}.nearest(std::trunc(real)), word), type));
 }
 
 }  // namespace
@@ -128,10 +151,11 @@ void evaluate(const Unary& op, Evaluation& node) {
   const DataType type = node.output().type;
   if (elements.is_integer(op)) {
     const bool saturates = op.kind == Unary::Kind::kConvert || op.kind == Unary::Kind::kClamp;
-    elements.run(true, [&](const Arguments& x, int64_t) {
-      if (op.kind == Unary::Kind::kNot && type == DataType::kBool) return exactly(x[0] == 0 ? 1 : 0);
-      const int64_t value = integer_function(op, whole(x[0]));
-      return exactly(saturates ? static_cast<double>(value) : wrapped(value, type));
+    elements.run_on_integers([&](const Wholes& x) -> Whole {
+      if (op.kind == Unary::Kind::kNot && type == DataType::kBool) return x[0] == 0 ? 1 : 0;
+      const Whole value = integer_function(op, x[0]);
+      return saturates ? std::clamp<Whole>(value, info(type).min, greatest_whole(type))
+                       : wrapped(value, type);
     });
   } else if (op.kind == Unary::Kind::kCast && node.output().format().is_plain()) {
     elements.run(true, [&](const Arguments& x, int64_t) {
@@ -154,9 +178,8 @@ void evaluate(const Binary& op, Evaluation& node) {
   ElementWise elements(node);
   const DataType type = node.output().type;
   if (elements.is_integer(op)) {
-    elements.run(true, [&](const Arguments& x, int64_t) {
-      return exactly(wrapped(integer_function(op, whole(x[0]), whole(x[1]), info(type).bits), type));
-    });
+    elements.run_on_integers(
+        [&](const Wholes& x) { return wrapped(integer_function(op, x[0], x[1], info(type).bits), type); });
     return;
   }
   elements.run(op.gives_bool(), [&, stepped = is_stepped(op), is_float = info(type).is_float](
@@ -168,10 +191,15 @@ void evaluate(const Binary& op, Evaluation& node) {
 void evaluate(const Select& op, Evaluation& node) {
   ElementWise elements(node);
   const bool is_exact = elements.is_integer(op);
-  const auto false_value = static_cast<double>(node.tensor(0).encoding().zero_point);
+  const Format condition = node.tensor(0).format();
+  const DataType type = node.output().type;
+  if (is_exact && !condition.is_float()) {
+    return elements.run_on_integers(
+        [&](const Wholes& x) { return wrapped(x[x[0] != condition.zero_point() ? 1 : 2], type); });
+  }
   elements.run(is_exact, [&](const Arguments& x, int64_t) {
-    const size_t chosen = x[0] != false_value ? 1 : 2;
-    return exactly(is_exact ? wrapped(whole(x[chosen]), node.output().type)
+    const size_t chosen = x[0] != static_cast<double>(condition.zero_point()) ? 1 : 2;
+    return exactly(is_exact ? static_cast<double>(wrapped(whole(x[chosen]), type))
                             : elements.real(chosen, x[chosen], false));
   });
 }

@@ -15,6 +15,13 @@ double last_place(DataType type, double value) {
   return type == DataType::kF16 ? std::max(std::abs(value) * 0x1p-10, 0x1p-24) : 0x1p-126;
 }
 
+bool is_one_value(const Bounds& bounds) {
+  const auto is_same = [](double low, double high) {
+    return low == high || (std::isnan(low) && std::isnan(high));
+  };
+  return bounds.high.empty() || std::ranges::equal(bounds.low, bounds.high, is_same);
+}
+
 }  // namespace
 
 Evaluation::Evaluation(const graph::Graph& graph, const graph::Node& node, Values inputs, bool gives_nearest)
@@ -30,7 +37,7 @@ Evaluation::Evaluation(const graph::Graph& graph, const graph::Node& node, Value
                   });
   if (!format_.is_float()) {
     lowest_ = least_ = static_cast<double>(info(output_.type).min);
-    highest_ = greatest_ = static_cast<double>(info(output_.type).max);
+    highest_ = greatest_ = static_cast<double>(greatest_whole(output_.type));
   }
   result_.low.reserve(output_.elements());
   if (!gives_nearest) result_.high.reserve(output_.elements());
@@ -39,20 +46,30 @@ Evaluation::Evaluation(const graph::Graph& graph, const graph::Node& node, Value
 const Bounds& Evaluation::bounds(size_t input) {
   if (inputs_[input] == nullptr) {
     const graph::Tensor& constant = tensor(input);
-    inputs_[input] = &constants_.emplace_back(
-        Bounds{graph::decode(constant.type, constant.contents().bytes(), constant.elements())});
+    inputs_[input] =
+        &constants_.emplace_back(Bounds::of(constant.type, constant.contents().bytes(), constant.elements()));
   }
   return *inputs_[input];
 }
 
 const std::vector<double>& Evaluation::stored(size_t input) {
   const Bounds& known = bounds(input);
-  const auto is_same = [](double low, double high) {
-    return low == high || (std::isnan(low) && std::isnan(high));
-  };
-  ensure(known.high.empty() || std::ranges::equal(known.low, known.high, is_same),
-         "a fusion hid the input of a node that is not element-wise");
+  ensure(is_one_value(known), "a fusion hid the input of a node that is not element-wise");
   return known.low;
+}
+
+std::vector<Whole> Evaluation::wholes(size_t input) {
+  std::vector<Whole> values = bounds(input).wholes;
+  if (!values.empty()) return values;
+  for (const double value : stored(input)) values.push_back(saturated(value, tensor(input).type));
+  return values;
+}
+
+bool Evaluation::knows_inputs() {
+  for (size_t input = 0; input < input_count(); ++input) {
+    if (!is_one_value(bounds(input))) return false;
+  }
+  return true;
 }
 
 std::vector<double> Evaluation::reals(size_t input) {
@@ -72,6 +89,11 @@ void Evaluation::clamp_to(double lowest, double highest) {
 void Evaluation::append_stored(double low, double high) {
   result_.low.push_back(std::clamp(low, lowest_, highest_));
   if (!gives_nearest_) result_.high.push_back(std::clamp(high, lowest_, highest_));
+}
+
+void Evaluation::append_whole(Whole stored) {
+  append_stored(static_cast<double>(stored));
+  if (info(output_.type).bits == 64) result_.wholes.push_back(stored);
 }
 
 void Evaluation::append_reals(double low, double high, double magnitude) {
@@ -119,13 +141,6 @@ int64_t rescaled(int64_t value, const graph::Rescale& op, int64_t channel) {
     product = half_up(product, shift);
   }
   return static_cast<int64_t>(std::clamp<__int128>(product, INT64_MIN / 2, INT64_MAX / 2));
-}
-
-double wrapped(int64_t value, DataType type) {
-  if (type == DataType::kBool) return value != 0 ? 1 : 0;
-  std::array<uint8_t, sizeof value> bytes{};
-  store_as(bytes.data(), value);
-  return load_number(type, bytes.data(), 0);
 }
 
 int64_t broadcast_offset(const Shape& shape, const Shape& index) {

@@ -27,13 +27,16 @@ class Evaluation {
 
   const Bounds& bounds(size_t input);
   const std::vector<double>& stored(size_t input);  // For an input that is known exactly.
+  std::vector<Whole> wholes(size_t input);          // The same for an integer, without rounding.
   std::vector<double> reals(size_t input);
+  bool knows_inputs();  // Exactly, all of them.
 
   // Every later result is held between these stored values.
   void clamp_to(double lowest, double highest);
 
   void append_stored(double stored) { append_stored(stored, stored); }
   void append_stored(double low, double high);
+  void append_whole(Whole stored);
 
   // A real result. Beyond 8 bits it is also allowed kArithmeticError of `magnitude`, or of its own size.
   void append_real(double value, double magnitude = 0) { append_reals(value, value, magnitude); }
@@ -58,9 +61,6 @@ class Evaluation {
 
 // Before the result's zero point is added, and before saturation.
 int64_t rescaled(int64_t value, const graph::Rescale& op, int64_t channel);
-
-// As a plain integer of this type wraps.
-double wrapped(int64_t value, DataType type);
 
 // Which element of a tensor of this shape is broadcast to `index`.
 int64_t broadcast_offset(const Shape& shape, const Shape& index);

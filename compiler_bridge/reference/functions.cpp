@@ -38,6 +38,15 @@ RealResult whole_quotient(Binary::Kind kind, double a, double b) {
   return {exact, other, kind == Binary::Kind::kFloorDivide ? 0 : std::abs(a) + std::abs(b)};
 }
 
+// Only the low 64 bits of these two are right, as no type keeps more.
+Whole low_product(Whole a, Whole b) { return Whole{static_cast<uint64_t>(a) * static_cast<uint64_t>(b)}; }
+
+Whole low_power(Whole base, Whole exponent) {
+  if (exponent < 0) return base == 1 || base == -1 ? low_power(base, -exponent) : 0;
+  if (exponent == 0) return 1;
+  return low_product(low_power(low_product(base, base), exponent / 2), exponent % 2 == 0 ? 1 : base);
+}
+
 }  // namespace
 
 RealResult real_function(const Unary& op, double x) {
@@ -113,54 +122,49 @@ RealResult real_function(const Binary& op, double a, double b, bool divides_zero
   }
 }
 
-int64_t integer_function(const Unary& op, int64_t x) {
+Whole integer_function(const Unary& op, Whole x) {
   using enum Unary::Kind;
-  const auto bits = static_cast<uint64_t>(x);
+  const auto bound = [](double value) { return static_cast<Whole>(std::clamp(value, -0x1p64, 0x1p64)); };
   switch (op.kind) {
-    case kRelu: return std::max<int64_t>(x, 0);
-    case kClamp:
-      return static_cast<int64_t>(std::clamp(real_function(op, static_cast<double>(x)).low, -0x1p62, 0x1p62));
-    case kSquare: return static_cast<int64_t>(bits * bits);
-    case kAbs: return static_cast<int64_t>(x < 0 ? -bits : bits);
-    case kNegate: return static_cast<int64_t>(-bits);
-    case kSign: return std::clamp<int64_t>(x, -1, 1);
+    case kRelu: return std::max<Whole>(x, 0);
+    case kClamp: return std::min(std::max(x, bound(op.alpha)), bound(op.beta));
+    case kSquare: return low_product(x, x);
+    case kAbs: return x < 0 ? -x : x;
+    case kNegate: return -x;
+    case kSign: return std::clamp<Whole>(x, -1, 1);
     case kNot: return ~x;
     case kLeadingZeros: return std::countl_zero(static_cast<uint32_t>(x));
     default: return x;
   }
 }
 
-int64_t integer_function(const Binary& op, int64_t a, int64_t b, int bits) {
+Whole integer_function(const Binary& op, Whole a, Whole b, int bits) {
   using enum Binary::Kind;
-  const __int128 wide = a;
-  const bool divides = op.kind == kDivide || (op.kind >= kFloorDivide && op.kind <= kRemainder);
-  if (divides && b == 0) return 0;
-  const bool was_rounded_up = divides && wide % b != 0 && (a < 0) != (b < 0);
+  if (op.divides() && b == 0) return 0;
+  const bool was_rounded_up = op.divides() && a % b != 0 && (a < 0) != (b < 0);
   const bool shifts_all_out = b < 0 || b >= bits;
   switch (op.kind) {
-    case kAdd: return static_cast<int64_t>(wide + b);
-    case kSubtract: return static_cast<int64_t>(wide - b);
-    case kMultiply: return static_cast<int64_t>(wide * b);
-    case kDivide: return static_cast<int64_t>(wide / b);
+    case kAdd: return a + b;
+    case kSubtract: return a - b;
+    case kMultiply: return low_product(a, b);
+    case kDivide: return a / b;
     case kMinimum: return std::min(a, b);
     case kMaximum: return std::max(a, b);
-    case kPrelu: return a < 0 ? static_cast<int64_t>(wide * b) : a;
-    case kSquaredDifference:
-      return integer_function(Unary{Unary::Kind::kSquare}, static_cast<int64_t>(wide - b));
-    case kFloorDivide: return static_cast<int64_t>(wide / b - (was_rounded_up ? 1 : 0));
-    case kModulo: return static_cast<int64_t>(wide % b + (was_rounded_up ? b : 0));
-    case kRemainder: return static_cast<int64_t>(wide % b);
+    case kPrelu: return a < 0 ? low_product(a, b) : a;
+    case kPower: return low_power(a, b);
+    case kSquaredDifference: return low_product(a - b, a - b);
+    case kFloorDivide: return a / b - (was_rounded_up ? 1 : 0);
+    case kModulo: return a % b + (was_rounded_up ? b : 0);
+    case kRemainder: return a % b;
     case kAnd: return a & b;
     case kOr: return a | b;
     case kXor: return a ^ b;
-    case kShiftLeft: return shifts_all_out ? 0 : static_cast<int64_t>(wide << b);
-    case kShiftRight: return a >> (shifts_all_out ? 63 : b);
-    case kShiftRightRounded:
-      return shifts_all_out ? 0 : static_cast<int64_t>((2 * wide + (__int128{1} << b)) >> (b + 1));
+    case kShiftLeft: return shifts_all_out ? 0 : a << b;
+    case kShiftRight: return a >> (shifts_all_out ? 64 : b);
+    case kShiftRightRounded: return shifts_all_out ? 0 : (2 * a + (Whole{1} << b)) >> (b + 1);
     case kScaledMultiply:
-      return static_cast<int64_t>(std::clamp<__int128>(
-          (wide * b + (__int128{1} << (op.shift - 1))) >> op.shift, INT32_MIN, INT32_MAX));
-    default: return real_function(op, static_cast<double>(wide - b), 0, false).low != 0 ? 1 : 0;
+      return std::clamp<Whole>((a * b + (Whole{1} << (op.shift - 1))) >> op.shift, INT32_MIN, INT32_MAX);
+    default: return real_function(op, static_cast<double>(a - b), 0, false).low != 0 ? 1 : 0;
   }
 }
 

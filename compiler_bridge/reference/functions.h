@@ -16,8 +16,8 @@ RealResult real_function(const graph::Unary& op, double x);
 RealResult real_function(const graph::Binary& op, double a, double b, bool divides_zero_to_zero);
 
 // Before wrapping to the result's type, of which `bits` is the width.
-int64_t integer_function(const graph::Unary& op, int64_t x);
-int64_t integer_function(const graph::Binary& op, int64_t a, int64_t b, int bits);
+Whole integer_function(const graph::Unary& op, Whole x);
+Whole integer_function(const graph::Binary& op, Whole a, Whole b, int bits);
 
 // Whether a last bit of an input could change the result by a whole step.
 bool is_stepped(const graph::Unary& op);

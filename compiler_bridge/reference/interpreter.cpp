@@ -30,6 +30,14 @@ Bounds move_bounds(const Graph& graph, const Node& node, Evaluation& evaluation)
     return move_elements(node.op, graph.inputs_of(node), output.shape, arrays, indices_of(node, evaluation),
                          filler_of(node, output.type));
   };
+  if (info(output.type).bits == 64 && evaluation.knows_inputs()) {
+    std::vector<std::vector<Whole>> arrays(moved_inputs(node));
+    for (size_t at = 0; at < arrays.size(); ++at) arrays[at] = evaluation.wholes(at);
+    const std::vector<Whole> moved = move_elements<Whole>(
+        node.op, graph.inputs_of(node), output.shape, {arrays.begin(), arrays.end()},
+        indices_of(node, evaluation), saturated(filler_of(node, output.type), output.type));
+    return Bounds::of(output.type, encode_wholes(output.type, moved), output.elements());
+  }
   if (const DataType from = evaluation.tensor(0).type; from != output.type)
     return {decode(output.type, encode(from, evaluation.stored(0)), output.elements())};
   bool is_exact = true;
@@ -82,6 +90,11 @@ Bounds interpret(const Graph& graph, const Node& node, const Values& inputs, boo
 
 }  // namespace
 
+Bounds Bounds::of(DataType type, const Bytes& array, int64_t elements) {
+  return {.low = decode(type, array, elements),
+          .wholes = info(type).bits == 64 ? decode_wholes(type, array, elements) : std::vector<Whole>()};
+}
+
 Bounds allowed_results(const Graph& graph, const Node& node, const Values& inputs) {
   return interpret(graph, node, inputs, false);
 }
@@ -97,8 +110,10 @@ Bytes fold(const Graph& graph, const Node& node) {
     case 16: return move_constants<uint16_t>(graph, node);
     case 32: return move_constants<uint32_t>(graph, node);
     case 64: return move_constants<uint64_t>(graph, node);
-    default: return encode(type, nearest_results(graph, node, {}).low);
+    default: break;
   }
+  const Bounds result = nearest_results(graph, node, {});
+  return result.wholes.empty() ? encode(type, result.low) : encode_wholes(type, result.wholes);
 }
 
 }  // namespace hexlane::reference

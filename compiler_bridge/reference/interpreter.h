@@ -13,6 +13,12 @@ struct Bounds {
   std::vector<double> low;
   std::vector<double> high;  // Empty if it would be the same.
 
+  // Of 64-bit integers that are known exactly, which `low` has only rounded. Empty for any others.
+  std::vector<Whole> wholes;
+
+  // Just what an array holds.
+  static Bounds of(DataType type, const Bytes& array, int64_t elements);
+
   const std::vector<double>& upper() const { return high.empty() ? low : high; }
 };
 

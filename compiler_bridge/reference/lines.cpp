@@ -15,11 +15,11 @@ using Line = std::vector<double>;
 double growth(size_t terms) { return std::max(1.0, std::sqrt(static_cast<double>(terms)) / 16); }
 
 // What `summarise` makes of each line of a tensor that is [outer, length, inner], as [outer, inner].
-template <typename Summarise>
-auto summarise_lines(const Line& values, const Shape& around, Summarise summarise) {
+template <typename Values, typename Summarise>
+auto summarise_lines(const Values& values, const Shape& around, Summarise summarise) {
   std::vector<decltype(summarise(values))> summaries;
   summaries.reserve(around[0] * around[2]);
-  Line line(around[1]);
+  Values line(around[1]);
   for (int64_t at = 0; at < around[0] * around[2]; ++at) {
     const int64_t first = at / around[2] * around[1] * around[2] + at % around[2];
     for (int64_t step = 0; step < around[1]; ++step) line[step] = values[first + step * around[2]];
@@ -39,14 +39,11 @@ class Reduction {
 
   void take(double value) {
     using enum Reduce::Kind;
+    if (is_exact_) return take_whole(static_cast<int64_t>(value));
     if (count_++ == 0) {
       real_ = value;
-      bits_ = is_exact_ ? static_cast<int64_t>(value) : 0;
     } else if (kind_ == kMax || kind_ == kMin) {
       if (std::isnan(value) || (kind_ == kMax ? value > real_ : value < real_)) real_ = value;
-    } else if (is_exact_) {
-      const auto term = static_cast<uint64_t>(static_cast<int64_t>(value));
-      bits_ = kind_ == kProduct ? bits_ * term : bits_ + term;
     } else {
       real_ = kind_ == kProduct ? real_ * value : real_ + value;
     }
@@ -54,13 +51,23 @@ class Reduction {
     logs_ += kind_ == kProduct && value != 0 ? std::abs(std::log2(std::abs(value))) : 0;
   }
 
+  void take_whole(Whole value) {
+    using enum Reduce::Kind;
+    if (count_++ == 0) {
+      whole_ = value;
+    } else if (kind_ == kMax || kind_ == kMin) {
+      whole_ = kind_ == kMax ? std::max(whole_, value) : std::min(whole_, value);
+    } else {
+      whole_ = kind_ == kProduct ? Whole{static_cast<uint64_t>(whole_) * static_cast<uint64_t>(value)}
+                                 : whole_ + value;
+    }
+  }
+
   void append_to(Evaluation& node, int64_t divisor) const {
     using enum Reduce::Kind;
     const double share = 1 / static_cast<double>(divisor);
     if (is_exact_) {
-      const bool selects = kind_ == kMax || kind_ == kMin;
-      const int64_t total = divisor > 1 ? static_cast<int32_t>(bits_) / divisor : exact_sum();
-      node.append_stored(wrapped(selects ? static_cast<int64_t>(real_) : total, node.output().type));
+      node.append_whole(wrapped(whole_ / divisor, node.output().type));
     } else if (kind_ == kProduct) {
       // In another order, the partial products could leave the range of fp32.
       const bool may_overflow = logs_ > 126 && !node.gives_nearest();
@@ -74,14 +81,14 @@ class Reduction {
   }
 
   int64_t count() const { return count_; }
-  int64_t exact_sum() const { return static_cast<int64_t>(bits_); }
+  int64_t exact_sum() const { return static_cast<int64_t>(whole_); }
 
  private:
   Reduce::Kind kind_;
   bool is_exact_;
   int64_t count_ = 0;
   double real_ = 0;
-  uint64_t bits_ = 0;
+  Whole whole_ = 0;
   double sizes_ = 0;
   double logs_ = 0;
 };
@@ -133,26 +140,37 @@ void evaluate(const Pool& op, Evaluation& node) {
 void evaluate(const Scatter&, Evaluation& node) {
   const Shape& shape = node.output().shape;
   const int64_t per_batch = node.tensor(1).shape[1];
-  Line result = node.stored(0);
-  const Line& updates = node.stored(2);
-  int64_t row = 0;
-  for (const double index : node.stored(1)) {
-    if (index >= 0 && index < static_cast<double>(shape[1])) {
-      std::copy_n(updates.begin() + row * shape[2], shape[2],
-                  result.begin() + (row / per_batch * shape[1] + static_cast<int64_t>(index)) * shape[2]);
+  const auto scattered = [&](auto result, const auto& updates) {
+    int64_t row = 0;
+    for (const double index : node.stored(1)) {
+      if (index >= 0 && index < static_cast<double>(shape[1])) {
+        std::copy_n(updates.begin() + row * shape[2], shape[2],
+                    result.begin() + (row / per_batch * shape[1] + static_cast<int64_t>(index)) * shape[2]);
+      }
+      ++row;
     }
-    ++row;
+    return result;
+  };
+  if (info(node.output().type).bits == 64) {
+    for (const Whole value : scattered(node.wholes(0), node.wholes(2))) node.append_whole(value);
+  } else {
+    for (const double value : scattered(node.stored(0), node.stored(2))) node.append_stored(value);
   }
-  for (const double value : result) node.append_stored(value);
 }
 
 void evaluate(const Reduce& op, Evaluation& node) {
   const Tensor& input = node.tensor(0);
   std::vector<Reduction> results(node.output().elements(), Reduction(op.kind, is_plain(node)));
   Shape index(input.shape.size());
-  for (const double value : node.reals(0)) {
-    results[broadcast_offset(node.output().shape, index)].take(value);
+  const auto next_result = [&]() -> Reduction& {
+    Reduction& result = results[broadcast_offset(node.output().shape, index)];
     next_index(index, input.shape);
+    return result;
+  };
+  if (is_plain(node)) {
+    for (const Whole value : node.wholes(0)) next_result().take_whole(value);
+  } else {
+    for (const double value : node.reals(0)) next_result().take(value);
   }
   for (const Reduction& result : results)
     result.append_to(node, op.kind == Reduce::Kind::kMean ? result.count() : 1);
@@ -160,18 +178,20 @@ void evaluate(const Reduce& op, Evaluation& node) {
 
 void evaluate(const ArgMax& op, Evaluation& node) {
   const Shape around = around_axes(node.tensor(0).shape, op.axis, op.axis + 1);
-  const auto find = [&](const Line& line) {
+  const auto is_nan = [](auto value) { return std::isnan(static_cast<double>(value)); };
+  const auto find = [&](const auto& line) {
     size_t best = 0;
     for (size_t at = 1; at < line.size(); ++at) {
       // As in NumPy, a NaN beats every number.
-      const bool ties = line[at] == line[best] || (std::isnan(line[at]) && std::isnan(line[best]));
-      const bool beats =
-          std::isnan(line[at]) || (op.finds_least ? line[at] < line[best] : line[at] > line[best]);
+      const bool ties = line[at] == line[best] || (is_nan(line[at]) && is_nan(line[best]));
+      const bool beats = is_nan(line[at]) || (op.finds_least ? line[at] < line[best] : line[at] > line[best]);
       if (ties ? op.takes_last : beats) best = at;
     }
     return static_cast<double>(best);
   };
-  for (const double index : summarise_lines(node.stored(0), around, find)) node.append_stored(index);
+  const Line indices = info(node.tensor(0).type).bits == 64 ? summarise_lines(node.wholes(0), around, find)
+                                                            : summarise_lines(node.stored(0), around, find);
+  for (const double index : indices) node.append_stored(index);
 }
 
 void evaluate(const Norm& op, Evaluation& node) {

@@ -7,7 +7,7 @@ namespace hexlane {
 namespace {
 
 constexpr int64_t kMaxPitch = int64_t{1} << 30;
-constexpr int64_t kLastType = kDataTypeCount - 1;
+constexpr int64_t kLastType = static_cast<int64_t>(DataType::kBool);
 
 #define REGISTER(member) #member, &MatrixRegisters::member
 

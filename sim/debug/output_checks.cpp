@@ -35,8 +35,7 @@ std::vector<std::string> with_culprits(const FinishedRun& run, const std::vector
 
 bool is_close(DataType type, const Bytes& actual, const Bytes& expected, int64_t at, double tolerance) {
   if (!info(type).is_float) {
-    const __int128 difference =
-        __int128{load_integer(type, actual.data(), at)} - load_integer(type, expected.data(), at);
+    const Whole difference = load_whole(type, actual.data(), at) - load_whole(type, expected.data(), at);
     return std::abs(static_cast<double>(difference)) <= tolerance;
   }
   const double a = load_number(type, actual.data(), at);
@@ -46,7 +45,7 @@ bool is_close(DataType type, const Bytes& actual, const Bytes& expected, int64_t
 
 std::string format_element(DataType type, const Bytes& values, int64_t at) {
   if (info(type).is_float) return fmt::format("{}", static_cast<float>(load_number(type, values.data(), at)));
-  return std::to_string(load_integer(type, values.data(), at));
+  return fmt::format("{}", load_whole(type, values.data(), at));
 }
 
 }  // namespace

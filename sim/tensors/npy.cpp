@@ -51,7 +51,6 @@ std::optional<DataType> NpyArray::type() const { return find_data_type(type_name
 
 double NpyArray::at(int64_t index) const {
   if (element_bytes == 8 && kind == 'f') return load_as<double>(&data[index * 8]);
-  if (element_bytes == 8 && kind == 'u') return static_cast<double>(load_as<uint64_t>(&data[index * 8]));
   return load_number(type().value_or(DataType::kU8), data.data(), index);
 }
 
@@ -68,8 +67,7 @@ NpyArray parse_npy(std::span<const uint8_t> file) {
 
   const std::string_view descr = header_value(header, "descr", '\'', '\'');
   NpyArray array{descr.size() == 3 ? descr[1] : '?', descr.size() == 3 ? descr[2] - '0' : 0};
-  if (!array.type() && array.type_name() != "f64" && array.type_name() != "u64")
-    refuse("its type '{}' is not a plain number", descr);
+  if (!array.type() && array.type_name() != "f64") refuse("its type '{}' is not a plain number", descr);
   for (const std::string_view extent : split(header_value(header, "shape", '(', ')'), ',')) {
     if (!trimmed(extent).empty()) array.shape.push_back(parse_integer(trimmed(extent)).value_or(0));
   }

@@ -42,7 +42,7 @@ Bytes convert(const DramRegion& tensor, NpyArray array) {
   if (array.type() == tensor.type) return std::move(array.data);
   const DataTypeInfo& type = info(tensor.type);
   const auto least = static_cast<double>(type.min);
-  const auto greatest = std::min(static_cast<double>(type.max), 0x1p62);
+  const auto greatest = static_cast<double>(type.max);
   Bytes stored(tensor.bytes);
   for (int64_t at = 0; at < element_count(tensor.shape); ++at) {
     double value = array.at(at);
@@ -55,11 +55,15 @@ Bytes convert(const DramRegion& tensor, NpyArray array) {
           std::nearbyint(value / tensor.encoding->scale) + static_cast<double>(tensor.encoding->zero_point),
           least, greatest);
     }
-    if (value != std::floor(value) || value < least || value > greatest) {
+    // A double would round the integers beyond 2^53.
+    const Whole whole = array.kind == 'f'
+                            ? saturated(std::isnan(value) ? 0 : value, tensor.type)
+                            : load_whole(array.type().value_or(tensor.type), array.data.data(), at);
+    if (static_cast<double>(whole) != value || wrapped(whole, tensor.type) != whole) {
       refuse("element {} is {}, which '{}' cannot hold as {}", to_string(index_of(at, tensor.shape)), value,
              tensor.name, type.name);
     }
-    store_integer(tensor.type, stored.data(), at, static_cast<int64_t>(value));
+    store_integer(tensor.type, stored.data(), at, static_cast<int64_t>(whole));
   }
   return stored;
 }
@@ -80,7 +84,7 @@ void check_ranges(const DramRegion& tensor, const Bytes& stored) {
     if (limit > 0 && (std::isnan(value) || value < -limit || value >= limit))
       refuse("{} is {}, but it is an index into {} positions", place(), value, limit);
     if (tensor.is_narrow && (value < INT32_MIN || value > INT32_MAX))
-      refuse("{} is {}, but 64-bit integers are computed in 32 bits", place(), value);
+      refuse("{} is {}, but this program takes only values of 32 bits; compile it again", place(), value);
   }
 }
 

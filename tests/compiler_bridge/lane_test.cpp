@@ -132,14 +132,15 @@ class Maker {
   TensorId of_48_bits(const Shape& shape) {
     using enum Binary::Kind;
     const Format word{DataType::kI32};
-    TensorId x = builder_.apply(Binary{kMultiply},
-                                {operand(shape, word), operand(thinned(shape), {DataType::kI8})}, kInt48);
-    if (chance(2)) x = builder_.convert(operand(shape, word), kInt48);
+    TensorId x =
+        builder_.apply(Binary{kMultiply}, {operand(shape, word), operand(thinned(shape), {DataType::kI8})},
+                       {DataType::kI64});
+    if (chance(2)) x = builder_.convert(operand(shape, word), {DataType::kI64});
     if (chance(2)) {
       const TensorId other = builder_.apply(
           Binary{kMultiply}, {constant(thinned(shape), {DataType::kI16}), builder_.scalar(0x1p30 - 1, word)},
-          kInt48);
-      x = builder_.apply(Binary{pick({kAdd, kSubtract})}, {x, other}, kInt48);
+          {DataType::kI64});
+      x = builder_.apply(Binary{pick({kAdd, kSubtract})}, {x, other}, {DataType::kI64});
     }
     if (chance(2)) builder_.output(x, "whole");
     Rescale op = rescale(chance(2) ? shape.back() : 1);

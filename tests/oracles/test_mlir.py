@@ -253,15 +253,29 @@ def test_unsigned_and_quantised_tensors_are_their_stored_integers(run, element):
     ]
 
 
-def test_i64_and_f64_are_narrowed_and_the_run_says_so(run):
+def test_i64_keeps_every_bit(run):
+    f = Function("3xi64", "3xi32")
+    total = f.add("tosa.add", [f.inputs[0], f.constant([2**62 + 1], "1xi64")], "3xi64")
+    least = f.add("tosa.minimum", [total, f.add("tosa.cast", [f.inputs[1]], "3xi64")], "3xi64")
+    padded = f.add("tosa.pad", [least, f.shape(0, 1), f.constant([2**60 + 1], "1xi64")], "4xi64")
+    low_words = f.add("tosa.cast", [total], "3xi32")
+    outputs, _ = run(f.text(total, padded, low_words), np.array([2**40, -(2**63), 2]), WORDS[0])
+    assert [output.tolist() for output in outputs] == [
+        [2**62 + 2**40 + 1, 1 - 2**62, 2**62 + 3],
+        [1, 1 - 2**62, 3, 2**60 + 1],
+        [1, 1, 3],
+    ]
+
+
+def test_f64_is_narrowed_and_the_run_says_so(run):
     f = Function("2x3xf64")
     total = f.add("tosa.add", [*f.inputs, f.constant(0.25, "1x1xf64")], "2x3xf64")
     largest = f.add("tosa.argmax", [total], "2xi64", "axis = 1 : i32")
     (sums, indices), figures = run(f.text(total, largest), WORDS.astype(np.float64))
-    assert (sums.dtype, indices.dtype) == (np.float32, np.int32)
+    assert (sums.dtype, indices.dtype) == (np.float32, np.int64)
     np.testing.assert_array_equal(sums, WORDS + 0.25)
     assert indices.tolist() == [2, 1]
-    assert sum("narrowed" in sentence for sentence in figures["assumptions"]) == 2
+    assert sum("narrowed" in sentence for sentence in figures["assumptions"]) == 1
 
 
 def test_constants_are_folded_and_transposes_cancel(run, operators):
@@ -377,8 +391,6 @@ REFUSALS = {
     "foreign": (one_operation("tfl.abs", ["2xi32"], "2xi32"), ":2:8: 'tfl.abs' op is not TOSA"),
     "foreign syntax": (absolute().text().replace('"tosa.abs"', "linalg.abs"), ":2:.*linalg.abs"),
     "unsigned": (one_operation("tosa.greater", ["2xui32"] * 2, "2xi1"), ":2:8: 'tosa.greater' op .*unsigned"),
-    "wide sum": (one_operation("tosa.add", ["2xi64"] * 2, "2xi64"), ":2:8: 'tosa.add' op computes in i64"),
-    "wide constant": (with_constant([1, 2**31], "2xi64"), ":2:8: 'tosa.const' op holds 2147483648"),
     "huge constant": (with_constant(1, "99999x99999xi8"), ":2:8: 'tosa.const' op has more than"),
     "elided": (
         with_constant("dense_resource<__elided__>", "2xi32"),

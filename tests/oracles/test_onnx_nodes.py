@@ -15,13 +15,12 @@ from onnx import numpy_helper
 from harness import PROGRAM, ROOT
 from onnx_models import save
 
-OTHER_TYPES = r"double|bfloat16|uint64|string|complex\d+|float[468]\w+|u?int[24]"
+OTHER_TYPES = r"double|bfloat16|string|complex\d+|float[468]\w+|u?int[24]"
 
 # The reasons that docs/onnx.md gives. A test that is refused for any other fails.
 REASONS = {
     "an operator that is not in the table": r"\): this operator is not supported",
     "a type": rf"type ({OTHER_TYPES}),? (which )?is not supported|a cast to a 4-bit type",
-    "a uint32 that is ordered or divided": r"is u32, but must be",
     "a sequence or an optional as input or output": r"put '.*': only tensors are supported",
     "an empty tensor": r"empty tensors are not supported",
     "a limit in the table": "|".join(

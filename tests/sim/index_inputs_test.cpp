@@ -63,7 +63,7 @@ TEST(IndexInputs, AreSeededOverTheirRangeAndOthersAsMasks) {
 }
 
 TEST(IndexInputs, AreRefusedByNameOutOfRange) {
-  const DramRegion region = region_of(kI64, {1, 3}, by_columns);
+  DramRegion region = region_of(kI64, {1, 3}, by_columns);
   const auto reading = [&](const std::vector<double>& values) {
     const std::string path = testing::TempDir() + "hexlane_ids.npy";
     write_file(path, sim::format_npy(kI64, region.shape, encode(kI64, values)));
@@ -75,8 +75,10 @@ TEST(IndexInputs, AreRefusedByNameOutOfRange) {
   EXPECT_THAT(reading({0, 0, 9}),
               HasSubstr("element [0, 2] of 'ids' is 9, but it is an index into 9 positions"));
   EXPECT_THAT(reading({-6, 0, 0}), HasSubstr("element [0, 0] of 'ids' is -6"));
+  EXPECT_EQ(reading({0, 0x1p40, 0}), "(nothing was thrown)");
+  region.is_narrow = true;
   EXPECT_THAT(reading({0, 0x1p31, 0}),
-              HasSubstr("is 2147483648, but 64-bit integers are computed in 32 bits"));
+              HasSubstr("is 2147483648, but this program takes only values of 32 bits"));
 }
 
 TEST(IndexInputs, AreOnlyPlainInputs) {

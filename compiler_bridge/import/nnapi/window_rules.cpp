@@ -152,12 +152,8 @@ auto pooling(graph::Pool::Kind kind) {
 
 auto resizing(graph::Resize::Mode mode) {
   return [mode](const Call& call) {
-    using Resize = graph::Resize;
     const TensorId x = call.image(3);
-    Resize op{.shape = call.builder.shape(x),
-              .mode = mode,
-              .coordinates = Resize::Coordinates::kAsymmetric,
-              .nearest = Resize::Nearest::kFloor};
+    auto op = graph::Resize::as_in_tensorflow(call.builder.shape(x), mode, call.flag(4), call.flag(5));
     for (size_t axis = 1; axis <= 2; ++axis) {
       const double given = call.real(3 - axis);
       const double size = call.operand(1).code == kInt32
@@ -165,14 +161,6 @@ auto resizing(graph::Resize::Mode mode) {
                               : static_cast<float>(op.shape[axis]) * static_cast<float>(given);
       if (std::isnan(size) || size < 1 || size > INT32_MAX) refuse("it cannot resize to {}", size);
       op.shape[axis] = static_cast<int64_t>(size);
-    }
-    if (call.flag(4) && call.flag(5)) refuse("it cannot both align corners and centre pixels");
-    if (call.flag(4)) {
-      op.coordinates = Resize::Coordinates::kAlignCorners;
-      op.nearest = Resize::Nearest::kRoundPreferCeil;
-    } else if (call.flag(5)) {
-      op.coordinates = mode == Resize::Mode::kNearest ? Resize::Coordinates::kTfHalfPixelForNearest
-                                                      : Resize::Coordinates::kHalfPixel;
     }
     return call.like_image(graph::resize(call.builder, x, op, call.result()), 3);
   };

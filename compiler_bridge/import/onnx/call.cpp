@@ -119,7 +119,6 @@ void Call::give_integers(const std::vector<int64_t>& integers, const Shape& shap
 }
 
 int64_t count_to_generate(const Shape& shape) {
-  constexpr int64_t kMaxGenerated = 1 << 27;
   check_shape(shape);
   if (element_count(shape) > kMaxGenerated)
     refuse("it needs a constant of shape {}; the limit is {} elements", to_string(shape), kMaxGenerated);

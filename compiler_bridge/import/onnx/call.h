@@ -2,6 +2,7 @@
 
 #include <initializer_list>
 
+#include "compiler_bridge/compose/integers.h"
 #include "compiler_bridge/compose/parts.h"
 #include "compiler_bridge/import/onnx/arithmetic.h"
 #include "compiler_bridge/import/onnx/graph_inputs.h"
@@ -61,6 +62,7 @@ class Call {
   std::vector<int64_t> integers(size_t input);
   double real(size_t input) { return only(reals(input), input); }
   int64_t integer(size_t input) { return only(integers(input), input); }
+  Whole whole(size_t input) { return wrapped(integer(input), value(input).type); }  // Right for a uint64 too.
 
   // A list that is an attribute in older opsets and an input in newer ones; empty if it is neither.
   std::vector<int64_t> list(std::string_view attribute, size_t input);
@@ -114,6 +116,7 @@ class Call {
 };
 
 // Refuses a constant that is too large to be worth writing out at import.
+inline constexpr int64_t kMaxGenerated = 1 << 27;
 int64_t count_to_generate(const Shape& shape);
 
 TensorId integer_constant(GraphBuilder& builder, const std::vector<int64_t>& integers, const Shape& shape);

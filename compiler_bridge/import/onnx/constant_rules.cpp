@@ -51,6 +51,12 @@ void shape_of(Call& call) {
 }
 
 void range(Call& call) {
+  if (!call.value(0).is_float()) {
+    const std::vector<Whole> values =
+        graph::whole_sequence(call.whole(0), call.whole(1), call.whole(2), kMaxGenerated);
+    if (values.empty()) return call.give(Value::empty(call.value(0).type, {0}));
+    return call.give(graph::whole_constant(call.builder, values, {std::ssize(values)}, call.format()));
+  }
   const double start = call.real(0);
   const double step = call.real(2);
   const double count = std::ceil((call.real(1) - start) / step);

@@ -78,9 +78,10 @@ Labelled contract(Call& call, Labelled a, Labelled b, const std::string& kept) {
 
   const TensorId left = as_matrices(builder, a, batch, rows, depth);
   const TensorId right = as_matrices(builder, b, batch, depth, columns);
-  const TensorId product =
-      depth.empty() ? call.arithmetic().multiply(left, right)
-                    : graph::matrix_product(builder, {left, right, std::nullopt, call.float_format()});
+  const auto multiply = call.value(0).is_float() ? graph::matrix_product : graph::integer_product;
+  const TensorId product = depth.empty()
+                               ? call.arithmetic().multiply(left, right)
+                               : multiply(builder, {left, right, std::nullopt, call.format()}, false, false);
   const Shape batch_sizes = axes_between(builder.shape(product), 0, std::ssize(batch));
   const Shape shape = joined({batch_sizes, sizes_of(builder, a, rows), sizes_of(builder, b, columns)});
   return {builder.reshape(product, shape), batch + rows + columns};
@@ -129,8 +130,6 @@ void einsum(Call& call) {
 
 }  // namespace
 
-Rules einsum_rules() {
-  return {{"Einsum", einsum, kAnyNumber, "equation", "No diagonals. Sums of products need floats."}};
-}
+Rules einsum_rules() { return {{"Einsum", einsum, kAnyNumber, "equation", "No diagonals."}}; }
 
 }  // namespace hexlane::onnx_import

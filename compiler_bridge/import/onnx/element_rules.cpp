@@ -65,27 +65,34 @@ auto variadic(Function2 kind, bool takes_mean = false) {
   };
 }
 
-// By multiplying, which is exact.
-void integer_power(Call& call, bool is_one_number) {
-  const double exponent = is_one_number ? call.real(1) : -1;
-  if (exponent < 1 || exponent >= 64 || exponent != std::floor(exponent))
-    refuse("an integer can only be raised to one constant power from 1 to 63");
-  TensorId result = call.input();
-  for (int factors = 1; factors < exponent; ++factors)
-    result = call.arithmetic().multiply(result, call.input());
-  call.give(result);
+// A float exponent is taken as the whole numbers that it holds.
+void integer_power(Call& call) {
+  TensorId exponent = call.input(1);
+  if (call.value(1).is_float()) {
+    const auto is_whole = [](double value) { return value == std::floor(value) && std::abs(value) < 0x1p63; };
+    if (!call.is_constant(1) || !std::ranges::all_of(call.reals(1), is_whole))
+      refuse("an integer can only be raised to an integer, or to a constant that is whole");
+    exponent = call.builder.convert(exponent, {DataType::kI64});
+  }
+  call.give(call.arithmetic()(kPower, call.input(), exponent));
 }
 
 void power(Call& call) {
   const bool is_one_number =
       call.is_constant(1) && element_count(call.filled(1).shape) == 1 && call.rank(1) <= call.rank(0);
-  if (!call.value(0).is_float()) return integer_power(call, is_one_number);
+  if (!call.value(0).is_float()) return integer_power(call);
   if (is_one_number && call.real(1) == 2) return give_unary(call, {kSquare});
   call.give(call.arithmetic()(kPower, call.input(0), call.input(1)));
 }
 
 void clip(Call& call) {
-  const auto is_known = [&](size_t input) { return !call.has(input) || call.is_constant(input); };
+  // A clamp holds its bounds as doubles.
+  const auto is_known = [&](size_t input) {
+    if (!call.has(input)) return true;
+    return call.is_constant(input) &&
+           (call.value(input).is_float() ||
+            saturated(call.real(input), call.value(input).type) == call.whole(input));
+  };
   if (is_known(1) && is_known(2)) {
     const double low = call.has(1) ? call.real(1) : call.real_or("min", -kInfinity);
     const double high = call.has(2) ? call.real(2) : call.real_or("max", kInfinity);
@@ -259,7 +266,7 @@ Rules element_rules() {
       {"Not", unary(kNot)},
       {"Or", binary(kOr), 2},
       {"PRelu", binary(kPrelu), 2},
-      {"Pow", power, 2, "", "An integer base needs one constant exponent from 1 to 63."},
+      {"Pow", power, 2, "", "An integer base needs an integer exponent, or a constant one that is whole."},
       {"Reciprocal", unary(kReciprocal)},
       {"Relu", unary(kRelu)},
       {"Round", unary(kRound)},

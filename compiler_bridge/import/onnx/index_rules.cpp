@@ -78,20 +78,27 @@ graph::Pad pad_amounts(Call& call) {
   return op;
 }
 
-double pad_value(Call& call) {
-  return call.has(2) && !is_empty(call.shape(2)) ? call.real(2) : call.real_or("value", 0);
+bool has_pad_input(const Call& call) { return call.has(2) && !is_empty(call.shape(2)); }
+double pad_value(Call& call) { return has_pad_input(call) ? call.real(2) : call.real_or("value", 0); }
+
+Whole whole_pad_value(Call& call) {
+  const DataType type = call.value(0).type;
+  if (has_pad_input(call) && call.value(2).type == type) return call.whole(2);
+  return saturated(call.format().nearest(pad_value(call)), type);
+}
+
+TensorId pad_scalar(Call& call) {
+  if (call.value(0).is_float()) return call.builder.scalar(pad_value(call), call.format());
+  return graph::whole_constant(call.builder, {whole_pad_value(call)}, {}, call.format());
 }
 
 TensorId pad_with_constant(Call& call, TensorId x, graph::Pad op) {
+  if (!call.value(0).is_float()) return graph::pad_with_whole(call.builder, x, op, whole_pad_value(call));
   const double value = pad_value(call);
   const Format format = call.builder.format(x);
-  if (!call.value(0).is_float()) {
-    op.value = call.format().nearest(value);
-  } else {
-    if (format.is_quantised() && format.real(format.nearest(value)) != value)
-      x = call.builder.convert(x, call.format());
-    op.value = call.builder.format(x).nearest(value);
-  }
+  if (format.is_quantised() && format.real(format.nearest(value)) != value)
+    x = call.builder.convert(x, call.format());
+  op.value = call.builder.format(x).nearest(value);
   return call.builder.apply(op, {x});
 }
 
@@ -109,8 +116,7 @@ void pad(Call& call) {
   }
   if (count_with_empty(padded) == 0) return call.give(Value::empty(call.value(0).type, padded));
   if (mode == kConstant && keeps_nothing)
-    return call.give(
-        graph::broadcast_to(call.builder, call.builder.scalar(pad_value(call), call.format()), padded));
+    return call.give(graph::broadcast_to(call.builder, pad_scalar(call), padded));
   const TensorId x = crop(call.builder, call.moved(), op);
   const Shape shape = call.builder.shape(x);
   bool reflects_once = true;

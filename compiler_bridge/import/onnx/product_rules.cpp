@@ -4,8 +4,7 @@ namespace hexlane::onnx_import {
 namespace {
 
 void matrix_product(Call& call) {
-  call.give(
-      multiply_matrices(call.builder, {.x = call.input(), .result = call.float_format()}, call.filled(1)));
+  call.give(multiply_matrices(call.builder, {.x = call.input(), .result = call.format()}, call.filled(1)));
 }
 
 void gemm(Call& call) {
@@ -13,10 +12,12 @@ void gemm(Call& call) {
   const double beta = call.real_or("beta", 1);
   const bool transposes_b = call.flag("transB");
   const int64_t columns = call.shape_of_rank(1, 2, 2)[transposes_b ? 0 : 1];
+  if (!call.value(0).is_float() && (alpha != std::floor(alpha) || beta != std::floor(beta)))
+    refuse("for integers, its alpha and beta must be whole");
   const bool has_addend = call.has(2) && beta != 0;
   const bool is_bias = has_addend && alpha == 1 && beta == 1 && call.shape(2) == Shape{columns};
   const graph::Product product{
-      .x = call.input(), .bias = is_bias ? bias_of(call, 2) : std::nullopt, .result = call.float_format()};
+      .x = call.input(), .bias = is_bias ? bias_of(call, 2) : std::nullopt, .result = call.format()};
   const bool transposes_a = call.flag("transA") && call.rank() > 1;
   Arithmetic math = call.arithmetic();
   const TensorId y =
@@ -53,13 +54,14 @@ TensorId multiply_matrices(GraphBuilder& builder, graph::Product product, const 
   product.weights = keeps_blocks
                         ? weights.id
                         : weights_along(builder, weights, weights.rank() - (transposes_weights ? 2 : 1));
-  return graph::matrix_product(builder, product, transposes_x, transposes_weights && !keeps_blocks);
+  const auto multiply = product.result.is_plain() ? graph::integer_product : graph::matrix_product;
+  return multiply(builder, product, transposes_x, transposes_weights && !keeps_blocks);
 }
 
 Rules product_rules() {
   return {
-      {"Gemm", gemm, 3, "alpha beta transA transB", "Floats only."},
-      {"MatMul", matrix_product, 2, "", "Floats only."},
+      {"Gemm", gemm, 3, "alpha beta transA transB", "For integers, `alpha` and `beta` are whole."},
+      {"MatMul", matrix_product, 2},
   };
 }
 

@@ -35,7 +35,8 @@ void set_sizes(Call& call, Resize& op, const std::vector<int64_t>& axes) {
     std::ranges::fill(ratios, policy == kNotLarger ? std::ranges::min(ratios) : std::ranges::max(ratios));
   for (size_t at = 0; at < axes.size(); ++at) {
     op.scales[axes[at]] = ratios[at];
-    op.shape[axes[at]] = whole_size(ratios[at] * static_cast<double>(op.shape[axes[at]]) + 0.5);
+    const float size = static_cast<float>(ratios[at]) * static_cast<float>(op.shape[axes[at]]);
+    op.shape[axes[at]] = whole_size(policy == kStretch ? static_cast<double>(sizes[at]) : std::round(size));
   }
 }
 

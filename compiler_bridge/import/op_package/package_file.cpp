@@ -17,8 +17,9 @@ constexpr std::string_view kRowsMark = "...";
 DataType read_type(const YamlField& field) {
   const auto type = find_data_type(field.text());
   if (!type || *type == DataType::kI4)
-    field.reject(fmt::format(
-        "'{}' is not a type; there are u8, i8, u16, i16, u32, i32, i64, f16, f32 and bool", field.text()));
+    field.reject(
+        fmt::format("'{}' is not a type; there are u8, i8, u16, i16, u32, i32, u64, i64, f16, f32 and bool",
+                    field.text()));
   return *type;
 }
 

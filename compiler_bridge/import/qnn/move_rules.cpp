@@ -122,17 +122,9 @@ void resize_by_modes(NodeView& node) {
 // The two older types have TensorFlow's flags.
 template <Resize::Mode mode>
 void resize_by_flags(NodeView& node) {
-  using enum Resize::Coordinates;
   if (node.flag("antialias")) refuse("antialiasing is not supported");
-  Resize op{.mode = mode, .coordinates = kAsymmetric, .nearest = Resize::Nearest::kFloor};
-  if (node.flag("half_pixel_centers"))
-    op.coordinates = mode == Resize::Mode::kNearest ? kTfHalfPixelForNearest : kHalfPixel;
-  if (node.flag("align_corners")) {
-    if (op.coordinates != kAsymmetric) refuse("align_corners and half_pixel_centers cannot both be set");
-    op.coordinates = kAlignCorners;
-    op.nearest = Resize::Nearest::kRoundPreferCeil;
-  }
-  resize_to_declared(node, op);
+  resize_to_declared(
+      node, Resize::as_in_tensorflow({}, mode, node.flag("align_corners"), node.flag("half_pixel_centers")));
 }
 
 }  // namespace

@@ -31,6 +31,7 @@ inline constexpr Type kTypes[] = {{"QNN_DATATYPE_UFIXED_POINT_4", 0x404, DataTyp
                                   {"QNN_DATATYPE_INT_32", 0x032, DataType::kI32, false},
                                   {"QNN_DATATYPE_UINT_32", 0x132, DataType::kU32, false},
                                   {"QNN_DATATYPE_INT_64", 0x064, DataType::kI64, false},
+                                  {"QNN_DATATYPE_UINT_64", 0x164, DataType::kU64, false},
                                   {"QNN_DATATYPE_BOOL_8", 0x508, DataType::kBool, false},
                                   {"QNN_DATATYPE_FLOAT_16", 0x216, DataType::kF16, false},
                                   {"QNN_DATATYPE_FLOAT_32", 0x232, DataType::kF32, false}};

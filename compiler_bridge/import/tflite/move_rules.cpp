@@ -121,6 +121,8 @@ Pad read_padding(const Operation& op, size_t input, int64_t first_axis, int64_t 
 
 TensorId pad_with_constant(const Operation& op) {
   Pad pad = read_padding(op, 1, 0, rank_of(op));
+  if (op.has_input(2) && op.result().is_plain())
+    return graph::pad_with_whole(op.builder, op.input(0), pad, op.whole(2));
   if (op.has_input(2)) pad.value = op.numbers(2, 1)[0];
   return op.builder.apply(pad, {op.input(0)});
 }

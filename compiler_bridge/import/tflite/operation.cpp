@@ -95,6 +95,15 @@ std::vector<double> Operation::numbers(size_t at, std::optional<size_t> count) c
   return *values;
 }
 
+Whole Operation::whole(size_t at) const {
+  numbers(at, 1);
+  const TensorId id = input(at);
+  const graph::Tensor& tensor = builder.tensor(id);
+  if (tensor.format().is_float()) refuse("its input {} must hold an integer", at);
+  const Bytes stored = tensor.data ? tensor.data->bytes() : values_.given(id).value_or(Bytes());
+  return load_whole(tensor.type, stored.data(), 0);
+}
+
 Shape Operation::integers(size_t at, std::optional<size_t> count) const {
   constexpr double kBeyondAnySize = 0x1p40;
   const std::vector<double> values = numbers(at, count);

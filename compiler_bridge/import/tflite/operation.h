@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "compiler_bridge/compose/composites.h"
+#include "compiler_bridge/compose/integers.h"
 #include "compiler_bridge/import/tflite/model.h"
 
 namespace hexlane::tflite {
@@ -84,6 +84,7 @@ class Operation {
   std::vector<double> numbers(size_t at, std::optional<size_t> count = std::nullopt) const;
   Shape integers(size_t at, std::optional<size_t> count = std::nullopt) const;
   int64_t integer(size_t at) const { return integers(at, 1)[0]; }
+  Whole whole(size_t at) const;  // One integer of any size.
 
   const FlatTable& options() const;
   int64_t option(int field, int32_t absent = 0) const { return options().scalar(field, absent); }

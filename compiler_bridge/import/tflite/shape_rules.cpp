@@ -84,10 +84,15 @@ TensorId sequence(GraphBuilder& builder, double start, double step, double count
 
 TensorId range(const Operation& op) {
   const Format format{op.result().type};
+  if (!format.is_float()) {
+    const std::vector<Whole> values =
+        graph::whole_sequence(op.whole(0), op.whole(1), op.whole(2), kMaxSequence);
+    return graph::whole_constant(op.builder, values, {std::ssize(values)}, format);
+  }
   const double start = op.numbers(0, 1)[0];
   const double step = op.numbers(2, 1)[0];
   const double span = op.numbers(1, 1)[0] - start;
-  const double steps = format.is_float() ? static_cast<float>(span) / static_cast<float>(step) : span / step;
+  const double steps = static_cast<float>(span) / static_cast<float>(step);
   return sequence(op.builder, start, step, std::ceil(steps), format);
 }
 

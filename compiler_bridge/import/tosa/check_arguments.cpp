@@ -322,7 +322,9 @@ void check_operation(const Model& model, const Operation& operation) {
   Check check(model, operation);
   const std::vector<Operand> operands = operands_of(check, *signature);
   for (const Setting& setting : signature->attributes) check_attribute(check, setting);
-  check_types(check, *signature, operands);
+  const bool only_changes_width = operation.type == "CAST" && check.input().type == check.output().type &&
+                                  (check.input().has_64_bits || check.output().has_64_bits);
+  if (!only_changes_width) check_types(check, *signature, operands);
   // An output without elements is mostly the effect of another broken rule, so it is judged last.
   const Operand& output = operands.back();
   for (const Operand& operand : operands) {

@@ -150,7 +150,7 @@ void check_select(const Check& check) {
 
 void check_shift(const Check& check) {
   check_broadcast(check);
-  const int most = bits_of(check.input().type) - 1;
+  const int most = (check.input().has_64_bits ? 64 : bits_of(check.input().type)) - 1;
   const std::string rule = fmt::format("0 <= value2 && value2 <= {}", most);
   for (const int64_t count : check.known_integers(1)) {
     check.require(0 <= count && count <= most, rule, "it shifts {} by {}", type_name(check.input()), count);

@@ -29,6 +29,9 @@ struct Value {
   // What CONST or CONST_SHAPE gives; those are not among the operations. Little-endian and row-major: bool
   // and int4 take a byte each, int48 and shapes eight, sign-extended.
   std::optional<std::vector<uint8_t>> data;
+
+  // MLIR's i64, which may stand where the rules allow an int32, and takes eight bytes.
+  bool has_64_bits = false;
 };
 
 // Bools and integers are int64_t; enumerations, `acc_type` among them, are strings as the specification

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compiler_bridge/compose/integers.h"
 #include "compiler_bridge/import/tosa/rules.h"
 
 namespace hexlane::tosa {
@@ -26,6 +27,8 @@ Translated pad(const Call& call) {
   const std::vector<int64_t> padding = call.integers(1);
   const Pad op{Call::at_starts(padding), Call::at_ends(padding), Pad::Mode::kConstant,
                reals_of(call.input(2)).at(0)};
+  if (call.input().has_64_bits)
+    return {pad_with_whole(call.builder(), call.tensor(), op, call.integers(2).at(0))};
   return {call.builder().apply(op, {call.tensor()})};
 }
 
@@ -104,7 +107,7 @@ TensorId interpolate_to_48_bits(GraphBuilder& builder, const Interpolate& op, Te
   };
   const TensorId upper = builder.apply(op, {with(kShiftRight, x, kLowBits, {DataType::kI32})});
   const TensorId lower = builder.apply(op, {with(kAnd, x, (1 << kLowBits) - 1, {DataType::kI32})});
-  return builder.apply(Binary{kAdd}, {with(kMultiply, upper, 1 << kLowBits, kInt48), lower});
+  return builder.apply(Binary{kAdd}, {with(kMultiply, upper, 1 << kLowBits, {DataType::kI64}), lower});
 }
 
 TensorId resize_bilinear(const Call& call) {

@@ -26,6 +26,7 @@ std::string_view type_name(const Value& value) {
 }
 
 std::vector<int64_t> integers_of(const Value& value) {
+  if (value.has_64_bits) return elements_of<int64_t, int64_t>(value);
   switch (value.type) {
     case Type::kBool:
     case Type::kInt4:

@@ -33,8 +33,8 @@ Format format_of(const Value& value) {
     case Type::kInt4:
     case Type::kInt8: return {DataType::kI8};
     case Type::kInt16: return {DataType::kI16};
-    case Type::kInt32: return {DataType::kI32};
-    case Type::kInt48: return graph::kInt48;
+    case Type::kInt32: return {value.has_64_bits ? DataType::kI64 : DataType::kI32};
+    case Type::kInt48: return {DataType::kI64};
     case Type::kFp16: return {DataType::kF16};
     case Type::kFp32: return {DataType::kF32};
     case Type::kShape: refuse("'{}' is a shape, which can only be a constant operand", value.name);
@@ -47,6 +47,7 @@ Format as_unsigned(Format format) {
   if (format.type == DataType::kI8) format.type = DataType::kU8;
   if (format.type == DataType::kI16) format.type = DataType::kU16;
   if (format.type == DataType::kI32) format.type = DataType::kU32;
+  if (format.type == DataType::kI64) format.type = DataType::kU64;
   return format;
 }
 

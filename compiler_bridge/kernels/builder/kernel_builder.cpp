@@ -75,7 +75,7 @@ void KernelBuilder::side_by_side(size_t count, const std::function<void(size_t)>
   for (size_t first = 0; first < count; first += favours_.strands) {
     const int64_t before = std::ssize(operations);
     std::vector<std::pair<size_t, Operation>> woven;
-    shared_.emplace();
+    if (favours_.shares_values) shared_.emplace();
     for (size_t strand = first; strand < std::min(count, first + favours_.strands); ++strand) {
       write(strand);
       // The first strand makes the shared values, and the others stay behind it.
@@ -139,7 +139,8 @@ void KernelBuilder::loop(int64_t trips, int64_t unroll, const std::vector<Walk>&
 std::vector<Packet> KernelBuilder::write(const Machine& machine,
                                          const std::function<void(KernelBuilder&)>& build,
                                          Pipeliner* pipeliner) {
-  for (const Favours favours : {Favours{18, 2, 12}, Favours{10, 2, 12}, Favours{3, 2, 6}, Favours{0, 1, 1}}) {
+  for (const Favours favours : {Favours{18, 2, 12}, Favours{10, 2, 12}, Favours{3, 2, 6}, Favours{0, 1, 1},
+                                Favours{0, 1, 1, false}}) {
     KernelBuilder builder(machine, favours);
     build(builder);
     auto packets = builder.finish();

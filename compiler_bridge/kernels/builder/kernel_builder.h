@@ -101,8 +101,9 @@ class KernelBuilder {
  private:
   struct Favours {
     size_t invariants;
-    size_t strands;       // Woven together.
-    size_t least_window;  // Of the packer.
+    size_t strands;             // Woven together.
+    size_t least_window;        // Of the packer.
+    bool shares_values = true;  // Otherwise a constant is made anew for each use.
   };
 
   KernelBuilder(const Machine& machine, Favours favours) : machine_(machine), favours_(favours), blocks_(1) {}

@@ -53,12 +53,6 @@ Parts load_vectors(KernelBuilder& builder, Address from, int64_t bytes) {
   return parts;
 }
 
-Parts half_of_each(KernelBuilder& builder, const Parts& long_words, Vector (Pair::*half)() const) {
-  return narrow_all(long_words, [&](Vector first, Vector second) {
-    return (builder.pair(Op::kVdeal, {second, first, builder.constant(-kWordBytes)}).*half)();
-  });
-}
-
 Parts narrow_words(KernelBuilder& builder, const Parts& words, DataType type, bool is_in_order) {
   const auto narrower = [&](Op op, Op deal) {
     return [=, &builder](Vector first, Vector second) {
@@ -88,25 +82,36 @@ WordLayout WordLayout::of(std::span<const DataType> types, int64_t vector_bytes)
 
 Parts load_words(KernelBuilder& builder, Address from, DataType type, const WordLayout& layout,
                  bool repeats_one) {
-  Parts parts = repeats_one ? Parts(layout.parts(), splat_word(builder, from, type))
-                            : load_vectors(builder, from, byte_size(type, layout.chunk));
-  if (repeats_one) return parts;
-  if (type == DataType::kI64) return half_of_each(builder, parts, &Pair::low);
+  if (repeats_one) {
+    Parts repeated(layout.parts(), splat_word(builder, from, type));
+    return repeated;
+  }
+  if (info(type).bits == 64) return load_long_words(builder, from, layout, false).low;
+  Parts parts = load_vectors(builder, from, byte_size(type, layout.chunk));
   if (info(type).bits == 32) return parts;
   if (type != DataType::kF16) return widen_integers(builder, parts, type, layout);
   for (Vector& halves : parts) halves = layout.is_in_order ? builder.vector(Op::kVshuffH, {halves}) : halves;
   return widen_all(builder, parts, Op::kVcvtSfHf, layout.parts());
 }
 
-Parts load_high_words(KernelBuilder& builder, Address from, const WordLayout& layout, bool repeats_one) {
-  if (repeats_one) return load_words(builder, from + kWordBytes, DataType::kI32, layout, true);
-  return half_of_each(builder, load_vectors(builder, from, byte_size(DataType::kI64, layout.chunk)),
-                      &Pair::high);
+LongParts load_long_words(KernelBuilder& builder, Address from, const WordLayout& layout, bool repeats_one) {
+  if (repeats_one) {
+    return {load_words(builder, from, DataType::kI32, layout, true),
+            load_words(builder, from + kWordBytes, DataType::kI32, layout, true)};
+  }
+  LongParts parts;
+  parts.low = narrow_all(
+      load_vectors(builder, from, byte_size(DataType::kI64, layout.chunk)), [&](Vector first, Vector second) {
+        const Pair halves = builder.pair(Op::kVdeal, {second, first, builder.constant(-kWordBytes)});
+        parts.high.push_back(halves.high());
+        return halves.low();
+      });
+  return parts;
 }
 
 void store_words(KernelBuilder& builder, Address to, DataType type, const WordLayout& layout, Parts parts,
                  const Parts& high_words) {
-  if (type == DataType::kI64) {
+  if (info(type).bits == 64) {
     Parts wide;
     for (size_t at = 0; at < parts.size(); ++at) {
       const Vector high = high_words.empty() ? (Words{&builder, parts[at]} >> 31).lanes : high_words[at];
@@ -131,8 +136,7 @@ Vector splat_stored(KernelBuilder& builder, Address from, DataType type) {
 
 Floats in_steps(Words stored, const graph::Format& format) {
   if (format.is_float()) return Floats::from_bits(stored);
-  if (format.type == DataType::kU32)
-    return Floats::from(stored.shifted(Op::kVlsrW, 16)) * 0x1p16 + Floats::from(stored & 0xffff);
+  if (format.type == DataType::kU32) return from_unsigned(stored);
   return Floats::from(format.zero_point() == 0 ? stored : stored - format.zero_point());
 }
 

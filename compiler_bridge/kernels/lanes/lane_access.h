@@ -27,8 +27,12 @@ using Parts = std::vector<Vector>;
 Parts load_words(KernelBuilder& builder, Address from, DataType type, const WordLayout& layout,
                  bool repeats_one = false);
 
-// Of 64-bit integers.
-Parts load_high_words(KernelBuilder& builder, Address from, const WordLayout& layout, bool repeats_one);
+// Both words of 64-bit integers.
+struct LongParts {
+  Parts low;
+  Parts high;
+};
+LongParts load_long_words(KernelBuilder& builder, Address from, const WordLayout& layout, bool repeats_one);
 
 // Integers saturate. Without `high_words`, those of 64 bits are sign-extended.
 void store_words(KernelBuilder& builder, Address to, DataType type, const WordLayout& layout, Parts parts,

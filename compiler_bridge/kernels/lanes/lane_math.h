@@ -73,6 +73,18 @@ inline Words abs(Words a) { return {a.builder, a.builder->vector(Op::kVabsW, {a.
 inline Floats abs(Floats a) { return Floats::from_bits(a.bits() & INT32_MAX); }
 // clang-format on
 
+// Shifts that bring in zeros, by 0 to 31 bits.
+inline Words logical_right(Words x, int64_t bits) { return x.shifted(Op::kVlsrW, bits); }
+inline Words logical_right(Words x, Words bits) {
+  const Words shifted = x >> bits;
+  return shifted & (((x.like(INT32_MIN) >> bits) << 1) ^ -1);
+}
+
+// The nearest fp32 to an unsigned number.
+inline Floats from_unsigned(Words x) {
+  return Floats::from(logical_right(x, 16)) * 0x1p16 + Floats::from(x & 0xffff);
+}
+
 // The low 32 bits.
 Words operator*(Words a, Words b);
 Words operator*(Words a, int64_t b);

@@ -3,8 +3,6 @@
 namespace hexlane::kernels {
 namespace {
 
-Words logical_right(Words x, int64_t bits) { return x.shifted(Op::kVlsrW, bits); }
-
 // 1 where a is above b as an unsigned number.
 Words unsigned_above(Words a, Words b) {
   const Words one = a.like(1);
@@ -39,6 +37,57 @@ LongWords operator+(LongWords a, LongWords b) {
 
 LongWords operator-(LongWords a, LongWords b) {
   return {a.low - b.low, a.high - b.high - unsigned_above(b.low, a.low)};
+}
+
+LongWords operator*(LongWords a, LongWords b) {
+  // The low words are multiplied as signed numbers, so a negative one has borrowed from its high word.
+  const Words across = (a.high - (a.low >> 31)) * b.low + (b.high - (b.low >> 31)) * a.low;
+  const LongWords lows = whole_product(a.low, b.low);
+  return {lows.low, lows.high + across};
+}
+
+LongWords choose(Words condition, LongWords where_true, LongWords elsewhere) {
+  const Predicate fails = is_equal(condition, 0);
+  return {select(fails, elsewhere.low, where_true.low), select(fails, elsewhere.high, where_true.high)};
+}
+
+Words less_than(LongWords a, LongWords b, bool is_signed) {
+  const Words by_low = unsigned_above(b.low, a.low);
+  const Words one = a.low.like(1);
+  const Words by_high = is_signed ? select(is_below(a.high, b.high), one, 0) : unsigned_above(b.high, a.high);
+  return select(is_equal(a.high, b.high), by_low, by_high);
+}
+
+LongWords with_sign(LongWords x, Words sign) {
+  return LongWords{x.low ^ sign, x.high ^ sign} - LongWords{sign, sign};
+}
+
+LongWords shift_left(LongWords x, Words count) {
+  const Words within = count & 31;
+  const Words low = x.low << within;
+  const Words high = (x.high << within) | (logical_right(x.low, 1) >> (within ^ 31));
+  return choose(count & 32, {low.like(0), low}, {low, high});
+}
+
+LongWords shift_left(LongWords x, int64_t count) {
+  if (count == 0) return x;
+  if (count >= 32) return {x.low.like(0), x.low << (count - 32)};
+  return {x.low << count, (x.high << count) | logical_right(x.low, 32 - count)};
+}
+
+LongWords shift_right(LongWords x, Words count, bool is_signed) {
+  const Words within = count & 31;
+  const Words low = logical_right(x.low, within) | ((x.high << 1) << (within ^ 31));
+  const Words high = is_signed ? x.high >> within : logical_right(x.high, within);
+  const Words fill = is_signed ? x.high >> 31 : high.like(0);
+  return choose(count & 32, {high, fill}, {low, high});
+}
+
+LongWords shift_right(LongWords x, int64_t count, bool is_signed) {
+  if (count == 0) return x;
+  const Words high = is_signed ? x.high >> (count % 32) : logical_right(x.high, count % 32);
+  if (count >= 32) return {high, is_signed ? x.high >> 31 : high.like(0)};
+  return {logical_right(x.low, count) | (x.high << (32 - count)), high};
 }
 
 Words rounded_high(Words a, Words b) {

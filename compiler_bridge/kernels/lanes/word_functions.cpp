@@ -30,10 +30,10 @@ Words divide(Kind kind, Words a, Words b) {
 
 Words shift(Kind kind, Words a, Words b, const DataTypeInfo& result) {
   const Words count = b & 31;
-  Words shifted = kind == Kind::kShiftLeft ? a << count : a >> count;
+  const bool is_logical = kind == Kind::kShiftRight && result.min == 0 && result.bits == 32;
   const bool keeps_sign = kind == Kind::kShiftRight && result.min < 0;
-  if (kind == Kind::kShiftRight && result.min == 0 && result.bits == 32)
-    shifted = shifted & (((a.like(INT32_MIN) >> count) << 1) ^ -1);
+  const Words shifted =
+      is_logical ? logical_right(a, count) : (kind == Kind::kShiftLeft ? a << count : a >> count);
   const Words all_out = keeps_sign ? a >> 31 : a.like(0);
   return select(is_equal(b & -std::min(result.bits, 32), 0), shifted, all_out);
 }

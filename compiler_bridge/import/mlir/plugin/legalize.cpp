@@ -75,27 +75,15 @@ LogicalResult keep_exact_when_signless(Operation& op) {
   return op.emitOpError("would treat unsigned values as signed: in TOSA only RESCALE computes with them");
 }
 
-LogicalResult check_exact_when_narrowed(Operation& op) {
-  if (!any_element_type(op.getResultTypes(), is_i64)) return success();
-  if (const DenseElementsAttr values = values_of(&op)) {
-    for (const APInt& value : values.getValues<APInt>()) {
-      if (!value.isSignedIntN(32))
-        return op.emitOpError("holds ") << value.getSExtValue() << ", but i64 is narrowed to 32 bits";
-      if (values.isSplat()) break;
-    }
-  }
-  if (only_moves_bits(op) || isa<ArgMaxOp, MaximumOp, MinimumOp, ReduceMaxOp, ReduceMinOp>(op) ||
-      (isa<CastOp>(op) && !any_element_type(op.getOperandTypes(), is_float)))
-    return success();
-  return op.emitOpError(
-      "computes in i64, which is narrowed to 32 bits and could overflow: cast to i32 first");
+LogicalResult check_i64(Operation& op) {
+  if (isa<RescaleOp, ScatterOp>(op) &&
+      is_i64(getElementTypeOrSelf(op.getOperand(isa<ScatterOp>(op) ? 1 : 0))))
+    return op.emitOpError("cannot take i64 here: cast to i32 first");
+  return success();
 }
 
 void state_narrowing(Function function, std::vector<std::string>& assumptions) {
   const auto is_f64 = [](Type type) { return type.isF64(); };
-  if (any_element_type(function.getArgumentTypes(), is_i64) ||
-      any_element_type(function.getResultTypes(), is_i64))
-    assumptions.emplace_back("Inputs and outputs of type i64 are narrowed to int32.");
   if (any_element_type(function.getArgumentTypes(), is_f64) ||
       llvm::any_of(function.front(),
                    [&](Operation& op) { return any_element_type(op.getResultTypes(), is_f64); }))
@@ -257,14 +245,34 @@ LogicalResult infer_shapes(Function function) {
   return success();
 }
 
+// TOSA 1.0 has no i64, so it is a copy with i32 in its place that has to be valid.
+LogicalResult validate(Function function) {
+  OwningOpRef<ModuleOp> copy = function->getParentOfType<ModuleOp>().clone();
+  if (failed(
+          run(&copy->getBody()->front(),
+              createTosaNarrowI64ToI32Pass({.aggressiveRewrite = true, .convertFunctionBoundaries = true}))))
+    return failure();
+  for (CastOp cast_op :
+       llvm::make_early_inc_range(cast<Function>(copy->getBody()->front()).getOps<CastOp>())) {
+    if (cast_op.getInput().getType() != cast_op.getType()) continue;
+    cast_op.replaceAllUsesWith(cast_op.getInput());
+    cast_op.erase();
+  }
+  // At the default level, MLIR 22 rejects the padding of an ordinary rank-4 PAD.
+  return run(*copy,
+             createTosaAttachTarget({.level = Level::none,
+                                     .profiles = {"pro_int", "pro_fp"},
+                                     .extensions = {"int16", "int4", "doubleround"}}),
+             createTosaValidation({.strictOpSpecAlignment = true}));
+}
+
 }  // namespace
 
 LogicalResult legalize(Function function, const std::vector<Sizes>& input_shapes,
                        std::vector<std::string>& assumptions) {
   if (failed(verify(function))) return failure();
   for (Operation& op : function.front()) {
-    if (failed(keep_exact_when_signless(op)) || failed(check_exact_when_narrowed(op)) ||
-        failed(settle_slice(op)))
+    if (failed(keep_exact_when_signless(op)) || failed(check_i64(op)) || failed(settle_slice(op)))
       return failure();
   }
   state_narrowing(function, assumptions);
@@ -273,7 +281,6 @@ LogicalResult legalize(Function function, const std::vector<Sizes>& input_shapes
   fence_arithmetic(function);
   if (failed(run(
           function, createTosaArithConstantToTosaConstPass(), createTosaConvertIntegerTypeToSignless(),
-          createTosaNarrowI64ToI32Pass({.aggressiveRewrite = true, .convertFunctionBoundaries = true}),
           createTosaNarrowF64ToF32Pass({.aggressiveRewrite = true, .convertFunctionBoundaries = true}))) ||
       failed(infer_shapes(function)) ||
       failed(run(function, createTosaMakeBroadcastablePass(), createTosaLayerwiseConstantFoldPass())))
@@ -282,13 +289,7 @@ LogicalResult legalize(Function function, const std::vector<Sizes>& input_shapes
   fence_boolean_constants(function);
   if (failed(run(function, createTosaReduceTransposes()))) return failure();
   remove_fences(function);
-
-  // At the default level, MLIR 22 rejects the padding of an ordinary rank-4 PAD.
-  return run(function->getParentOp(),
-             createTosaAttachTarget({.level = Level::none,
-                                     .profiles = {"pro_int", "pro_fp"},
-                                     .extensions = {"int16", "int4", "doubleround"}}),
-             createTosaValidation({.strictOpSpecAlignment = true}));
+  return validate(function);
 }
 
 }  // namespace hexlane::mlir_import

@@ -79,9 +79,9 @@ std::optional<std::vector<Sizes>> input_shapes(Function function, const std::vec
 Element element_of(Type type) {
   if (type.isF16()) return Element::kFp16;
   if (type.isF32()) return Element::kFp32;
-  constexpr std::pair<unsigned, Element> kIntegers[] = {{1, Element::kBool},   {4, Element::kInt4},
-                                                        {8, Element::kInt8},   {16, Element::kInt16},
-                                                        {32, Element::kInt32}, {48, Element::kInt48}};
+  constexpr std::pair<unsigned, Element> kIntegers[] = {
+      {1, Element::kBool},   {4, Element::kInt4},   {8, Element::kInt8},  {16, Element::kInt16},
+      {32, Element::kInt32}, {48, Element::kInt48}, {64, Element::kInt32}};
   for (const auto& [bits, element] : kIntegers) {
     if (type.isInteger(bits)) return element;
   }
@@ -151,6 +151,7 @@ class ModelWriter {
     } else {
       const Type element = getElementTypeOrSelf(type);
       value.type = element_of(element);
+      value.has_64_bits = element.isInteger(64);
       if (value.type == Element::kOther) llvm::raw_string_ostream(value.other_type) << element;
       if (const auto tensor = dyn_cast<RankedTensorType>(type)) value.shape = tensor.getShape().vec();
     }

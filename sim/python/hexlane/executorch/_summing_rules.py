@@ -103,9 +103,25 @@ def interpolated(call: Call, mode: str) -> str:
 
 RULES["upsample_bilinear2d"] = lambda call: interpolated(call, "linear")
 RULES["upsample_bicubic2d"] = lambda call: interpolated(call, "cubic")
-RULES["upsample_nearest2d"] = lambda call: resized(
-    call, mode="nearest", coordinate_transformation_mode="asymmetric", nearest_mode="floor"
-)
+
+
+@rule("upsample_nearest2d")
+def nearest(call: Call) -> str:
+    """PyTorch multiplies a position by the inverse scale in fp32, where ONNX's Resize would divide."""
+    factors = call["scale_factors"] or [call["scales_h"], call["scales_w"]]
+    sources = {}
+    for axis, factor in enumerate(factors, 2):
+        before, after = call[0].shape[axis], call.shape[axis]
+        step = torch.tensor(1 / factor if factor else before / after, dtype=torch.float32)
+        sources[axis] = (torch.arange(after, dtype=torch.float32) * step).long().clamp(max=before - 1)
+
+    def only_repeats(axis: int) -> bool:
+        repeats = call.shape[axis] // call[0].shape[axis]
+        return torch.equal(sources[axis], torch.arange(call[0].shape[axis]).repeat_interleave(repeats))
+
+    if all(map(only_repeats, sources)):
+        return call.graph("Resize", call[0], None, None, call.shape, mode="nearest")
+    return call.graph("Gather", call.graph("Gather", call[0], sources[2], axis=2), sources[3], axis=3)
 
 
 def affine(call: Call, shape: list[int]) -> list[object]:
