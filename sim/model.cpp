@@ -113,6 +113,7 @@ Model finish_loading(Reading reading, const ModelOptions& options, const Machine
         compile(imported->graph, machine,
                 {options.layer, Optimisations::without(options.without), options.iterations > 1});
     precision::record_conversion(model.conversion, imported->graph, model.compilation);
+    if (model.has_invented_weights) model.compilation.program.guards.clear();  // No result is right then.
     model.graph = std::move(imported->graph);
   } else {
     model.compilation.program = std::move(std::get<Program>(source));

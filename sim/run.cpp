@@ -6,6 +6,7 @@
 #include "isa/support/text.h"
 #include "sim/debug/output_checks.h"
 #include "sim/float_checks.h"
+#include "sim/guard_checks.h"
 #include "sim/in_parts.h"
 #include "sim/tensors/tensor_files.h"
 
@@ -20,7 +21,8 @@ bool has_foreign_code(const Model& model) {
   return !model.graph || std::ranges::any_of(model.graph->nodes, is_custom);
 }
 
-void set_inputs(const Program& program, const RunOptions& options, RunResult& result) {
+// Tells whether any of them is random.
+bool set_inputs(const Program& program, const RunOptions& options, RunResult& result) {
   auto [contents, seeded] = gather_inputs(program.regions_of(DramRegion::Kind::kInput), options.inputs,
                                           options.seed, options.simulation.values);
   result.inputs = std::move(contents);
@@ -30,6 +32,7 @@ void set_inputs(const Program& program, const RunOptions& options, RunResult& re
     result.assumptions.push_back(
         fmt::format("Random values from seed {} stand for input {}.", options.seed, join(seeded, ", ")));
   }
+  return !seeded.empty();
 }
 
 std::map<size_t, Bytes> read_expected(const Program& program, const RunOptions& options) {
@@ -51,14 +54,21 @@ RunResult run(const Model& model, const Machine& machine, const RunOptions& opti
   RunResult result{.assumptions = program.assumptions,
                    .strict = options.simulation.strict,
                    .rtl_blocks = options.simulation.rtl.blocks};
-  set_inputs(program, options, result);
+  const bool has_random_inputs = set_inputs(program, options, result);
+  GuardChecker guards(program);
+  if (options.simulation.values) guards.check_inputs(result.inputs, options.inputs.arguments);
   const std::map<size_t, Bytes> expected = read_expected(program, options);
 
   SimulationOptions settings = options.simulation;
   settings.taps = options.check;
   if (has_foreign_code(model) && settings.max_cycles == kNever) settings.max_cycles = kDefaultCycleLimit;
   RangeWatcher watcher(program, result.inputs);
-  if (!program.watches.empty()) settings.sees_taps = std::bind_front(&RangeWatcher::see, &watcher);
+  if (!program.watches.empty() || guards.needs_taps()) {
+    settings.sees_taps = [&](int64_t tapped, std::span<const uint8_t> part) {
+      watcher.see(tapped, part);
+      guards.see(tapped, part);
+    };
+  }
   const double start = cpu_seconds();
   const Launches launches{options.iterations, model.graph.has_value()};
   if (launches.count > 1) {
@@ -81,8 +91,8 @@ RunResult run(const Model& model, const Machine& machine, const RunOptions& opti
         *model.graph, {result.inputs, result.simulation.outputs, tapped, model.compilation.tap_meanings}));
     if (!check.mismatch.empty()) result.mismatches.push_back(check.mismatch);
   }
-  if (settings.values)
-    judge_floats(model, watcher, options.inputs.arguments.size() < result.inputs.size(), result);
+  if (settings.values) judge_floats(model, watcher, has_random_inputs, result);
+  guards.judge(has_random_inputs, result);
   const FinishedRun finished{program,
                              machine,
                              result.inputs,

@@ -29,6 +29,7 @@ struct Product {
   Format result;
   OutputStage stage;
   std::optional<MacCount> source_macs;  // If the weights hold more than the source's own.
+  bool has_filler_taps = false;
 };
 
 // x is [N, spatial..., C], and the weights [taps..., C / groups, out].

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <vector>
@@ -52,11 +53,14 @@ class GraphBuilder {
   // The reference is good until the next tensor is added.
   const Tensor& tensor(TensorId id) const { return graph_.tensors.at(id); }
   std::vector<const Tensor*> inputs_of(const Node& node) const { return graph_.inputs_of(node); }
+  bool is_input(TensorId id) const { return std::ranges::count(graph_.inputs, id) > 0; }
   Shape shape(TensorId id) const { return tensor(id).shape; }
   Format format(TensorId id) const { return tensor(id).format(); }
 
   void rename(TensorId id, const std::string& name) { graph_.tensors.at(id).name = name; }
   void give_alias(TensorId id, const std::string& alias) { graph_.tensors.at(id).alias = alias; }
+  void fix_input(TensorId id, Bytes value) { graph_.tensors.at(id).only_value = Blob(std::move(value)); }
+  void declare_bits(TensorId input, int bits) { graph_.tensors.at(input).declared_bits = bits; }
   void assume(const std::string& sentence);  // Said once, however often it is given.
 
   // Any tensor can be an output, a constant or an input too, and under several names.

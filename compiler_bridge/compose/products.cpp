@@ -12,10 +12,10 @@ TensorId convolve_planes(GraphBuilder& builder, const Product& product, const Sl
                          int64_t groups) {
   std::vector inputs{product.x, product.weights};
   if (product.bias) inputs.push_back(*product.bias);
-  return builder.apply(
-      Convolution{as_pair(sliding.stride, 1), as_pair(sliding.dilation, 1), as_pair(sliding.pad_before, 0),
-                  as_pair(sliding.pad_after, 0), groups, product.stage, product.source_macs},
-      inputs, product.result);
+  return builder.apply(Convolution{as_pair(sliding.stride, 1), as_pair(sliding.dilation, 1),
+                                   as_pair(sliding.pad_before, 0), as_pair(sliding.pad_after, 0), groups,
+                                   product.stage, product.source_macs, product.has_filler_taps},
+                       inputs, product.result);
 }
 
 Shape window_positions(Shape extents, const Shape& filter, const Sliding& sliding) {

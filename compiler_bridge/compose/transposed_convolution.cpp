@@ -41,6 +41,7 @@ class Phases {
       const auto repeat = [&](TensorId bare) { return builder_.apply(Gather{0}, {bare, sources}); };
       phased.bias = relaid(builder_, *phased.bias, repeat, sources_);
     }
+    phased.has_filler_taps = element_count(taps_) * phases_ > filter_taps();
     if (auto& rescale = phased.stage.rescale) {
       rescale->check(filter_.back());
       for (auto* entries : {&rescale->multipliers, &rescale->shifts}) *entries = repeated(*entries);

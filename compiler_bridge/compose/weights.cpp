@@ -65,7 +65,10 @@ TensorId with_bias(GraphBuilder& builder, Product product, std::optional<TensorI
   if (!bias || staged_bias) return sum(product);
   if (is_exact(product))
     refuse("an exact sum needs one matrix of weights, and a constant bias for each output");
-  const TensorId sums = sum({product.x, product.weights, std::nullopt, kWideFloat, {}, product.source_macs});
+  Product unrounded = product;
+  unrounded.result = kWideFloat;
+  unrounded.stage = {};
+  const TensorId sums = sum(unrounded);
   if (with_rank(builder.shape(sums), builder.tensor(*bias).rank()) !=
       broadcast_shapes(builder.shape(sums), builder.shape(*bias))) {
     refuse("its bias {} does not fit its result {}", to_string(builder.shape(*bias)),

@@ -39,6 +39,7 @@ struct Convolution {
   int64_t groups = 1;
   OutputStage stage;
   std::optional<MacCount> source_macs;  // Where it multiplies more than the node that it carries out.
+  bool has_filler_taps = false;         // Zeros that are no part of the source's filter.
 
   Shape infer(Inputs inputs, const Tensor& output) const;
 };

@@ -8,7 +8,9 @@
 #include <ranges>
 #include <set>
 
+#include "compiler_bridge/graph/kinds.h"
 #include "compiler_bridge/kernels/moves/move.h"
+#include "compiler_bridge/passes/producers.h"
 
 namespace hexlane::passes {
 namespace {
@@ -36,20 +38,26 @@ class LimitFinder {
       const auto found = limits_.find(node.output());
       if (found != limits_.end()) pass_back(node, found->second);
       if (const auto* gather = std::get_if<Gather>(&node.op)) {
-        impose(node.inputs[1], {graph.tensors[node.inputs[0]].shape[gather->axis]});
+        use(node, 1, {graph.tensors[node.inputs[0]].shape[gather->axis]});
         gathers_.insert(node.name);
       } else if (is_any_of<Scatter>(node.op)) {
-        impose(node.inputs[1], {graph.tensors[node.inputs[0]].shape[1]});
+        use(node, 1, {graph.tensors[node.inputs[0]].shape[1]});
       } else if (wraps_indices(node)) {
         const std::vector<double> extents = graph.tensors[node.inputs[1]].real_values();
-        impose(node.inputs[0], Shape(extents.begin(), extents.end()));
+        use(node, 0, Shape(extents.begin(), extents.end()));
       }
     }
   }
 
   Shape limits_of(TensorId id) const { return limits_.contains(id) ? limits_.at(id) : Shape{}; }
+  const std::vector<IndexUse>& uses() const { return uses_; }
 
  private:
+  void use(const Node& node, size_t input, const Shape& limits) {
+    uses_.push_back({node.inputs[input], node.name, std::ranges::max(limits)});
+    impose(node.inputs[input], limits);
+  }
+
   // A source node that gathers along several axes, or within batches, first takes each index modulo its
   // extent.
   bool wraps_indices(const Node& node) const {
@@ -102,9 +110,26 @@ class LimitFinder {
   const Graph& graph_;
   std::map<TensorId, Shape> limits_;
   std::set<std::string> gathers_;
+  std::vector<IndexUse> uses_;
 };
 
 }  // namespace
+
+std::vector<IndexUse> find_index_uses(const Graph& graph) { return LimitFinder(graph).uses(); }
+
+std::vector<int> use_counts_keeping_indices(Graph& graph) {
+  std::vector<int> counts = graph.use_counts();
+  const Producers producers(graph);
+  for (const IndexUse& use : find_index_uses(graph)) {
+    const Node* origin = producers.of(use.indices);
+    while (origin != nullptr &&
+           (is_any_of<Reshape>(origin->op) || is_of_kind<Unary>(*origin, Unary::Kind::kCast)))
+      origin = producers.of(origin->inputs[0]);
+    if (origin != nullptr && is_any_of<Unary, Binary, Select, Rescale, ScaleShift, Formula>(origin->op))
+      ++counts[use.indices];
+  }
+  return counts;
+}
 
 std::vector<Shape> find_input_limits(const Graph& graph) {
   const LimitFinder finder(graph);

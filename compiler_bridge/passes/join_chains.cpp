@@ -7,6 +7,7 @@
 #include <set>
 
 #include "compiler_bridge/kernels/arithmetic.h"
+#include "compiler_bridge/passes/input_limits.h"
 #include "compiler_bridge/passes/passes.h"
 #include "compiler_bridge/passes/producers.h"
 
@@ -83,7 +84,7 @@ class ChainJoiner {
         machine_(machine),
         optimisations_(optimisations),
         producers_(graph),
-        uses_(graph.use_counts()) {}
+        uses_(use_counts_keeping_indices(graph)) {}
 
   void run() {
     for (Node& node : graph_.nodes) {

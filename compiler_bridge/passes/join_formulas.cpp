@@ -10,6 +10,7 @@
 
 #include "compiler_bridge/compose/graph_builder.h"
 #include "compiler_bridge/kernels/formula.h"
+#include "compiler_bridge/passes/input_limits.h"
 #include "compiler_bridge/passes/passes.h"
 #include "compiler_bridge/passes/steps.h"
 
@@ -28,7 +29,7 @@ class Joiner {
   Joiner(Graph& graph, const Machine& machine)
       : graph_(graph),
         lanes_(machine.vector.bytes / 4),
-        uses_(graph.use_counts()),
+        uses_(use_counts_keeping_indices(graph)),
         read_only_by_steps_(read_only_by_steps(graph)) {
     for (size_t at = 0; at < graph.nodes.size(); ++at) producers_[graph.nodes[at].output()] = at;
   }

@@ -98,6 +98,7 @@ void MemoryPlan::place_fixed_tensors() {
       homes_[job_.views[id].root] =
           add_region({kind, tensor.name, 0, tensor.bytes(), tensor.type, tensor.shape, encoding});
       regions.back().alias = tensor.alias;
+      if (kind == Kind::kInput && tensor.only_value) regions.back().only_value = tensor.only_value->bytes();
     }
   }
   for (const LayerPlan& layer : job_.layers) {

@@ -94,7 +94,7 @@ class Assembler {
         {".entry", &Assembler::read_entry},       {".code", &Assembler::read_code},
         {".layer", &Assembler::read_layer},       {".line", &Assembler::read_line},
         {".tapped", &Assembler::read_tapped},     {".tap", &Assembler::read_tap},
-        {".watch", &Assembler::read_watch}};
+        {".watch", &Assembler::read_watch},       {".guard", &Assembler::read_guard}};
     if (const auto handler = handlers.find(directive.text); handler != handlers.end()) {
       (this->*handler->second)(cursor);
     } else if (!regions_.read(directive, cursor)) {
@@ -225,15 +225,27 @@ class Assembler {
     program_.taps.push_back(at_place(start.place(), [&] { return tap_from_numbers(numbers); }));
   }
 
+  static DataType read_type(Cursor& cursor) {
+    const auto type = find_data_type(cursor.peek().text);
+    if (!type) cursor.reject_for("a type such as i32 or f16");
+    cursor.take();
+    return *type;
+  }
+
+  void read_guard(Cursor& cursor) {
+    Guard guard{read_string(cursor)};
+    assembly::read_options(cursor, {{"input", [&] { guard.input = read_string(cursor); }},
+                                    {"tapped", [&] { guard.tapped = symbols_.evaluate(cursor); }},
+                                    {"type", [&] { guard.type = read_type(cursor); }},
+                                    {"limit", [&] { guard.limit = symbols_.evaluate(cursor); }}});
+    program_.guards.push_back(std::move(guard));
+  }
+
   void read_watch(Cursor& cursor) {
     Watch watch{.layer = read_string(cursor)};
     const auto read_tensor = [&](bool is_input) {
       watch.is_input = is_input;
       watch.tensor = symbols_.evaluate(cursor);
-    };
-    const auto read_type = [&] {
-      const Token& name = cursor.expect(Token::Kind::kName, "f16 or f32");
-      watch.type = find_data_type(name.text).value_or(DataType::kBool);
     };
     const auto read_signs = [&] {
       const Token& start = cursor.peek();
@@ -244,7 +256,7 @@ class Assembler {
     assembly::read_options(cursor,
                            {{"tapped", [&] { read_tensor(false); }},
                             {"input", [&] { read_tensor(true); }},
-                            {"type", read_type},
+                            {"type", [&] { watch.type = read_type(cursor); }},
                             {"limit", [&] { watch.limit = symbols_.evaluate(cursor); }},
                             {"for", read_signs},
                             {"invented", [&] { watch.is_invented = symbols_.evaluate(cursor) != 0; }}});

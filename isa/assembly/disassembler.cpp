@@ -23,6 +23,7 @@ std::string region_text(const DramRegion& region) {
     if (!region.alias.empty()) options += ", alias=" + quote(region.alias);
     if (!region.limits.empty()) options += ", limits=" + to_string(region.limits);
     if (region.is_narrow) options += ", narrow=1";
+    if (!region.only_value.empty()) options += fmt::format(", value=\"{}\"", to_hex(region.only_value));
     return fmt::format(".{} {}, {}, {}, {}{}\n", kRegionKindNames[static_cast<size_t>(region.kind)], name,
                        info(region.type).name, to_string(region.shape), at, options);
   }
@@ -90,6 +91,12 @@ std::string disassemble(const Program& program) {
   for (const TappedTensor& tensor : program.tapped)
     text += fmt::format(".tapped {}, {}\n", quote(tensor.name), tensor.bytes);
   for (const Tap& tap : program.taps) text += fmt::format(".tap {}\n", fmt::join(tap_to_numbers(tap), ", "));
+  for (const Guard& guard : program.guards) {
+    text += fmt::format(
+        ".guard {}, {}, type={}, limit={}\n", quote(guard.reason),
+        guard.input.empty() ? fmt::format("tapped={}", guard.tapped) : "input=" + quote(guard.input),
+        info(guard.type).name, guard.limit);
+  }
   for (const Watch& watch : program.watches) {
     text += fmt::format(".watch {}, {}={}, type={}, limit={}, for={}, invented={:d}\n", quote(watch.layer),
                         watch.is_input ? "input" : "tapped", watch.tensor, info(watch.type).name, watch.limit,

@@ -63,6 +63,17 @@ void validate_code(const Program& program) {
   }
 }
 
+void validate_guards(const Program& program) {
+  const auto inputs = program.regions_of(DramRegion::Kind::kInput);
+  for (const Guard& guard : program.guards) {
+    const bool has_tensor = guard.input.empty()
+                                ? is_index(guard.tapped, program.tapped.size())
+                                : std::ranges::count(inputs, guard.input, &DramRegion::name) > 0;
+    if (!has_tensor || guard.type == DataType::kI4 || guard.limit < (info(guard.type).is_float ? 0 : 1))
+      refuse("the guard \"{}\" needs an input or a tapped tensor, and for integers a limit", guard.reason);
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> Watch::sign_names() const {
@@ -125,6 +136,9 @@ void validate_region(const DramRegion& region) {
     refuse("only an input that is not quantised can have limits, or be narrow");
   if (std::ranges::any_of(region.limits, [](int64_t limit) { return limit < 0; }))
     refuse("its limits cannot be negative");
+  if (!region.only_value.empty() &&
+      (region.kind != DramRegion::Kind::kInput || std::ssize(region.only_value) != region.bytes))
+    refuse("only an input can have a value, and that must be of its size");
   if (!region.is_tensor()) return;
   if (region.type == DataType::kI4) refuse("an input or output cannot be i4");
   const Encoding encoding = region.encoding.value_or(Encoding{});
@@ -159,6 +173,7 @@ void validate(const Program& program) {
       refuse("layer '{}': padding_macs must be from 0 to macs less matrix_macs", layer.name);
     if (layer.least_dram_bytes < 0) refuse("layer '{}': least_dram_bytes is negative", layer.name);
   }
+  validate_guards(program);
   for (const Tap& tap : program.taps) {
     if (!is_index(tap.tensor, program.tapped.size()) || !is_index(tap.token, kTokens) ||
         !Interval{0, program.tapped[tap.tensor].bytes}.contains(tap.copy.destination_extent())) {

@@ -46,6 +46,7 @@ struct DramRegion {
   bool is_narrow = false;  // Its i64 values must fit 32 bits.
 
   std::string alias;  // Another name that an input or output answers to, if it has one.
+  Bytes only_value;   // Of an input that the program was built for one value of; otherwise empty.
 
   bool operator==(const DramRegion&) const = default;
 
@@ -137,6 +138,17 @@ struct Watch {
   void add_sign(std::string_view name);
 };
 
+// What every value of a tensor must keep to, for the program's results to be right.
+struct Guard {
+  std::string reason;  // It follows "... holds 7, but".
+  std::string input;   // With none, it is on a tapped tensor.
+  int64_t tapped = 0;
+  DataType type = DataType::kF32;
+  int64_t limit = 0;  // Whole parts lie from -limit to limit - 1. With 0, floats need only be finite.
+
+  bool operator==(const Guard&) const = default;
+};
+
 // All that passes from a compiler to the machine.
 struct Program {
   std::string made_for;                     // A config's name, as a hint.
@@ -151,6 +163,7 @@ struct Program {
   std::vector<TappedTensor> tapped;
   std::vector<Tap> taps;
   std::vector<Watch> watches;  // In the order in which their tensors are computed.
+  std::vector<Guard> guards;
   std::vector<std::string> assumptions;
 
   bool operator==(const Program&) const = default;

@@ -43,6 +43,7 @@ Json region_to_json(const DramRegion& region, Bytes& data) {
   if (!region.alias.empty()) json["alias"] = region.alias;
   if (!region.limits.empty()) json["limits"] = region.limits;
   if (region.is_narrow) json["narrow"] = true;
+  if (!region.only_value.empty()) json["value"] = to_hex(region.only_value);
   if (const auto& seeded = region.contents.seeded()) {
     json["seed"] = seeded->seed;
     json["palette"] = to_hex(seeded->palette);
@@ -86,6 +87,12 @@ Json describe(const Program& program, Bytes& data) {
     json["tapped"].push_back({{"name", tensor.name}, {"bytes", tensor.bytes}});
   }
   for (const Tap& tap : program.taps) json["taps"].push_back(tap_to_numbers(tap));
+  for (const Guard& guard : program.guards) {
+    json["guards"].push_back({{"reason", guard.reason},
+                              guard.input.empty() ? Json{"tapped", guard.tapped} : Json{"input", guard.input},
+                              {"type", info(guard.type).name},
+                              {"limit", guard.limit}});
+  }
   for (const Watch& watch : program.watches) {
     json["watches"].push_back({{watch.is_input ? "input" : "tapped", watch.tensor},
                                {"layer", watch.layer},
@@ -166,6 +173,7 @@ DramRegion read_region(const Json& json, const DataSection& data) {
   DramRegion region{static_cast<Kind>(kind - kRegionKindNames.begin()), json.at("name"), json.at("address")};
   region.limits = json.value("limits", Shape{});
   region.is_narrow = json.value("narrow", false);
+  region.only_value = from_hex(json.value("value", ""));
   if (!region.is_tensor()) {
     region.bytes = json.at("bytes");
     if (region.kind == Kind::kConstant) region.contents = read_contents(json, region.bytes, data);
@@ -196,7 +204,7 @@ void read_markers(const Json& json, Program& program) {
 void read_description(const Json& json, const DataSection& data, Program& program) {
   using Strings = std::vector<std::string>;
   allow_only(json, {"made_for", "requires", "files", "assumptions", "entries", "regions", "layers", "markers",
-                    "labels", "tapped", "taps", "watches"});
+                    "labels", "tapped", "taps", "watches", "guards"});
   program.made_for = json.value("made_for", "");
   program.required = json.value("requires", program.required);
   program.files = json.value("files", Strings{});
@@ -207,7 +215,7 @@ void read_description(const Json& json, const DataSection& data, Program& progra
   });
   for_each_in(json, "regions",
               {"kind", "name", "alias", "address", "bytes", "type", "shape", "scale", "zero_point", "offset",
-               "seed", "palette", "limits", "narrow"},
+               "seed", "palette", "limits", "narrow", "value"},
               [&](const Json& region) { program.regions.push_back(read_region(region, data)); });
   for_each_in(
       json, "layers",
@@ -228,6 +236,10 @@ void read_description(const Json& json, const DataSection& data, Program& progra
               [&](const Json& tensor) { program.tapped.push_back({tensor.at("name"), tensor.at("bytes")}); });
   for_each_in(json, "taps", {}, [&](const Json& row) {
     program.taps.push_back(tap_from_numbers(row.get<std::vector<int64_t>>()));
+  });
+  for_each_in(json, "guards", {"reason", "input", "tapped", "type", "limit"}, [&](const Json& guard) {
+    program.guards.push_back({guard.at("reason"), guard.value("input", ""), guard.value("tapped", int64_t{0}),
+                              read_type(guard), guard.value("limit", int64_t{0})});
   });
   for_each_in(json, "watches", {"tapped", "input", "layer", "type", "limit", "for", "invented"},
               [&](const Json& watch) { program.watches.push_back(read_watch(watch)); });

@@ -73,6 +73,16 @@ NpyArray parse_tensor_file(const DramRegion& tensor, const std::string& path, By
   return path.ends_with(".pb") ? from_protobuf(file) : as_raw(tensor, std::move(file));
 }
 
+void check_only_value(const DramRegion& tensor, const Bytes& stored) {
+  if (tensor.only_value.empty() || stored == tensor.only_value) return;
+  const int64_t at =
+      (std::ranges::mismatch(stored, tensor.only_value).in1 - stored.begin()) / byte_size(tensor.type);
+  refuse(
+      "element {} of '{}' is {}, but the program was built for {}; compile the graph again with this input",
+      to_string(index_of(at, tensor.shape)), tensor.name, load_number(tensor.type, stored.data(), at),
+      load_number(tensor.type, tensor.only_value.data(), at));
+}
+
 void check_ranges(const DramRegion& tensor, const Bytes& stored) {
   if (tensor.limits.empty() && !tensor.is_narrow) return;
   for (int64_t at = 0, count = element_count(tensor.shape); at < count; ++at) {
@@ -143,6 +153,7 @@ Bytes read_tensor(const DramRegion& tensor, const std::string& path, const Given
     Bytes stored =
         convert(tensor, is_file ? parse_tensor_file(tensor, path, std::move(file)) : *array->second);
     check_ranges(tensor, stored);
+    check_only_value(tensor, stored);
     return stored;
   });
 }
@@ -175,6 +186,8 @@ GatheredInputs gather_inputs(const std::vector<const DramRegion*>& tensors, cons
   for (size_t index = 0; index < tensors.size(); ++index) {
     if (files.contains(index)) {
       inputs.contents.push_back(read_tensor(*tensors[index], files.at(index), given));
+    } else if (seeds_the_rest && !tensors[index]->only_value.empty()) {
+      inputs.contents.push_back(tensors[index]->only_value);
     } else if (seeds_the_rest) {
       inputs.contents.push_back(random_tensor(*tensors[index], random_word(~seed, index)));
       inputs.seeded.push_back(fmt::format("'{}'", tensors[index]->name));

@@ -271,7 +271,9 @@ def test_f64_is_narrowed_and_the_run_says_so(run):
     f = Function("2x3xf64")
     total = f.add("tosa.add", [*f.inputs, f.constant(0.25, "1x1xf64")], "2x3xf64")
     largest = f.add("tosa.argmax", [total], "2xi64", "axis = 1 : i32")
-    (sums, indices), figures = run(f.text(total, largest), WORDS.astype(np.float64))
+    (sums, indices), figures = run(
+        f.text(total, largest), WORDS.astype(np.float64), options=["--precision=fp32"]
+    )
     assert (sums.dtype, indices.dtype) == (np.float32, np.int64)
     np.testing.assert_array_equal(sums, WORDS + 0.25)
     assert indices.tolist() == [2, 1]
@@ -392,6 +394,7 @@ REFUSALS = {
     "foreign syntax": (absolute().text().replace('"tosa.abs"', "linalg.abs"), ":2:.*linalg.abs"),
     "unsigned": (one_operation("tosa.greater", ["2xui32"] * 2, "2xi1"), ":2:8: 'tosa.greater' op .*unsigned"),
     "huge constant": (with_constant(1, "99999x99999xi8"), ":2:8: 'tosa.const' op has more than"),
+    "doubles": (one_operation("tosa.add", ["2xf64"] * 2, "2xf64"), ": it has tensors of f64"),
     "elided": (
         with_constant("dense_resource<__elided__>", "2xi32"),
         ":2:8: .* needs 8 bytes .* '__elided__'",

@@ -19,7 +19,7 @@ from tosa_writer import DTYPES
 
 MACHINES = ("base", "tiny")
 AGREES, DIFFERS = "agrees", "differs"
-SPREADS_NAN = "spreads NaN"  # Outside the bounds, in the one way that the manual admits.
+SPREADS_NAN = "refused, as it would spread NaN"
 NUMBERS_PER_SEED = 1000
 
 
@@ -100,17 +100,13 @@ def first_fault(case, model, judges, *arguments):
     return None
 
 
-def only_spreads_nan(case, model, judges):
+def is_refused_for_nan(case, fault):
     """These convolutions multiply inputs by zeros that are not in the filter."""
     operation = case.operations[0]
     x = operation.inputs[0]
     pads_filter = operation.operator == "TRANSPOSE_CONV2D"
     pads_filter |= operation.operator == "DEPTHWISE_CONV2D" and x.type == "fp16"
-    if len(case.operations) > 1 or not pads_filter or np.isfinite(x.data).all():
-        return False
-    expected, judge = judges[operation.output]
-    lenient = {operation.output: (expected, lambda got: judge(got) | np.isnan(got))}
-    return first_fault(case, model, lenient) is None
+    return pads_filter and not np.isfinite(x.data).all() and "needs finite values" in fault
 
 
 @np.errstate(all="ignore")
@@ -122,7 +118,7 @@ def run_in(folder, trial):
     except NotDefinedError as error:
         return Outcome(trial, error.args[0].status, error.args[0].log)
     if fault := first_fault(case, model, judges, "--check"):
-        return Outcome(trial, SPREADS_NAN if only_spreads_nan(case, model, judges) else DIFFERS, fault)
+        return Outcome(trial, SPREADS_NAN if is_refused_for_nan(case, fault) else DIFFERS, fault)
     return Outcome(trial, AGREES)
 
 

@@ -138,6 +138,9 @@ Model read_with_plugin(const std::string& path, std::string_view file, const Imp
     if (is_text && reply.outcome == Outcome::kMalformed) refuse_old_text(path, file, errors);
     refuse("{}", errors);
   }
+  if (!options.precision.precision &&
+      std::ranges::count(reply.model.assumptions, mlir_import::kNarrowsDoubles) > 0)
+    refuse("{}: it has tensors of f64, which the machine lacks; --precision fp32 narrows them", path);
   reply.model.assumptions.insert(reply.model.assumptions.begin(), assumptions.begin(), assumptions.end());
   return std::move(reply.model);
 }

@@ -11,6 +11,7 @@ namespace hexlane::mlir_import {
 using Sizes = std::vector<int64_t>;
 
 inline constexpr std::string_view kBytecodeMagic = "ML\xefR";
+inline constexpr std::string_view kNarrowsDoubles = "Tensors of type f64 are narrowed to fp32.";
 
 struct Request {
   std::string path;

@@ -38,8 +38,9 @@ std::optional<Blob> GraphInputs::given_value(TensorId id) {
   const size_t index = std::ranges::find(ids_, id) - ids_.begin();
   std::optional<Bytes> bytes = options_.given_input ? options_.given_input(tensors_, index) : std::nullopt;
   if (!bytes) return std::nullopt;
-  builder_.assume(fmt::format("The graph is built for the given value of input '{}', and holds for no other.",
+  builder_.assume(fmt::format("The graph is built for the given value of input '{}', and takes no other.",
                               tensors_.at(index).name));
+  builder_.fix_input(id, *bytes);
   return Blob(std::move(*bytes));
 }
 

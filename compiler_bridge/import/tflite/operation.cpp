@@ -82,7 +82,9 @@ std::optional<std::vector<double>> Operation::known_values(size_t at) const {
   if (tensor.data) return graph::decode(tensor.type, tensor.data->bytes(), tensor.elements());
   const std::optional<Bytes> given = values_.given(id);
   if (!given) return std::nullopt;
-  builder.assume(fmt::format("The program is made for the given value of input '{}'.", tensor.name));
+  builder.assume(
+      fmt::format("The program is made for the given value of input '{}', and takes no other.", tensor.name));
+  builder.fix_input(id, *given);
   return graph::decode(tensor.type, *given, tensor.elements());
 }
 

@@ -109,6 +109,10 @@ Shape transposed_sizes(const Operation& op, size_t rank) {
   if (is_constant) return sizes;
   const std::string name = op.builder.tensor(op.input(0)).name;
   if (!op.known_values(0)) {
+    if (!op.builder.is_input(op.input(0))) refuse("its output shape '{}' is computed at run time", name);
+    const Shape& declared = op.stated_output().shape;
+    op.builder.fix_input(op.input(0), graph::encode(op.builder.format(op.input(0)).type,
+                                                    std::vector<double>(declared.begin(), declared.end())));
     op.builder.assume(
         fmt::format("Output shape '{}' is taken to be {}, as declared.", name, to_string(shape)));
   } else if (const Shape given = op.integers(0); given != op.stated_output().shape) {

@@ -29,7 +29,10 @@ class Translator {
     for (const std::string& sentence : model_.assumptions) builder_.assume(sentence);
     for_each_named(model_.inputs, "input", [&](size_t value, const std::string& name) {
       const Value& stated = model_.values.at(value);
-      translated_[value] = {builder_.input(name, stated.shape, declared_format(stated))};
+      const graph::TensorId id = builder_.input(name, stated.shape, declared_format(stated));
+      translated_[value] = {id};
+      if (stated.type == Type::kInt4 || stated.type == Type::kInt48)
+        builder_.declare_bits(id, stated.type == Type::kInt4 ? 4 : 48);
       if (stated.type == Type::kInt4) builder_.assume("An int4 input takes a byte for each element.");
     });
     for (const Operation& operation : model_.operations) {

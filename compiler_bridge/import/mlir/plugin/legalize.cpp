@@ -87,7 +87,7 @@ void state_narrowing(Function function, std::vector<std::string>& assumptions) {
   if (any_element_type(function.getArgumentTypes(), is_f64) ||
       llvm::any_of(function.front(),
                    [&](Operation& op) { return any_element_type(op.getResultTypes(), is_f64); }))
-    assumptions.emplace_back("Tensors of type f64 are narrowed to fp32.");
+    assumptions.emplace_back(kNarrowsDoubles);
 }
 
 Value fence(Operation& before, Value value, Type type) {

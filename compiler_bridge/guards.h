@@ -1,0 +1,12 @@
+#pragma once
+
+#include "compiler_bridge/compile.h"
+#include "compiler_bridge/schedule/job.h"
+
+namespace hexlane {
+
+// What values must keep to for the program to give what `source` does. The job's layers are the tapped
+// tensors.
+std::vector<Guard> find_guards(const graph::Graph& source, const schedule::Job& job);
+
+}  // namespace hexlane
