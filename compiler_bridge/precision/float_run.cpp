@@ -43,7 +43,8 @@ std::vector<std::vector<double>> run_reference(const Graph& graph, const std::ve
   std::vector<reference::Bounds> values(graph.tensors.size());
   for (size_t index = 0; index < graph.inputs.size(); ++index) {
     const TensorId id = graph.inputs[index];
-    values[id] = {decode(graph.tensors[id].type, inputs.at(index), graph.tensors[id].elements())};
+    values[id] =
+        reference::Bounds::of(graph.tensors[id].type, inputs.at(index), graph.tensors[id].elements());
     visit(id, values[id].low, nullptr, {});
   }
   for (const Node& node : graph.nodes) {
