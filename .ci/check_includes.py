@@ -1,9 +1,11 @@
-"""Checks that includes point down the layers, and that heavy headers stay where they belong."""
+"""Checks that includes point down the layers and never round in a circle, and that heavy headers stay put."""
 
+import graphlib
+import itertools
 import re
 import sys
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 ROOT = Path(__file__).resolve().parent.parent
 MAY_INCLUDE = {
@@ -38,15 +40,35 @@ def reason_against(source: str, header: str) -> str | None:
     return None
 
 
-def violations() -> Iterator[str]:
+def includes() -> Iterator[tuple[str, str]]:
     for layer in MAY_INCLUDE:
         for path in sorted((ROOT / layer).rglob("*")):
-            if path.suffix not in (".h", ".cpp"):
-                continue
-            source = path.relative_to(ROOT).as_posix()
-            for header in INCLUDE.findall(path.read_text()):
-                if reason := reason_against(source, header):
-                    yield f"{source}: includes {header}: {reason}"
+            if path.suffix in (".h", ".cpp"):
+                source = path.relative_to(ROOT).as_posix()
+                yield from ((source, header) for header in INCLUDE.findall(path.read_text()))
+
+
+def circles() -> Iterator[str]:
+    """A folder and the one around it count as two."""
+    uses: dict[PurePosixPath, dict[PurePosixPath, str]] = {}
+    for source, header in includes():
+        user, used = PurePosixPath(source).parent, PurePosixPath(header).parent
+        if user != used and header.split("/")[0] in MAY_INCLUDE:
+            uses.setdefault(user, {}).setdefault(used, f"{source} includes {header}")
+    while True:
+        try:
+            return graphlib.TopologicalSorter(uses).prepare()
+        except graphlib.CycleError as error:
+            steps = [uses[user].pop(used) for used, user in itertools.pairwise(error.args[1])]
+            yield "folders include each other: " + "; ".join(reversed(steps))
+
+
+def violations() -> Iterator[str]:
+    for source, header in includes():
+        if reason := reason_against(source, header):
+            yield f"{source}: includes {header}: {reason}"
+    yield from (f"sim/{path.name}: it belongs in a folder" for path in (ROOT / "sim").glob("*.[ch]*"))
+    yield from circles()
 
 
 if __name__ == "__main__":

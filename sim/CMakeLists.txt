@@ -2,24 +2,24 @@ file(GLOB embedded CONFIGURE_DEPENDS pages/*.html pages/*.css pages/*.js sweep/*
 embed_text_files(embedded_files.inc FILENAME ${embedded})
 
 # It is written at once too, because lint reads it before anything is built.
-include(version.cmake)
+include(built_in/version.cmake)
 set(version_source ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)
 set(write_version ${CMAKE_COMMAND} -DVERSION=${PROJECT_VERSION} -DOUTPUT=${version_source}
-  -P ${CMAKE_CURRENT_SOURCE_DIR}/version.cmake)
+  -P ${CMAKE_CURRENT_SOURCE_DIR}/built_in/version.cmake)
 execute_process(COMMAND ${write_version} COMMAND_ERROR_IS_FATAL ANY)
-add_custom_command(OUTPUT ${version_source} COMMAND ${write_version} DEPENDS ${deciding_sources} version.cpp.in)
+add_custom_command(OUTPUT ${version_source} COMMAND ${write_version} DEPENDS ${deciding_sources} built_in/version.cpp.in)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp debug/*.cpp pages/*.cpp report/*.cpp stress/*.cpp sweep/*.cpp tensors/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS built_in/*.cpp debug/*.cpp pages/*.cpp report/*.cpp run/*.cpp stress/*.cpp sweep/*.cpp tensors/*.cpp)
 add_library(hexlane_sim STATIC ${sources})
 target_include_directories(hexlane_sim PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(hexlane_sim PUBLIC hexlane_compiler hexlane_hw nlohmann_json::nlohmann_json PRIVATE yaml-cpp)
-compile_by_folder(hexlane_sim embedded.cpp)
+compile_by_folder(hexlane_sim built_in/embedded.cpp)
 target_sources(hexlane_sim PRIVATE ${version_source})
 
-add_executable(hexlane_docs cli/docs_main.cpp)
-target_link_libraries(hexlane_docs PRIVATE hexlane_compiler)
+add_executable(hexlane_docs tools/docs_main.cpp)
+target_link_libraries(hexlane_docs PRIVATE hexlane_sim)
 
-add_executable(hexlane cli/commands.cpp cli/export_command.cpp cli/main.cpp cli/rtl_command.cpp cli/run_command.cpp
+add_executable(hexlane cli/commands.cpp cli/export_command.cpp cli/main.cpp cli/rtl_command.cpp
   cli/stress_command.cpp cli/sweep_command.cpp)
 target_link_libraries(hexlane PRIVATE hexlane_sim CLI11::CLI11)
 compile_by_folder(hexlane)

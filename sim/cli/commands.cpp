@@ -9,9 +9,10 @@
 #include "isa/support/file_claims.h"
 #include "isa/support/files.h"
 #include "isa/support/text.h"
+#include "sim/cli/progress.h"
 #include "sim/report/comparison.h"
 #include "sim/report/inspection.h"
-#include "sim/report/json.h"
+#include "sim/report/report.h"
 
 namespace hexlane::cli {
 namespace {
@@ -23,31 +24,28 @@ ExitStatus save(const Program& program, const std::string& path) {
 
 }  // namespace
 
-Machine machine_of(const Arguments& arguments) {
-  const auto config = arguments.names_config ? std::optional(arguments.config) : std::nullopt;
-  return sim::machine_for(arguments.model, config, arguments.overrides);
-}
-
-Interval parse_cycles(std::string_view option, const std::string& text) {
-  if (text.empty()) return {0, kNever};
-  const auto ends = split(text, ':');
-  const auto from = ends.front().empty() ? 0 : parse_integer(ends.front());
-  const auto until = ends.back().empty() ? kNever : parse_integer(ends.back());
-  if (ends.size() != 2 || !from || !until || *from < 0 || *until <= *from)
-    refuse("{} {}: expected FROM:TO, with FROM below TO; either may be left out", option, text);
-  return {*from, *until};
-}
-
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     refuse("cannot write to standard output");
   }
 }
 
+ExitStatus run(const Arguments& arguments) {
+  const Machine machine = sim::machine_for(arguments.request);
+  const sim::Model model = sim::load_model(arguments.request, machine);
+  Progress progress;
+  const auto [result, report] = sim::run_and_report(model, machine, progress.following(arguments.request));
+  progress.clear();
+  print(arguments.json ? sim::to_text(report) : sim::format_summary(report));
+  for (const std::string& mismatch : result.mismatches)
+    fmt::print(stderr, "hexlane: mismatch: {}\n", mismatch);
+  return result.mismatches.empty() ? kSuccess : kFailure;
+}
+
 ExitStatus compile(const Arguments& arguments) {
   FileClaims::output("-o", arguments.out);
-  const sim::Model model = sim::load_model(arguments.model, machine_of(arguments));
-  if (arguments.model.iterations > 1 && !model.graph)
+  const sim::Model model = sim::load_model(arguments.request, sim::machine_for(arguments.request));
+  if (arguments.request.iterations > 1 && !model.graph)
     refuse("{}: a program is already compiled, so --iterations applies only to running it", model.name);
   for (const std::string& assumption : model.program().assumptions)
     fmt::print(stderr, "hexlane: {}\n", assumption);
@@ -56,15 +54,16 @@ ExitStatus compile(const Arguments& arguments) {
 
 ExitStatus assemble(const Arguments& arguments) {
   FileClaims::output("-o", arguments.out);
-  const std::string& path = arguments.model.model;
-  return save(hexlane::assemble(read_text_file(path), path, machine_of(arguments)), arguments.out);
+  const std::string& path = arguments.request.model;
+  return save(hexlane::assemble(read_text_file(path), path, sim::machine_for(arguments.request)),
+              arguments.out);
 }
 
 ExitStatus disassemble(const Arguments& arguments) {
   FileClaims::output("-o", arguments.out);
-  const Bytes file = read_file(arguments.model.model);
+  const Bytes file = read_file(arguments.request.model);
   const std::string text =
-      hexlane::disassemble(at_place(arguments.model.model, [&] { return parse_program(file); }));
+      hexlane::disassemble(at_place(arguments.request.model, [&] { return parse_program(file); }));
   if (arguments.out.empty()) {
     print(text);
   } else {
@@ -74,21 +73,23 @@ ExitStatus disassemble(const Arguments& arguments) {
 }
 
 ExitStatus inspect(const Arguments& arguments) {
-  const Machine machine = machine_of(arguments);
+  const Machine machine = sim::machine_for(arguments.request);
   if (arguments.stage.empty()) {
     print(std::visit([](const auto& source) { return sim::describe(source); },
-                     sim::read_model(arguments.model, machine)));
+                     sim::read_model(arguments.request, machine)));
     return kSuccess;
   }
-  const sim::Model model = sim::load_model(arguments.model, machine);
+  const sim::Model model = sim::load_model(arguments.request, machine);
   if (arguments.stage == "program") {
     print(hexlane::disassemble(model.program()));
   } else if (!model.graph) {
     refuse("{}: it is already a program, so it has no {} stage", model.name, arguments.stage);
   } else if (arguments.stage == "graph") {
     print(graph::to_text(*model.graph));
+  } else if (arguments.stage == "schedule") {
+    print(model.compilation.schedule_text);
   } else {
-    print(arguments.stage == "lowered" ? model.compilation.lowered_text : model.compilation.schedule_text);
+    print(graph_after(*model.graph, machine, sim::compile_options(arguments.request), arguments.stage));
   }
   return kSuccess;
 }
@@ -100,8 +101,8 @@ ExitStatus compare(const Arguments& arguments) {
 }
 
 ExitStatus configs(const Arguments& arguments) {
-  if (!arguments.list_presets) {
-    const Machine machine = machine_of(arguments);
+  if (arguments.request.config || !arguments.request.overrides.empty()) {
+    const Machine machine = sim::machine_for(arguments.request);
     print(arguments.json ? sim::to_text(sim::machine_json(machine)) : to_yaml(machine));
     return kSuccess;
   }

@@ -9,17 +9,15 @@ namespace hexlane::cli {
 ExitStatus rtl_export(const Arguments& arguments) {
   if (arguments.out.empty()) refuse("--out needs the name of a folder");
   claim_export_files(arguments.out);
-  const Machine machine = machine_of(arguments);
-  const sim::Model model = sim::load_model(arguments.model, machine);
+  const Machine machine = sim::machine_for(arguments.request);
+  const sim::Model model = sim::load_model(arguments.request, machine);
   const auto block =
-      static_cast<RtlBlock>(std::ranges::find(kRtlBlockNames, arguments.rtl_blocks) - kRtlBlockNames.begin());
+      static_cast<RtlBlock>(std::ranges::find(kRtlBlockNames, arguments.block) - kRtlBlockNames.begin());
   Recorder recorder(model.program(), machine, block, arguments.instance);
-  Progress progress(model.program());
-  sim::RunOptions options = arguments.run;
-  options.follow(arguments.model);
-  options.simulation.observers = {&recorder};
-  options.simulation.progress = [&](Cycle cycle, int layer) { progress.update(cycle, layer); };
-  const sim::RunResult result = sim::run(model, machine, options);
+  Progress progress;
+  sim::Request request = progress.following(arguments.request);
+  request.simulation.observers = {&recorder};
+  const sim::RunResult result = sim::run(model, machine, request);
   progress.clear();
 
   const Recording& recording = recorder.recording();

@@ -7,9 +7,8 @@
 #include <optional>
 #include <utility>
 
-#include "hw/statistics.h"
-#include "isa/program/program.h"
 #include "isa/support/text.h"
+#include "sim/run/request.h"
 #include "sim/sweep/sweep.h"
 
 namespace hexlane::cli {
@@ -50,17 +49,20 @@ class StatusLine {
 
 class Progress : public StatusLine {
  public:
-  explicit Progress(const Program& program) : program_(program) {}
-
-  void update(Cycle cycle, int layer) {
-    if (!on_terminal() || !is_due()) return;
-    const std::string where =
-        layer == kNoLayer ? "" : fmt::format(", layer {} of {}", layer + 1, program_.layers.size());
-    show(fmt::format("simulating: cycle {}{}", with_commas(cycle), where));
+  // The request, with its progress shown here. What it says takes the line's place.
+  sim::Request following(sim::Request request) {
+    request.say = [this, say = request.say](const std::string& lines) {
+      clear();
+      say(lines);
+    };
+    request.progress = [this](Cycle cycle, int layer, const Program& program) {
+      if (!on_terminal() || !is_due()) return;
+      const std::string where =
+          layer == kNoLayer ? "" : fmt::format(", layer {} of {}", layer + 1, program.layers.size());
+      show(fmt::format("simulating: cycle {}{}", with_commas(cycle), where));
+    };
+    return request;
   }
-
- private:
-  const Program& program_;
 };
 
 class SweepProgressLine : public StatusLine {

@@ -12,24 +12,24 @@ namespace {
 
 // A file by its absolute path, so that a replay works from any folder.
 std::vector<std::string> machine_arguments(const Arguments& arguments) {
-  const bool is_preset = std::ranges::count(presets(), arguments.config, &Preset::name) > 0;
-  std::vector<std::string> words{
-      "--config", is_preset ? arguments.config : std::filesystem::absolute(arguments.config).string()};
-  for (const std::string& setting : arguments.overrides) words.insert(words.end(), {"--set", setting});
+  const std::string config = arguments.request.config.value_or("base");
+  const bool is_preset = std::ranges::count(presets(), config, &Preset::name) > 0;
+  std::vector<std::string> words{"--config", is_preset ? config : std::filesystem::absolute(config).string()};
+  for (const std::string& setting : arguments.request.overrides)
+    words.insert(words.end(), {"--set", setting});
   return words;
 }
 
-stress::Options stress_options(Arguments arguments) {
+stress::Options stress_options(const Arguments& arguments) {
   const Arguments::Stress& asked = arguments.stress;
   if (asked.folder.empty()) refuse("--out needs the name of a folder");
   const bool is_random = asked.back_pressure == "random";
   const std::optional<double> chance = is_random ? 0 : parse_real(asked.back_pressure);
   if (!chance) refuse("--back-pressure must be a number or 'random', not '{}'", asked.back_pressure);
-  arguments.run.simulation.rtl.back_pressure = *chance;
-  arguments.rtl_blocks = asked.blocks.empty() ? "all" : join(asked.blocks, ",");
-  if (arguments.rtl_blocks.empty()) refuse("--block names no block");
-  stress::Options options{.rtl = rtl_options(arguments),
-                          .seed = arguments.model.seed,
+  sim::Request request = arguments.request;
+  request.back_pressure = *chance;
+  stress::Options options{.rtl = chosen_blocks(arguments, request),
+                          .seed = request.seed,
                           .programs = asked.programs,
                           .varies_back_pressure = is_random,
                           .model_only = asked.model_only,
@@ -45,7 +45,7 @@ stress::Options stress_options(Arguments arguments) {
 }  // namespace
 
 ExitStatus rtl_stress(const Arguments& arguments) {
-  const Machine machine = load_machine(arguments.config, arguments.overrides);
+  const Machine machine = sim::machine_for(arguments.request);
   stress::Options options = stress_options(arguments);
   // The cursor stays at the start of the line, for whatever is printed next to replace it.
   if (isatty(STDERR_FILENO) != 0)

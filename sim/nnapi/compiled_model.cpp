@@ -79,7 +79,7 @@ void CompiledModel::prepare() {
 }
 
 std::shared_ptr<const sim::Model> CompiledModel::for_inputs(const std::vector<Operand>& inputs,
-                                                            const sim::GivenInputs& values) {
+                                                            sim::Request request) {
   std::vector<std::optional<Shape>> shapes(inputs.size());
   std::ranges::transform(inputs, shapes.begin(), [](const Operand& input) {
     return input.is_omitted ? std::nullopt : std::optional(input.shape);
@@ -90,12 +90,12 @@ std::shared_ptr<const sim::Model> CompiledModel::for_inputs(const std::vector<Op
   for (size_t at = 0; at < inputs.size(); ++at) model.operands[model.inputs[at]] = inputs[at];
   const bool has_floats = std::ranges::count(model.operands, kTensorFloat32, &Operand::code) > 0;
   const bool follows_values = has_floats && source_->allows_halves;  // They decide what is widened.
-  sim::ModelOptions options{.model = "NNAPI model"};
-  if (follows_values) options.inputs = values;
-  if (has_floats && !source_->allows_halves) options.precision.precision = Precision::kFp32;
+  request.model = "NNAPI model";
+  if (!follows_values) request.inputs.clear();
+  if (has_floats && !source_->allows_halves) request.precision = Precision::kFp32;
   const Settings& settings = source_->settings;
   auto program = std::make_shared<const sim::Model>(
-      sim::compile_graph(translate(model, settings.packages).imported, options, settings.machine));
+      sim::compile_graph(translate(model, settings.packages).imported, request, settings.machine));
   if (follows_values) return program;
   if (programs_.size() == kMostProgramsKept) programs_.clear();
   return programs_[shapes] = std::move(program);

@@ -2,8 +2,8 @@
 
 #include "isa/support/host.h"
 #include "isa/support/text.h"
+#include "sim/built_in/version.h"
 #include "sim/nnapi/handles.h"
-#include "sim/version.h"
 
 namespace hexlane::nnapi {
 namespace {

@@ -6,8 +6,8 @@
 #include <mutex>
 
 #include "compiler_bridge/import/nnapi/model.h"
-#include "sim/model.h"
 #include "sim/nnapi/boundary.h"
+#include "sim/run/run.h"
 
 // What the handles stand for. They share their state, so an application may free them in any order.
 namespace hexlane::nnapi {
@@ -38,8 +38,7 @@ class CompiledModel {
   const Operand& operand(bool is_input, uint32_t index) const;
 
   void prepare();  // Refuses a model that cannot run.
-  std::shared_ptr<const sim::Model> for_inputs(const std::vector<Operand>& inputs,
-                                               const sim::GivenInputs& values = {});
+  std::shared_ptr<const sim::Model> for_inputs(const std::vector<Operand>& inputs, sim::Request request = {});
 
  private:
   std::shared_ptr<const ModelState> source_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "sim/nnapi/handles.h"
-#include "sim/reported_run.h"
+#include "sim/run/run.h"
 
 namespace hexlane::nnapi {
 namespace {
@@ -20,7 +20,7 @@ std::vector<Binding> all_set(const std::vector<std::optional<Binding>>& bindings
 }
 
 // Adds the contents to `given`, and gives the operand in the shape that they have.
-Operand take_input(const Binding& binding, sim::GivenInputs& given) {
+Operand take_input(const Binding& binding, sim::Request& given) {
   Operand operand = binding.operand;
   if (operand.is_omitted) return operand;
   std::span<const uint8_t> bytes = binding.buffer;
@@ -30,8 +30,8 @@ Operand take_input(const Binding& binding, sim::GivenInputs& given) {
     operand.shape = merged_shape(operand.shape, binding.memory->tensor.shape);
     bytes = *contents;
   }
-  const std::string label = fmt::format("input {}", given.arguments.size());
-  given.arguments.push_back(label);
+  const std::string label = fmt::format("input {}", given.inputs.size());
+  given.inputs.push_back(label);
   given.arrays[label] = std::make_shared<sim::NpyArray>(
       sim::NpyArray{info(operand.type).name[0], byte_size(operand.type), operand.shape,
                     Bytes(bytes.begin(), bytes.begin() + operand.bytes())});
@@ -57,14 +57,14 @@ std::string next_folder(const std::string& out) {
 }
 
 void simulate_once(ExecutionState& execution, uint64_t timeout_ns) {
-  sim::RunOptions options;
+  sim::Request request;
   std::vector<Operand> inputs;
   for (const Binding& binding : all_set(execution.inputs, "input"))
-    inputs.push_back(take_input(binding, options.inputs));
-  const std::shared_ptr<const sim::Model> model = execution.compiled->for_inputs(inputs, options.inputs);
+    inputs.push_back(take_input(binding, request));
+  const std::shared_ptr<const sim::Model> model = execution.compiled->for_inputs(inputs, request);
   const Settings& settings = execution.compiled->source().settings;
-  const sim::RunResult result =
-      sim::run_and_report(*model, settings.machine, options, {next_folder(settings.out)}).result;
+  request.out = next_folder(settings.out);
+  const sim::RunResult result = sim::run_and_report(*model, settings.machine, request).result;
   execution.hardware_ns =
       static_cast<double>(result.simulation.statistics.cycles) * 1000 / settings.machine.clock_mhz;
   execution.driver_ns = execution.hardware_ns + settings.machine.launch_us * 1000;

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "isa/support/text.h"
-#include "sim/embedded.h"
+#include "sim/built_in/embedded.h"
 
 namespace hexlane::sim {
 namespace {

@@ -2,7 +2,7 @@
 #include "hw/platform/layout.h"
 #include "isa/program/program_file.h"
 #include "isa/support/error.h"
-#include "sim/model.h"
+#include "sim/run/run.h"
 
 namespace hexlane::platform {
 namespace {

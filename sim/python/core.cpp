@@ -14,9 +14,9 @@
 #include "isa/support/file_claims.h"
 #include "isa/support/files.h"
 #include "isa/support/interruption.h"
-#include "sim/reported_run.h"
+#include "sim/built_in/version.h"
+#include "sim/run/run.h"
 #include "sim/sweep/sweep.h"
-#include "sim/version.h"
 
 namespace hexlane::python {
 namespace {
@@ -44,58 +44,43 @@ auto without_the_gil(Work work) {
   return work();
 }
 
-sim::ModelOptions model_in(const Json& request, const std::optional<nb::bytes>& contents,
-                           const Arrays& arrays) {
-  sim::ModelOptions options = sim::model_options_from(request);
-  sim::claim_named_inputs(options.inputs.arguments);
+sim::Request request_in(const std::string& text, const std::optional<nb::bytes>& contents,
+                        const Arrays& arrays) {
+  sim::Request request = sim::read_request(Json::parse(text));
+  sim::claim_files(request);
   if (contents)
-    options.contents = std::make_shared<const Bytes>(view(*contents).begin(), view(*contents).end());
+    request.contents = std::make_shared<const Bytes>(view(*contents).begin(), view(*contents).end());
   for (const auto& array : arrays) {
-    options.inputs.arrays[array.first] = std::make_shared<sim::NpyArray>(
+    request.arrays[array.first] = std::make_shared<sim::NpyArray>(
         at_place(array.first, [&] { return sim::parse_npy(view(array.second)); }));
   }
-  return options;
-}
-
-Machine machine_in(const Json& request, const sim::ModelOptions& model) {
-  const auto config =
-      request.contains("config") ? std::optional(request["config"].get<std::string>()) : std::nullopt;
-  return sim::machine_for(model, config, request.at("overrides"));
+  return request;
 }
 
 // Every key of the machine, as KEY=VALUE.
 std::vector<std::string> settings(const std::string& text) {
-  return sim::settings_of(machine_in(Json::parse(text), {}));
+  return sim::settings_of(sim::machine_for(sim::read_request(Json::parse(text))));
 }
 
 // Why each node that cannot run cannot.
 std::string problems(const std::string& text, const std::optional<nb::bytes>& contents,
                      const Arrays& arrays) {
-  const Json request = Json::parse(text);
-  const sim::ModelOptions options = model_in(request, contents, arrays);
+  const sim::Request request = request_in(text, contents, arrays);
   const sim::Source source =
-      without_the_gil([&] { return sim::read_model(options, machine_in(request, options)); });
+      without_the_gil([&] { return sim::read_model(request, sim::machine_for(request)); });
   return sim::to_line(std::get<ImportedGraph>(source).problems);
 }
 
 std::pair<std::string, std::vector<nb::bytes>> run(const std::string& text,
                                                    const std::optional<nb::bytes>& contents,
                                                    const Arrays& arrays) {
-  const Json request = Json::parse(text);
   const FileClaims claims;
-  const sim::Destinations to{.folder = request.value("out", ""), .trace = request.value("trace", "")};
-  to.claim();
-  const sim::ModelOptions model_options = model_in(request, contents, arrays);
-  sim::RunOptions options{.check = request.at("check"),
-                          .simulation = {.values = !request.at("timing_only"),
-                                         .strict = request.at("strict"),
-                                         .max_cycles = request.value("max_cycles", kNever)}};
-  options.follow(model_options);
+  const sim::Request request = request_in(text, contents, arrays);
   std::vector<std::string> files;
   const Json report = without_the_gil([&] {
-    const Machine machine = machine_in(request, model_options);
-    const sim::Model model = sim::load_model(model_options, machine);
-    sim::ReportedRun done = sim::run_and_report(model, machine, options, to);
+    const Machine machine = sim::machine_for(request);
+    const sim::Model model = sim::load_model(request, machine);
+    sim::ReportedRun done = sim::run_and_report(model, machine, request);
     const auto regions = model.program().regions_of(DramRegion::Kind::kOutput);
     for (const Bytes& values : done.result.simulation.outputs)
       files.push_back(sim::format_npy(regions[files.size()]->type, regions[files.size()]->shape, values));
@@ -110,11 +95,10 @@ std::pair<std::string, std::vector<nb::bytes>> run(const std::string& text,
 std::tuple<nb::bytes, std::string, std::vector<nb::bytes>> compile(const std::string& text,
                                                                    const std::optional<nb::bytes>& contents,
                                                                    const Arrays& arrays) {
-  const Json request = Json::parse(text);
   const FileClaims claims;
-  const sim::ModelOptions options = model_in(request, contents, arrays);
+  const sim::Request request = request_in(text, contents, arrays);
   const sim::Model model =
-      without_the_gil([&] { return sim::load_model(options, machine_in(request, options)); });
+      without_the_gil([&] { return sim::load_model(request, sim::machine_for(request)); });
   std::vector<nb::bytes> sources;
   std::ranges::transform(claims.inputs(), std::back_inserter(sources), to_python);
   return {to_python(as_text(serialise_program(model.program()))), sim::to_line(model.program().assumptions),

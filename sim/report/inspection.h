@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sim/model.h"
+#include "compiler_bridge/import/import.h"
 
 namespace hexlane::sim {
 

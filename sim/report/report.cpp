@@ -239,8 +239,7 @@ std::vector<std::string> output_files(const Program& program) {
   return files;
 }
 
-Json make_report(const Model& model, const Machine& machine, const RunResult& result) {
-  const Program& program = model.program();
+Json make_report(const Program& program, const Machine& machine, const RunResult& result) {
   const Statistics& statistics = result.simulation.statistics;
   const DramTraffic& dram = statistics.totals.dram;
   int64_t macs = 0;
@@ -255,7 +254,7 @@ Json make_report(const Model& model, const Machine& machine, const RunResult& re
   const Floors floors = floors_of(program, statistics, machine);
   Json report{{"schema", kReportSchema},
               {"version", version()},
-              {"model", model.name},
+              {"model", result.model},
               {"config_name", machine.name},
               {"config", config_json(machine)},
               {"mode", result.strict ? "strict" : "fast"},
@@ -304,7 +303,7 @@ Json make_report(const Model& model, const Machine& machine, const RunResult& re
                        {"nodes_compared", check->nodes_compared},
                        {"elements_compared", check->elements_compared}};
   }
-  report["host"] = {{"compile_seconds", model.compile_seconds},
+  report["host"] = {{"compile_seconds", result.compile_seconds},
                     {"simulate_seconds", result.simulate_seconds}};
   return report;
 }

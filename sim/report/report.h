@@ -1,15 +1,15 @@
 #pragma once
 
+#include "sim/built_in/version.h"
 #include "sim/report/json.h"
-#include "sim/run.h"
-#include "sim/version.h"
+#include "sim/report/run_result.h"
 
 namespace hexlane::sim {
 
 inline constexpr int kReportSchema = 1;
 
 // report.json; docs/report.md defines every key. The other views are all made from it.
-Json make_report(const Model& model, const Machine& machine, const RunResult& result);
+Json make_report(const Program& program, const Machine& machine, const RunResult& result);
 
 // The file of each output tensor, within --out.
 std::vector<std::string> output_files(const Program& program);

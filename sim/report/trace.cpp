@@ -5,9 +5,9 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "sim/built_in/version.h"
 #include "sim/report/json.h"
 #include "sim/report/wording.h"
-#include "sim/version.h"
 
 namespace hexlane::sim {
 namespace {

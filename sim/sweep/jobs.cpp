@@ -5,9 +5,9 @@
 #include "isa/support/digest.h"
 #include "isa/support/error.h"
 #include "isa/support/files.h"
-#include "sim/model.h"
+#include "sim/built_in/version.h"
+#include "sim/run/run.h"
 #include "sim/sweep/own_compiler.h"
-#include "sim/version.h"
 
 namespace hexlane::sim {
 namespace {
@@ -15,19 +15,18 @@ namespace {
 // Only the importer knows of weights beside a graph, or of files that assembly includes, so it is watched.
 std::vector<std::string> files_read_by(const SweepFile& sweep, const SweptModel& model) {
   if (model.options.contains("command")) return files_in_command(model.options["command"], sweep.folder);
-  ModelOptions options = model_options_from(model.options);
-  if (std::ranges::count(model.files, options.model) == 0) return {};
-  options.model = sweep.folder / options.model;
-  if (options.weights) options.weights = sweep.folder / *options.weights;
-  for (std::string& input : options.inputs.arguments) input.insert(input.find('=') + 1, sweep.folder / "");
-  for (std::string& package : options.op_packages) package = sweep.folder / package;
+  if (std::ranges::count(model.files, model.options.value("model", "")) == 0) return {};
+  Json options = model.options;
+  for_each_input_file(options, [&](std::string& path) { path = sweep.folder / path; });
+  Request request = read_request(options);
+  request.model = sweep.folder / request.model;
   const Machine machine = load_machine(sweep.config_path(sweep.fixed.at("config")));
   const FileLog log;
   try {
-    if (options.op_packages.empty()) {
-      read_model(options, machine);
+    if (request.op_packages.empty()) {
+      read_model(request, machine);
     } else {
-      load_model(options, machine);  // A kernel's includes are read when it is assembled.
+      load_model(request, machine);  // A kernel's includes are read when it is assembled.
     }
   } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): each point reports it.
   }
@@ -47,7 +46,11 @@ ModelContents::ModelContents(const SweepFile& sweep, const SweptModel& model) : 
   Json options = model.options;
   if (std::ranges::count(model.files, options.value("model", "")) > 0)
     options["model"] = Path(options.value("model", "")).extension();  // It helps to tell the format.
-  options.erase("weights");
+  // A file counts by its contents, which come below in this same order, and by its extension.
+  for_each_input_file(options, [&](std::string& path) {
+    path = fmt::format("{}{}", std::ranges::find(model.files, path) - model.files.begin(),
+                       Path(path).extension().string());
+  });
   std::vector<std::string> parts{std::string(source_digest()), to_line(options)};
   std::vector<std::string> paths = model.files;
   std::ranges::move(files_read_by(sweep, model), std::back_inserter(paths));

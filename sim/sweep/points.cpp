@@ -8,8 +8,8 @@
 #include "isa/support/interruption.h"
 #include "isa/support/random.h"
 #include "isa/support/text.h"
-#include "sim/model_options.h"
 #include "sim/report/energy.h"
+#include "sim/run/request.h"
 
 namespace hexlane::sim {
 namespace {

@@ -2,12 +2,12 @@
 
 #include "isa/support/error.h"
 #include "isa/support/file_claims.h"
+#include "sim/built_in/version.h"
 #include "sim/pages/pages.h"
 #include "sim/sweep/jobs.h"
 #include "sim/sweep/result_cache.h"
 #include "sim/sweep/tables.h"
 #include "sim/sweep/workers.h"
-#include "sim/version.h"
 
 namespace hexlane::sim {
 namespace {

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler_bridge/optimisations.h"
 #include "compiler_bridge/workloads/builtin.h"
 #include "isa/support/error.h"
 #include "isa/support/text.h"
 #include "isa/support/yaml_field.h"
-#include "sim/model_options.h"
+#include "sim/run/run.h"
 #include "sim/sweep/own_compiler.h"
 
 namespace hexlane::sim {
@@ -76,36 +75,43 @@ class SweepReader {
     }
   }
 
-  void read_option(SweptModel& model, const YamlField& field) const {
-    const std::string& key = field.name();
-    if (key == "name") model.name = field.text();
-    if (key == "weight") model.weight = positive(field);
-    if (key == "weights") model.options[key] = add_file(model, field);
-    if (key == "precision" || key == "layer" || key == "signature") model.options[key] = field.text();
-    if (key == "without") model.options[key] = field.texts();
-    if (key == "op_packages") {
-      for (const YamlField& package : field.elements())
-        model.options[key].push_back(add_file(model, package));
-    }
-    if (key == "seed") model.options[key] = field.integer(0, INT64_MAX);
-    if (key == "iterations" || key == "weight_block") model.options[key] = field.integer(1, 1'000'000'000);
-    if (key != "shapes" && key != "inputs") return;
-    for (const YamlField& tensor : field.members()) {
-      model.options[key].push_back(fmt::format(
-          "{}={}", tensor.name(), key == "inputs" ? add_file(model, tensor) : join(tensor.texts(), "x")));
+  Json value_of(const Option& option, const YamlField& field, SweptModel& model) const {
+    Json list = Json::array();
+    switch (option.kind) {
+      case kind::kFlag: {
+        bool flag = false;
+        if (!YAML::convert<bool>::decode(YAML::Node(field.text()), flag)) field.reject("needs true or false");
+        return flag;
+      }
+      case kind::kCount: return field.integer(1, INT64_MAX);
+      case kind::kSeed: return field.integer(0, INT64_MAX);
+      case kind::kNumber: return field.real();
+      case kind::kFile: return add_file(model, field);
+      case kind::kFiles:
+        for (const YamlField& file : field.elements()) list.push_back(add_file(model, file));
+        return list;
+      case kind::kTensors:
+      case kind::kShapes:
+        for (const YamlField& tensor : field.members()) {
+          list.push_back(fmt::format(
+              "{}={}", tensor.name(),
+              option.kind == kind::kTensors ? add_file(model, tensor) : join(tensor.texts(), "x")));
+        }
+        return list;
+      default: return option.is_repeatable() ? Json(field.texts()) : Json(field.text());
     }
   }
 
   void add_model(const YamlField& entry) {
     SweptModel model;
     if (entry.is_map()) {
-      std::vector<std::string> keys{"name",       "weight",       "weights",  "shapes", "inputs",
-                                    "precision",  "weight_block", "seed",     "layer",  "without",
-                                    "iterations", "op_packages",  "signature"};
+      std::vector<std::string> keys{"name", "weight", "model"};
+      for (const Option& option : run_options()) {
+        if (option.has(Option::kInSweeps)) keys.emplace_back(option.name);
+      }
       const bool has_command = entry.find("command").has_value();
       if (has_command && entry.find("model"))
         entry.reject("takes 'model' or 'command' in an entry, not both");
-      keys.emplace_back("model");
       if (has_command) keys.insert(keys.end(), {"command", "output", "files"});
       entry.allow_only(keys);
       if (has_command) {
@@ -113,8 +119,13 @@ class SweepReader {
       } else {
         set_source(model, entry["model"]);
       }
-      for (const YamlField& field : entry.members()) read_option(model, field);
-      at_place(entry.place(), [&] { Optimisations::without(model_options_from(model.options).without); });
+      if (const auto name = entry.find("name")) model.name = name->text();
+      if (const auto weight = entry.find("weight")) model.weight = positive(*weight);
+      for (const Option& option : run_options()) {
+        if (const auto field = entry.find(option.name))
+          model.options[std::string(option.name)] = value_of(option, *field, model);
+      }
+      at_place(entry.place(), [&] { compile_options(read_request(model.options)); });
     } else {
       set_source(model, entry);
     }

@@ -20,7 +20,7 @@ using SweepAxis = std::vector<Choices>;
 struct SweptModel {
   std::string name;
   double weight = 1;
-  Json options;  // For model_options_from, and `command` and `output` for a user's compiler.
+  Json options;                    // For read_request, and `command` and `output` for a user's compiler.
   std::vector<std::string> files;  // Those that the entry names. Like all its paths, from the sweep's folder.
 };
 

@@ -14,11 +14,11 @@
 
 #include "isa/support/error.h"
 #include "isa/support/files.h"
-#include "sim/reported_run.h"
+#include "sim/built_in/version.h"
+#include "sim/run/run.h"
 #include "sim/sweep/metrics.h"
 #include "sim/sweep/own_compiler.h"
 #include "sim/sweep/sweep.h"
-#include "sim/version.h"
 
 namespace hexlane::sim {
 namespace {
@@ -56,10 +56,9 @@ Json compute_point(Json job, const Path& scratch) {
     std::filesystem::current_path(job["folder"].get<std::string>());
     const Machine machine = load_machine("base", job["machine"]);
     if (job["options"].contains("command")) run_own_compiler(job["options"], machine, scratch);
-    const ModelOptions model = model_options_from(job["options"]);
-    RunOptions options{.simulation = {.values = false}};
-    options.follow(model);
-    return {{"metrics", metrics_of(run_and_report(load_model(model, machine), machine, options).report)}};
+    Request request = read_request(job["options"]);
+    request.timing_only = true;
+    return {{"metrics", metrics_of(run_and_report(load_model(request, machine), machine, request).report)}};
   } catch (const Fault& error) {
     return failure(fmt::format("fault: {}", error.what()), scratch);
   } catch (const std::bad_alloc&) {

@@ -14,7 +14,7 @@
 #include "isa/support/error.h"
 #include "isa/support/host.h"
 #include "isa/support/interruption.h"
-#include "sim/embedded.h"
+#include "sim/built_in/embedded.h"
 
 namespace hexlane::sim {
 namespace {

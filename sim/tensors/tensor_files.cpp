@@ -145,9 +145,9 @@ std::map<size_t, std::string> match_files(const std::vector<const DramRegion*>& 
   return files;
 }
 
-Bytes read_tensor(const DramRegion& tensor, const std::string& path, const GivenInputs& given) {
-  const auto array = given.arrays.find(path);
-  const bool is_file = array == given.arrays.end();
+Bytes read_tensor(const DramRegion& tensor, const std::string& path, const GivenArrays& arrays) {
+  const auto array = arrays.find(path);
+  const bool is_file = array == arrays.end();
   Bytes file = is_file ? read_file(path) : Bytes();
   return at_place(path, [&] {
     Bytes stored =
@@ -179,13 +179,14 @@ Bytes random_tensor(const DramRegion& tensor, uint64_t seed) {
   return bytes;
 }
 
-GatheredInputs gather_inputs(const std::vector<const DramRegion*>& tensors, const GivenInputs& given,
+GatheredInputs gather_inputs(const std::vector<const DramRegion*>& tensors,
+                             const std::vector<std::string>& arguments, const GivenArrays& arrays,
                              uint64_t seed, bool seeds_the_rest) {
-  const auto files = match_files(tensors, given.arguments, "--input");
+  const auto files = match_files(tensors, arguments, "--input");
   GatheredInputs inputs;
   for (size_t index = 0; index < tensors.size(); ++index) {
     if (files.contains(index)) {
-      inputs.contents.push_back(read_tensor(*tensors[index], files.at(index), given));
+      inputs.contents.push_back(read_tensor(*tensors[index], files.at(index), arrays));
     } else if (seeds_the_rest && !tensors[index]->only_value.empty()) {
       inputs.contents.push_back(tensors[index]->only_value);
     } else if (seeds_the_rest) {

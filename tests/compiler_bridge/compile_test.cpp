@@ -3,7 +3,7 @@
 #include "compiler_bridge/passes/passes.h"
 #include "compiler_bridge/workloads/builtin.h"
 #include "isa/semantics/matrix_registers.h"
-#include "sim/run.h"
+#include "sim/run/run.h"
 #include "tests/support/test_support.h"
 
 namespace hexlane::test {

@@ -2,7 +2,7 @@
 
 #include "compiler_bridge/compose/graph_builder.h"
 #include "compiler_bridge/passes/passes.h"
-#include "sim/run.h"
+#include "sim/run/run.h"
 #include "tests/support/test_support.h"
 
 namespace hexlane::test {

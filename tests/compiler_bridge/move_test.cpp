@@ -1,7 +1,7 @@
 #include <numeric>
 
 #include "compiler_bridge/compose/graph_builder.h"
-#include "sim/run.h"
+#include "sim/run/run.h"
 #include "tests/support/random_runs.h"
 #include "tests/support/test_support.h"
 

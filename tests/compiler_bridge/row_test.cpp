@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "compiler_bridge/compose/graph_builder.h"
-#include "sim/run.h"
+#include "sim/run/run.h"
 #include "tests/support/random_runs.h"
 
 namespace hexlane::test {

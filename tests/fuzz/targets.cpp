@@ -10,7 +10,7 @@
 #include "isa/support/error.h"
 #include "isa/support/files.h"
 #include "isa/support/host.h"
-#include "sim/model.h"
+#include "sim/run/run.h"
 
 namespace hexlane {
 namespace {
@@ -27,8 +27,8 @@ const Machine& tiny() {
 
 // A small graph is also compiled, since an importer may let through what only a kernel trips over.
 void read(const std::string& name, Input input) {
-  const sim::ModelOptions options{.model = name,
-                                  .contents = std::make_shared<const Bytes>(input.begin(), input.end())};
+  const sim::Request options{.model = name,
+                             .contents = std::make_shared<const Bytes>(input.begin(), input.end())};
   sim::Source source = sim::read_model(options, tiny());
   auto* imported = std::get_if<ImportedGraph>(&source);
   if (imported == nullptr) return;

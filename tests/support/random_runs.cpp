@@ -2,7 +2,7 @@
 
 #include "isa/program/program_file.h"
 #include "isa/support/text.h"
-#include "sim/run.h"
+#include "sim/run/run.h"
 #include "tests/support/random_graphs.h"
 #include "tests/support/test_support.h"
 

@@ -1,8 +1,10 @@
 """A cycle-approximate simulator of a vector/tensor DSP."""
 
 from ._errors import Error, Fault, InputError, Mismatch
+from ._kinds import Tensors as Inputs
 from ._native.core import version as __version__
-from ._request import Config, Inputs, ModelOptions, Program
+from ._native.options import ModelOptions, RunOptions
+from ._request import Config, Program
 from ._running import Result, compile, run
 from ._sweeping import Sweep, sweep
 
@@ -16,6 +18,7 @@ __all__ = [
     "ModelOptions",
     "Program",
     "Result",
+    "RunOptions",
     "Sweep",
     "__version__",
     "compile",

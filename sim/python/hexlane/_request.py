@@ -3,38 +3,20 @@
 import io
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypedDict
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._errors import InputError
+from ._kinds import FilePath, Flag, Shapes, Tensors
 from ._native import core
-
-FilePath = str | os.PathLike[str]
+from ._native.options import ModelOptions
 
 Config = FilePath | Mapping[str, Any]
 """A preset, a YAML file, or what such a file would hold: {"extends": "v75", "tcm.kib": 2048}."""
-
-Inputs = Mapping[str, ArrayLike | FilePath] | Sequence[ArrayLike | FilePath] | np.ndarray
-"""Arrays or files by name, a list of them in the model's order, or one array."""
-
-
-class ModelOptions(TypedDict, total=False):
-    """Each means what the command line's flag of that name does."""
-
-    precision: Literal["w8a8", "w8a16", "w4a16", "fp16", "fp32"] | None
-    weight_block: int
-    shapes: Mapping[str, Sequence[int]]
-    signature: str | None
-    weights: FilePath | None
-    seed: int
-    iterations: int
-    layer: str
-    without: Sequence[str]
-    op_packages: Sequence[FilePath]
 
 
 @dataclass(frozen=True)
@@ -85,15 +67,15 @@ def machine_request(config: Config | None) -> dict[str, Any]:
     return without_nones({"config": config, "overrides": []})
 
 
-def _input_arguments(inputs: Inputs | None) -> tuple[list[str], list[tuple[str, bytes]]]:
+def _tensor_arguments(option: str, tensors: Tensors) -> tuple[list[str], list[tuple[str, bytes]]]:
     """As for --input, and the arrays that stand in for files there."""
-    given: list[tuple[str, str, ArrayLike | FilePath]] = []
-    if isinstance(inputs, Mapping):
-        given = [(f"{name}=", f"inputs[{name!r}]", value) for name, value in inputs.items()]
-    elif isinstance(inputs, list | tuple):
-        given = [("", f"inputs[{index}]", value) for index, value in enumerate(inputs)]
-    elif inputs is not None:
-        given = [("", "inputs", inputs)]  # type: ignore[list-item]
+    given: list[tuple[str, str, ArrayLike | FilePath]]
+    if isinstance(tensors, Mapping):
+        given = [(f"{name}=", f"{option}[{name!r}]", value) for name, value in tensors.items()]
+    elif isinstance(tensors, list | tuple):
+        given = [("", f"{option}[{index}]", value) for index, value in enumerate(tensors)]
+    else:
+        given = [("", option, tensors)]  # type: ignore[list-item]
     arguments, arrays = [], []
     for name, label, value in given:
         if isinstance(value, str | os.PathLike):
@@ -110,16 +92,21 @@ def _input_arguments(inputs: Inputs | None) -> tuple[list[str], list[tuple[str, 
 
 
 def make_request(
-    model: Model, config: Config | None, inputs: Inputs | None, options: ModelOptions, **others: object
+    model: Model, config: Config | None, options: Mapping[str, object], allowed: type = ModelOptions
 ) -> tuple[str, bytes | None, list[tuple[str, bytes]]]:
-    if unknown := options.keys() - ModelOptions.__annotations__.keys():
+    kinds = {"inputs": Tensors | None, **allowed.__annotations__}
+    if unknown := options.keys() - kinds.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    request = without_nones({**options, **others})
+    request, arrays = without_nones(options), []
+    for name, value in request.items():
+        if kinds[name] == Tensors | None:
+            request[name], given = _tensor_arguments(name, value)
+            arrays += given
+        elif kinds[name] == Shapes | None:
+            request[name] = [f"{tensor}={'x'.join(map(str, shape))}" for tensor, shape in value.items()]
+        elif kinds[name] == Flag | None:
+            request[name] = bool(value)
     request |= machine_request(model.config if config is None and isinstance(model, Program) else config)
-    request["shapes"] = [
-        f"{name}={'x'.join(map(str, shape))}" for name, shape in request.get("shapes", {}).items()
-    ]
-    request["inputs"], arrays = _input_arguments(inputs)
     contents = model.contents if isinstance(model, Program) else model if isinstance(model, bytes) else None
     request["model"] = model if contents is None else "(in memory)"
     return to_json(request), contents, arrays

@@ -5,10 +5,12 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ._errors import InputError, Mismatch
+from ._errors import Mismatch
+from ._kinds import Tensors
 from ._native import core
+from ._native.options import ModelOptions, RunOptions
 from ._outputs import Outputs
-from ._request import Config, FilePath, Inputs, Model, ModelOptions, Program, make_request
+from ._request import Config, Model, Program, make_request
 
 
 @dataclass(frozen=True)
@@ -24,25 +26,10 @@ class Result:
 
 
 def run(
-    model: Model,
-    config: Config | None = None,
-    inputs: Inputs | None = None,
-    *,
-    timing_only: bool = False,
-    check: bool = False,
-    strict: bool = False,
-    max_cycles: int | None = None,
-    out: FilePath | None = None,
-    trace: FilePath | None = None,
-    **options: Unpack[ModelOptions],
+    model: Model, config: Config | None = None, inputs: Tensors | None = None, **options: Unpack[RunOptions]
 ) -> Result:
     """Simulates a model, as `hexlane run` does. An input that is not given is seeded random."""
-    if check and timing_only:
-        raise InputError("check needs the values, which timing_only does not compute")
-    flags = {"timing_only": bool(timing_only), "check": bool(check), "strict": bool(strict)}
-    text, files = core.run(
-        *make_request(model, config, inputs, options, max_cycles=max_cycles, out=out, trace=trace, **flags)
-    )
+    text, files = core.run(*make_request(model, config, {"inputs": inputs, **options}, RunOptions))
     report = json.loads(text)
     if report["mismatches"]:
         raise Mismatch("\n".join(report["mismatches"]))
@@ -50,8 +37,8 @@ def run(
 
 
 def compile(
-    model: Model, config: Config = "base", inputs: Inputs | None = None, **options: Unpack[ModelOptions]
+    model: Model, config: Config = "base", inputs: Tensors | None = None, **options: Unpack[ModelOptions]
 ) -> Program:
     """Lowers a graph to a program, as `hexlane compile` does. The inputs are for calibration."""
-    contents, assumptions, sources = core.compile(*make_request(model, config, inputs, options))
+    contents, assumptions, sources = core.compile(*make_request(model, config, {"inputs": inputs, **options}))
     return Program(contents, config, json.loads(assumptions), sources)

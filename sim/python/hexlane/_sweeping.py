@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ._kinds import FilePath
 from ._native import core
-from ._request import FilePath, to_json, without_nones
+from ._request import to_json, without_nones
 
 PROGRAM = Path(__file__).parent / "bin" / "hexlane"
 

@@ -14,7 +14,8 @@ from torch.fx.passes.operator_support import create_op_support
 
 from .._errors import InputError
 from .._native import core
-from .._request import Config, ModelOptions, machine_request, make_request, to_json
+from .._native.options import ModelOptions
+from .._request import Config, machine_request, make_request, to_json
 from ._lowering import KEPT_WHOLE, Lowering, operator_name
 from ._quantisation import DEQUANTISERS
 
@@ -24,7 +25,7 @@ SPEC_VERSION = 1
 
 def compile_spec(config: Config = "base", **options: Unpack[ModelOptions]) -> list[CompileSpec]:
     """Selects the machine, which the .pte then carries, and any option of `hexlane.compile`."""
-    make_request(b"", config, None, options)
+    make_request(b"", config, options)
     machine = json.loads(to_json(machine_request(config)))
     settings = core.settings(to_json(machine))
     if machine["config"] not in core.presets:  # A file may not be there when the .pte runs.
@@ -39,7 +40,7 @@ def request_for(
     if spec is None or spec.get("version") != SPEC_VERSION:
         raise InputError("the compile specs need one from hexlane.executorch.compile_spec")
     settings = dict(setting.split("=", 1) for setting in spec["overrides"])
-    return make_request(model, {"extends": spec["config"], **settings}, None, spec["options"])
+    return make_request(model, {"extends": spec["config"], **settings}, spec["options"])
 
 
 class HexlaneBackend(BackendDetails):  # type: ignore[misc]

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "sim/run.h"
+#include "sim/run/run.h"
 
 namespace hexlane::sim {
 

@@ -1,4 +1,4 @@
-#include "sim/embedded.h"
+#include "sim/built_in/embedded.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "sim/guard_checks.h"
+#include "sim/run/guard_checks.h"
 
 #include <cmath>
 

@@ -1,13 +1,13 @@
-#include "sim/run.h"
+#include "sim/run/run.h"
 
 #include <cmath>
 
 #include "isa/support/error.h"
 #include "isa/support/text.h"
-#include "sim/debug/output_checks.h"
-#include "sim/float_checks.h"
-#include "sim/guard_checks.h"
-#include "sim/in_parts.h"
+#include "sim/run/float_checks.h"
+#include "sim/run/guard_checks.h"
+#include "sim/run/in_parts.h"
+#include "sim/run/output_checks.h"
 #include "sim/tensors/tensor_files.h"
 
 namespace hexlane::sim {
@@ -21,47 +21,58 @@ bool has_foreign_code(const Model& model) {
   return !model.graph || std::ranges::any_of(model.graph->nodes, is_custom);
 }
 
+SimulationOptions simulation_options(const Model& model, const Request& request) {
+  SimulationOptions settings = request.simulation;
+  settings.values = !request.timing_only;
+  settings.taps = request.check;
+  settings.rtl = rtl_options(request);
+  settings.strict = request.strict || !settings.rtl.blocks.empty();
+  settings.max_cycles =
+      has_foreign_code(model) && request.max_cycles == kNever ? kDefaultCycleLimit : request.max_cycles;
+  if (request.progress)
+    settings.progress = [&](Cycle cycle, int layer) { request.progress(cycle, layer, model.program()); };
+  return settings;
+}
+
 // Tells whether any of them is random.
-bool set_inputs(const Program& program, const RunOptions& options, RunResult& result) {
-  auto [contents, seeded] = gather_inputs(program.regions_of(DramRegion::Kind::kInput), options.inputs,
-                                          options.seed, options.simulation.values);
+bool set_inputs(const Program& program, const Request& request, RunResult& result) {
+  auto [contents, seeded] = gather_inputs(program.regions_of(DramRegion::Kind::kInput), request.inputs,
+                                          request.arrays, request.seed, !request.timing_only);
   result.inputs = std::move(contents);
   constexpr size_t kMostNamed = 4;
   if (seeded.size() > kMostNamed) seeded = {fmt::format("{} and {} others", seeded[0], seeded.size() - 1)};
   if (!seeded.empty()) {
     result.assumptions.push_back(
-        fmt::format("Random values from seed {} stand for input {}.", options.seed, join(seeded, ", ")));
+        fmt::format("Random values from seed {} stand for input {}.", request.seed, join(seeded, ", ")));
   }
   return !seeded.empty();
 }
 
-std::map<size_t, Bytes> read_expected(const Program& program, const RunOptions& options) {
+std::map<size_t, Bytes> read_expected(const Program& program, const Request& request) {
   const auto tensors = program.regions_of(DramRegion::Kind::kOutput);
   std::map<size_t, Bytes> expected;
-  for (const auto& [index, file] : match_files(tensors, options.expected, "--expect"))
-    expected[index] = read_tensor(*tensors[index], file);
+  for (const auto& [index, file] : match_files(tensors, request.expect, "--expect"))
+    expected[index] = read_tensor(*tensors[index], file, request.arrays);
   return expected;
 }
 
 }  // namespace
 
-RunResult run(const Model& model, const Machine& machine, const RunOptions& options) {
-  if (options.check && !model.graph)
+RunResult run(const Model& model, const Machine& machine, const Request& request) {
+  if (request.check && !model.graph)
     refuse("{}: --check needs a graph to compare with; use --expect for a program", model.name);
-  if (std::isnan(options.tolerance) || options.tolerance < 0) refuse("--tolerance must be 0 or more");
+  if (std::isnan(request.tolerance) || request.tolerance < 0) refuse("--tolerance must be 0 or more");
+  if (request.uninitialised && !request.layer.empty()) refuse("--uninitialised excludes --layer");
   const Program& program = model.program();
   at_place(model.name, [&] { check_fits(program, machine); });
-  RunResult result{.assumptions = program.assumptions,
-                   .strict = options.simulation.strict,
-                   .rtl_blocks = options.simulation.rtl.blocks};
-  const bool has_random_inputs = set_inputs(program, options, result);
+  SimulationOptions settings = simulation_options(model, request);
+  RunResult result{model.name, model.compile_seconds, program.assumptions, settings.strict,
+                   settings.rtl.blocks};
+  const bool has_random_inputs = set_inputs(program, request, result);
   GuardChecker guards(program);
-  if (options.simulation.values) guards.check_inputs(result.inputs, options.inputs.arguments);
-  const std::map<size_t, Bytes> expected = read_expected(program, options);
+  if (!request.timing_only) guards.check_inputs(result.inputs, request.inputs);
+  const std::map<size_t, Bytes> expected = read_expected(program, request);
 
-  SimulationOptions settings = options.simulation;
-  settings.taps = options.check;
-  if (has_foreign_code(model) && settings.max_cycles == kNever) settings.max_cycles = kDefaultCycleLimit;
   RangeWatcher watcher(program, result.inputs);
   if (!program.watches.empty() || guards.needs_taps()) {
     settings.sees_taps = [&](int64_t tapped, std::span<const uint8_t> part) {
@@ -70,14 +81,14 @@ RunResult run(const Model& model, const Machine& machine, const RunOptions& opti
     };
   }
   const double start = cpu_seconds();
-  const Launches launches{options.iterations, model.graph.has_value()};
+  const Launches launches{request.iterations, model.graph.has_value()};
   if (launches.count > 1) {
     LaunchResults all = simulate_launches(program, machine, result.inputs, settings, launches);
     result.simulation = std::move(all.last);
     result.iterations = launches.count;
     result.launches_simulated = all.simulated;
     result.first_cycles = all.first_cycles;
-    if (options.check && all.outputs_changed)
+    if (request.check && all.outputs_changed)
       result.mismatches.emplace_back("the outputs of the first launch differ from those of the last");
   } else {
     result.simulation = simulate_in_parts(model, machine, result.inputs, settings);
@@ -85,7 +96,7 @@ RunResult run(const Model& model, const Machine& machine, const RunOptions& opti
   }
   result.simulate_seconds = cpu_seconds() - start;
 
-  if (options.check && model.graph) {
+  if (request.check && model.graph) {
     const std::vector<Bytes> tapped = std::move(result.simulation.tapped);
     const auto& check = result.check.emplace(reference::check(
         *model.graph, {result.inputs, result.simulation.outputs, tapped, model.compilation.tap_meanings}));
@@ -100,9 +111,9 @@ RunResult run(const Model& model, const Machine& machine, const RunOptions& opti
                              result.simulation.outputs,
                              model.compilation.before || model.compilation.after,
                              launches};
-  std::ranges::move(compare_outputs(finished, expected, options.tolerance),
+  std::ranges::move(compare_outputs(finished, expected, request.tolerance),
                     std::back_inserter(result.mismatches));
-  if (options.find_uninitialised)
+  if (request.uninitialised)
     std::ranges::move(find_uninitialised_outputs(finished), std::back_inserter(result.mismatches));
   return result;
 }

@@ -1,15 +1,16 @@
-#include "sim/reported_run.h"
-
 #include <filesystem>
 #include <fstream>
 
 #include "isa/support/error.h"
 #include "isa/support/file_claims.h"
 #include "isa/support/files.h"
+#include "sim/debug/dumper.h"
+#include "sim/debug/instruction_log.h"
 #include "sim/debug/profile.h"
 #include "sim/pages/pages.h"
 #include "sim/report/report.h"
 #include "sim/report/trace.h"
+#include "sim/run/run.h"
 #include "sim/tensors/npy.h"
 
 namespace hexlane::sim {
@@ -44,53 +45,57 @@ void add_results(FileBatch& files, const std::string& folder, const ReportedRun&
 
 }  // namespace
 
-void Destinations::claim() const {
-  FileClaims::outputs("--out", folder, {"report.json", "report.html", "layers.csv", "outputs"});
-  if (!folder.empty()) FileClaims::outputs("--out", folder, earlier_outputs(folder));
-  FileClaims::output("--profile", profile);
-  FileClaims::output("--trace", trace);
-  FileClaims::output("--log", log);
-}
-
-void claim_named_inputs(const std::vector<std::string>& arguments) {
-  for (const std::string& argument : arguments) {
-    FileClaims::input(argument);
-    FileClaims::input(argument.substr(argument.find('=') + 1));
+void claim_files(const Request& request) {
+  // These are read late or, by `compile`, perhaps not at all.
+  for (const auto* arguments : {&request.inputs, &request.expect}) {
+    for (const std::string& argument : *arguments) {
+      FileClaims::input(argument);
+      FileClaims::input(argument.substr(argument.find('=') + 1));
+    }
   }
+  FileClaims::outputs("--out", request.out, {"report.json", "report.html", "layers.csv", "outputs"});
+  if (!request.out.empty()) FileClaims::outputs("--out", request.out, earlier_outputs(request.out));
+  for (const auto& [flag, path] : request.destinations()) FileClaims::output(flag, path);
 }
 
-ReportedRun run_and_report(const Model& model, const Machine& machine, RunOptions options,
-                           const Destinations& to) {
+ReportedRun run_and_report(const Model& model, const Machine& machine, Request request) {
   const Program& program = model.program();
-  if (options.simulation.values) FileClaims::outputs("--out", to.folder, output_files(program));
+  if (!request.timing_only) FileClaims::outputs("--out", request.out, output_files(program));
   Timeline for_page(kPageDetail);
-  Timeline for_trace(trace_detail(program, to.trace_cycles));
-  if (!to.folder.empty()) options.simulation.timelines.push_back(&for_page);
-  if (!to.trace.empty()) options.simulation.timelines.push_back(&for_trace);
-  options.simulation.profile = !to.profile.empty();
+  Timeline for_trace(trace_detail(program, request.trace_cycles));
+  if (!request.out.empty()) request.simulation.timelines.push_back(&for_page);
+  if (!request.trace.empty()) request.simulation.timelines.push_back(&for_trace);
+  request.simulation.profile = !request.profile.empty();
+
+  InstructionLog log(program, request.log_cycles, request.log_layer);
+  Dumper dumper(program, machine, request.dump, request.dump_memory, request.say);
+  if (!request.log.empty()) request.simulation.observers.push_back(&log);
+  if (!request.dump.empty()) request.simulation.observers.push_back(&dumper);
 
   const auto add_history = [&](FileBatch& files, const Statistics* statistics) {
-    if (!to.log.empty()) files.add(to.log, to.log_text());
-    if (to.trace.empty()) return;
-    files.stream(to.trace, [&](const FileBatch::Append& append) {
+    if (!request.log.empty()) files.add(request.log, log.text());
+    if (request.trace.empty()) return;
+    files.stream(request.trace, [&](const FileBatch::Append& append) {
       write_trace(program, machine, for_trace, statistics, append);
     });
   };
   ReportedRun done;
   try {
-    done.result = run(model, machine, options);
+    done.result = run(model, machine, request);
   } catch (const Fault&) {
     FileBatch files;
     add_history(files, nullptr);
     files.commit();
     throw;
   }
-  done.report = make_report(model, machine, done.result);
+  for (const std::string& point : dumper.unreached())
+    request.say(fmt::format("hexlane: --dump {}: no thread got there\n", point));
+  done.report = make_report(program, machine, done.result);
   const Statistics& statistics = done.result.simulation.statistics;
-  FileBatch files(to.folder);
+  FileBatch files(request.out);
   add_history(files, &statistics);
-  if (!to.profile.empty()) files.add(to.profile, format_profile(program, machine, statistics));
-  if (!to.folder.empty()) add_results(files, to.folder, done, program, for_page);
+  if (!request.profile.empty()) files.add(request.profile, format_profile(program, machine, statistics));
+  if (!request.out.empty()) add_results(files, request.out, done, program, for_page);
   files.commit();
   return done;
 }

@@ -1,4 +1,4 @@
-#include "sim/in_parts.h"
+#include "sim/run/in_parts.h"
 
 #include <utility>
 
@@ -13,12 +13,6 @@ void take_taps(const Program& part, SimulationResult& from, SimulationResult& to
 }
 
 }  // namespace
-
-std::shared_ptr<const MemoryState> memory_before(const Model& model, const Machine& machine,
-                                                 const std::vector<Bytes>& inputs) {
-  const std::optional<Program>& before = model.compilation.before;
-  return before ? simulate(*before, machine, inputs, {.keeps_memory = true}).memory : nullptr;
-}
 
 SimulationResult simulate_in_parts(const Model& model, const Machine& machine,
                                    const std::vector<Bytes>& inputs, SimulationOptions options) {

@@ -1,4 +1,4 @@
-#include "sim/launches.h"
+#include "sim/run/launches.h"
 
 #include "isa/support/error.h"
 

@@ -17,6 +17,7 @@
 #include "isa/support/error.h"
 #include "isa/support/files.h"
 #include "isa/support/text.h"
+#include "sim/run/request.h"
 
 namespace hexlane {
 namespace {
@@ -97,6 +98,16 @@ std::string config_keys() {
   return text;
 }
 
+std::string run_options() {
+  std::string text = heading({"Flag", "In Python", "`compile`", "Sweeps", "Meaning"});
+  for (const sim::Option& option : sim::run_options()) {
+    text += row({code(fmt::format("{}{}{}", option.flag, option.form.empty() ? "" : " ", option.form)),
+                 code(option.name), option.is_for_compiling() ? "yes" : "",
+                 option.has(sim::Option::kInSweeps) ? "yes" : "", fmt::format("{}.", option.help)});
+  }
+  return text;
+}
+
 std::string optimisations() {
   std::string text = heading({"Name", "What it does"});
   for (const auto& [name, meaning] : kOptimisations) text += row({code(name), std::string(meaning)});
@@ -137,6 +148,7 @@ void refresh(const std::string& path) {
       {"classes", classes},
       {"matrix registers", matrix_registers},
       {"config keys", config_keys},
+      {"run options", run_options},
       {"optimisations", optimisations},
       {"graph operators", graph_operators},
       {"onnx operators", source_operators<onnx_import::operators>},

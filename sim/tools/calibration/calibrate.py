@@ -12,7 +12,7 @@ from networks import onnx_file
 from publish import Prediction, draw, errors_table, write_fitted, write_tables
 from simulator import Run, Settings, Simulator
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 CACHE = ROOT / "build" / "calibration"
 MEASUREMENTS = (
     Path(os.environ.get("HEXLANE_TEST_DATA", ROOT.parent / "shared")) / "silicon" / "calibration.csv"

@@ -1,4 +1,4 @@
-#include "sim/debug/output_checks.h"
+#include "sim/run/output_checks.h"
 
 #include <cmath>
 

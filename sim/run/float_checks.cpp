@@ -1,4 +1,4 @@
-#include "sim/float_checks.h"
+#include "sim/run/float_checks.h"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "isa/reach.h"
-#include "sim/run.h"
+#include "sim/run/run.h"
 
 namespace hexlane::sim {
 

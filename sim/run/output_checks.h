@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "sim/launches.h"
+#include "sim/run/launches.h"
 
 namespace hexlane::sim {
 

@@ -1,0 +1,85 @@
+#include "sim/run/given_values.h"
+
+#include <algorithm>
+
+#include "compiler_bridge/passes/input_limits.h"
+#include "isa/support/error.h"
+#include "isa/support/text.h"
+#include "sim/tensors/tensor_files.h"
+
+namespace hexlane::sim {
+namespace {
+
+DramRegion as_region(const graph::Tensor& input) {
+  DramRegion region{DramRegion::Kind::kInput, input.name, 0, input.bytes(), input.type, input.shape,
+                    input.format().encoding};
+  region.alias = input.alias;
+  return region;
+}
+
+std::vector<const DramRegion*> pointers_to(const std::vector<DramRegion>& regions) {
+  std::vector<const DramRegion*> pointers(regions.size());
+  std::ranges::transform(regions, pointers.begin(), [](const DramRegion& region) { return &region; });
+  return pointers;
+}
+
+}  // namespace
+
+ImportOptions import_options(const Request& request) {
+  const auto given_input = [&](const std::vector<graph::Tensor>& inputs,
+                               size_t index) -> std::optional<Bytes> {
+    std::vector<DramRegion> regions(inputs.size());
+    std::ranges::transform(inputs, regions.begin(), as_region);
+    const auto files = match_files(pointers_to(regions), request.inputs, "--input");
+    if (!files.contains(index)) return std::nullopt;
+    return read_tensor(regions[index], files.at(index), request.arrays);
+  };
+  ImportOptions importing{
+      request.weights, request.shapes, {request.precision, request.weight_block}, given_input};
+  importing.signature = request.signature;
+  for (const std::string& package : request.op_packages) importing.packages.load(package);
+  return importing;
+}
+
+KnownValues known_values(const graph::Graph& graph, const Request& request,
+                         std::vector<graph::TensorId> invented) {
+  std::vector<DramRegion> regions(graph.inputs.size());
+  std::ranges::transform(graph.inputs, regions.begin(),
+                         [&](graph::TensorId id) { return as_region(graph.tensors[id]); });
+  KnownValues known{.invented_constants = std::move(invented)};
+  const auto files = match_files(pointers_to(regions), request.inputs, "--input");
+  for (size_t index = 0; index < regions.size(); ++index) {
+    if (!files.contains(index)) known.random_inputs.push_back(graph.inputs[index]);
+  }
+  known.inputs = [&graph, &request, regions]() mutable -> CalibrationData {
+    passes::limit_inputs(graph, regions);
+    std::vector<std::string> origins = request.inputs;
+    if (origins.size() < regions.size())
+      origins.push_back(fmt::format("random input from seed {}", kCalibrationSeed));
+    return {
+        gather_inputs(pointers_to(regions), request.inputs, request.arrays, kCalibrationSeed, true).contents,
+        join(origins, " and ")};
+  };
+  return known;
+}
+
+void check_shapes(const graph::Graph& graph, const Request& request) {
+  std::vector<std::string> names;
+  std::vector<Shape> shapes;
+  for (const auto naming : {&graph::Tensor::name, &graph::Tensor::alias}) {
+    for (const graph::TensorId id : graph.inputs) {
+      if ((graph.tensors[id].*naming).empty()) continue;
+      names.push_back(graph.tensors[id].*naming);
+      shapes.push_back(graph.tensors[id].shape);
+    }
+  }
+  for (const auto& [name, shape] : request.shapes) {
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end())
+      refuse("--shape: {} has no input '{}'{}", request.model, name, did_you_mean(name, names));
+    if (const Shape& fixed = shapes[found - names.begin()]; fixed != shape)
+      refuse("--shape: input '{}' of {} is fixed as {}", name, request.model, to_string(fixed));
+  }
+}
+
+}  // namespace hexlane::sim

@@ -1,0 +1,120 @@
+#include <algorithm>
+#include <ctime>
+#include <filesystem>
+#include <fstream>
+
+#include "compiler_bridge/import/executorch/pte.h"
+#include "compiler_bridge/passes/passes.h"
+#include "compiler_bridge/precision/watches.h"
+#include "isa/support/error.h"
+#include "isa/support/files.h"
+#include "sim/run/given_values.h"
+#include "sim/run/run.h"
+
+namespace hexlane::sim {
+namespace {
+
+constexpr size_t kSignatureBytes = 16;
+
+void check_options(const Source& source, const Request& request) {
+  if (request.iterations > 1 && !request.layer.empty())
+    refuse("--layer cannot go with --iterations: a layer by itself may overwrite what it would read again");
+  if (request.weight_block != 0 && request.precision.value_or(Precision::kW4A16) != Precision::kW4A16)
+    refuse("--weight-block applies only to --precision w4a16");
+  const auto* imported = std::get_if<ImportedGraph>(&source);
+  if (!request.signature.empty() && (imported == nullptr || imported->signatures.empty()))
+    refuse("{}: it has no signatures to choose from, so --signature does not apply", request.model);
+  if (imported != nullptr) {
+    if (imported->problems.empty()) check_shapes(imported->graph, request);
+  } else if (!request.layer.empty()) {
+    refuse("{}: a program's layers cannot be taken apart, so --layer needs the graph", request.model);
+  } else if (!request.without.empty()) {
+    refuse("{}: a program is already compiled, so --without does not apply", request.model);
+  } else if (request.weights) {
+    refuse("{}: a program has its own constants, so --weights does not apply", request.model);
+  } else if (!request.shapes.empty() || request.precision || request.weight_block != 0) {
+    refuse("{}: a program is already compiled, so --shape and --precision do not apply", request.model);
+  }
+}
+
+Conversion settle_precision(ImportedGraph& imported, std::vector<graph::TensorId> invented,
+                            const Request& request) {
+  graph::Graph& graph = imported.graph;
+  if (imported.floats == ImportedGraph::Floats::kConverted || request.precision || request.weight_block != 0)
+    return apply_precision(graph, {request.precision, request.weight_block},
+                           known_values(graph, request, std::move(invented)));
+  const auto multiplies_fp32 = [&](const graph::Node& node) {
+    return graph::count_macs(graph, node) > 0 && graph.tensors[node.inputs[0]].type == DataType::kF32;
+  };
+  if (std::ranges::any_of(graph.nodes, multiplies_fp32)) {
+    graph.assumptions.emplace_back(
+        "The graph's fp32 products stay fp32, on the vector lanes; --precision fp16 moves them to the matrix "
+        "unit.");
+  }
+  return {};
+}
+
+Model finish_loading(Source source, const Request& request, const Machine& machine, double start) {
+  Model model{request.model};
+  if (auto* imported = std::get_if<ImportedGraph>(&source)) {
+    graph::refuse_problems(imported->problems);
+    const bool is_converted = imported->floats != ImportedGraph::Floats::kMadeInPrecision;
+    const bool is_calibrated = is_converted && quantises(request.precision.value_or(Precision::kFp16));
+    const std::vector<graph::TensorId> invented =
+        passes::invent_weights(imported->graph, is_calibrated ? kCalibrationSeed : request.seed);
+    model.source = imported->graph;
+    model.has_invented_weights = !invented.empty();
+    model.is_fp16_stated = request.precision == Precision::kFp16;
+    if (is_converted) {
+      model.conversion =
+          at_place(request.model, [&] { return settle_precision(*imported, invented, request); });
+    }
+    model.compilation = compile(imported->graph, machine, compile_options(request));
+    precision::record_conversion(model.conversion, imported->graph, model.compilation);
+    if (model.has_invented_weights) model.compilation.program.guards.clear();  // No result is right then.
+    model.graph = std::move(imported->graph);
+  } else {
+    model.compilation.program = std::move(std::get<Program>(source));
+  }
+  model.compile_seconds = cpu_seconds() - start;
+  return model;
+}
+
+}  // namespace
+
+double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
+Source read_model(const Request& request, const Machine& machine) {
+  Source source = import_model(request.model, request.contents, import_options(request), machine);
+  check_options(source, request);
+  return source;
+}
+
+CompileOptions compile_options(const Request& request) {
+  return {request.layer, Optimisations::without(request.without), request.iterations > 1};
+}
+
+Machine machine_for(const Request& request) {
+  std::vector<std::string> overrides = request.overrides;
+  if (request.config) return load_machine(*request.config, overrides);
+  Bytes start(kSignatureBytes);
+  if (std::error_code error; !request.contents && std::filesystem::is_regular_file(request.model, error))
+    std::ifstream(request.model).read(reinterpret_cast<char*>(start.data()), std::ssize(start));
+  if (!executorch::looks_like_pte(request.contents ? *request.contents : start))
+    return load_machine("base", overrides);
+  const Bytes file = request.contents ? *request.contents : read_file(request.model);
+  const auto spec = at_place(request.model, [&] { return executorch::read_compile_spec(file); });
+  overrides.insert(overrides.begin(), spec.overrides.begin(), spec.overrides.end());
+  return load_machine(spec.config, overrides);
+}
+
+Model load_model(const Request& request, const Machine& machine) {
+  const double start = cpu_seconds();
+  return finish_loading(read_model(request, machine), request, machine, start);
+}
+
+Model compile_graph(ImportedGraph imported, const Request& request, const Machine& machine) {
+  return finish_loading(std::move(imported), request, machine, cpu_seconds());
+}
+
+}  // namespace hexlane::sim
