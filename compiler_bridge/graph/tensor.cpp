@@ -15,6 +15,18 @@ std::vector<double> decode_as(const Bytes& array, int64_t elements) {
   return stored;
 }
 
+// Trials of fp16 read every weight of a model this way.
+std::vector<double> decode_halves(const Bytes& array, int64_t elements) {
+  static const std::vector<float> values = [] {
+    std::vector<float> all(UINT16_MAX + 1);
+    for (size_t bits = 0; bits < all.size(); ++bits) all[bits] = half_to_float(bits);
+    return all;
+  }();
+  std::vector<double> stored(elements);
+  for (int64_t at = 0; at < elements; ++at) stored[at] = values[load_as<uint16_t>(&array[2 * at])];
+  return stored;
+}
+
 template <typename T>
 Bytes encode_as(std::span<const double> stored) {
   Bytes array(stored.size() * sizeof(T));
@@ -87,6 +99,7 @@ std::vector<double> decode(DataType type, const Bytes& array, int64_t elements) 
   if (type == DataType::kU8) return decode_as<uint8_t>(array, elements);
   if (type == DataType::kI8) return decode_as<int8_t>(array, elements);
   if (type == DataType::kF32) return decode_as<float>(array, elements);
+  if (type == DataType::kF16 && elements > UINT16_MAX) return decode_halves(array, elements);
   std::vector<double> stored(elements);
   for (int64_t at = 0; at < elements; ++at) stored[at] = load_number(type, array.data(), at);
   return stored;

@@ -164,7 +164,8 @@ class Convolver {
         const double* channels = pixel(position, tap);
         for (int64_t k = 0; k < depth(); ++k, weights += columns) {
           for (int64_t output = 0; output < columns; ++output)
-            sums[output] += channels[first_channel[output] + k] * weights[output];
+            sums[output] = static_cast<Number>(
+                sums[output] + static_cast<Number>(channels[first_channel[output] + k] * weights[output]));
         }
       }
     }
