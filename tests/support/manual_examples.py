@@ -1,0 +1,71 @@
+"""Writes the binary models of docs/examples, which the manual's commands run."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+import qnn_writer
+import tflite_writer
+import tosa_writer
+from harness import ROOT
+
+EXAMPLES = ROOT / "docs" / "examples"
+CONVOLUTION = """
+    <ir_version: 10, opset_import: ["": 21]>
+    conv (float[1, 16, 16, 16] image) => (float[1, 32, 16, 16] features) {
+        [conv] sums = Conv <pads = [1, 1, 1, 1]> (image, weights)
+        [relu] features = Relu(sums)
+    }"""
+MOTION = """
+    <ir_version: 10, opset_import: ["": 21, "com.example.vision": 1]>
+    motion (uint8[120, 160] before, uint8[120, 160] after) => (uint8[120, 160] motion) {
+        [motion] motion = com.example.vision.Motion <threshold = 30> (before, after)
+    }"""
+
+
+def write_onnx(random):
+    model = onnx.parser.parse_model(CONVOLUTION)
+    weights = random.normal(0, 0.1, (32, 16, 3, 3)).astype(np.float32)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "weights"))
+    onnx.save(model, EXAMPLES / "conv.onnx")
+    np.save(EXAMPLES / "image.npy", random.random((1, 16, 16, 16), np.float32))
+    onnx.save(onnx.parser.parse_model(MOTION), EXAMPLES / "motion.onnx")
+
+
+def write_tflite(random):
+    graph = tflite_writer.Graph()
+    features = graph.input(np.zeros((1, 64), np.int8), (0.05, 0))
+    weights = graph.constant(random.integers(-127, 128, (10, 64), np.int8), (0.01, 0))
+    inputs, settings = [features, weights, tflite_writer.ABSENT], tflite_writer.options("FullyConnected")
+    scores = graph.apply("FULLY_CONNECTED", inputs, np.int8, (0.5, 0), settings, (1, 10))
+    graph.output(scores)
+    graph[features].name, graph[scores].name = "serving_default_features:0", "call:0"
+    graph.sign("classify", {"features": features}, {"scores": scores})
+    (EXAMPLES / "dense.tflite").write_bytes(tflite_writer.serialise(graph.model))
+
+
+def write_tosa():
+    graph = tosa_writer.Graph()
+    graph.add("ADD", [graph.input(np.zeros((8, 64), np.int32)) for _ in range(2)], (8, 64), "int32")
+    graph.write(EXAMPLES / "add.tosa")
+
+
+def write_qnn():
+    net = qnn_writer.Net()
+    net.node(
+        "Softmax",
+        [net.add(qnn_writer.Tensor("scores", (1, 10)))],
+        qnn_writer.Tensor("chances", (1, 10), 2**-8, 0),
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copy(net.write(Path(folder), "public json"), EXAMPLES / "softmax_net.json")
+
+
+if __name__ == "__main__":
+    write_onnx(np.random.default_rng(0))
+    write_tflite(np.random.default_rng(0))
+    write_tosa()
+    write_qnn()
