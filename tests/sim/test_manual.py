@@ -73,7 +73,8 @@ def prose_of(page):
 def code_in(page):
     """Each command, each line of a block that is not run, and each span in backquotes."""
     blocks = [block["indented"] or block["fenced"] for block in BLOCK.finditer(page.read_text())]
-    lines = "".join(block for block in blocks if not block.startswith("    $ ")).splitlines()
+    not_run = "".join(block for block in blocks if not block.startswith("    $ "))
+    lines = not_run.replace("\\\n", "").splitlines()
     commands = [step.text for step in steps_of(page) if step.kind == "command"]
     return [piece.strip() for piece in commands + lines + re.findall(r"`([^`]+)`", prose_of(page))]
 
