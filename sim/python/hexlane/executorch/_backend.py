@@ -51,7 +51,7 @@ class HexlaneBackend(BackendDetails):  # type: ignore[misc]
         lowering = Lowering(edge_program)
         if lowering.problems:
             raise InputError(lowering.describe_problems())
-        contents, _ = core.compile(*request_for(lowering.graph.serialised(), compile_specs))
+        contents, *_ = core.compile(*request_for(lowering.graph.serialised(), compile_specs))
         return PreprocessResult(processed_bytes=contents, debug_handle_map={})
 
 
