@@ -6,12 +6,9 @@
 #include <fstream>
 
 #include "compiler_bridge/import/executorch/pte.h"
-#include "compiler_bridge/import/import_tosa.h"
+#include "compiler_bridge/import/formats/formats.h"
 #include "compiler_bridge/passes/passes.h"
 #include "compiler_bridge/precision/watches.h"
-#include "compiler_bridge/workloads/builtin.h"
-#include "isa/assembly/assembler.h"
-#include "isa/program/program_file.h"
 #include "isa/support/error.h"
 #include "isa/support/files.h"
 
@@ -20,34 +17,8 @@ namespace {
 
 constexpr size_t kSignatureBytes = 16;
 
-struct Reading {
-  Source source;
-  bool keeps_types = false;  // Unless --precision is given.
-};
-
-Reading read_source(const ModelOptions& options, const Machine& machine) {
-  const std::string& path = options.model;
-  const ImportOptions importing = import_options(options);
-  if (path.starts_with(workloads::kBuiltinPrefix)) return {import_builtin(path, importing)};
-  const std::string extension = std::filesystem::path(path).extension().string();
-  const auto contents = options.contents ? options.contents : std::make_shared<const Bytes>(read_file(path));
-  const Bytes& file = *contents;
-  if (file.empty()) refuse("{}: the file is empty", path);
-  if (is_program_file(file) || extension == ".hlx")
-    return {at_place(path, [&] { return parse_program(file, contents); })};
-  if (executorch::looks_like_pte(file) || extension == ".pte")
-    return {at_place(path, [&] { return executorch::read_program(file); })};
-  if (auto imported = import_tosa_graph(path, file, importing)) return {std::move(*imported), true};
-  if (auto imported = import_binary_graph(path, file, importing)) return {std::move(*imported)};
-  const std::string text = decode_text(file, path);
-  if (extension == ".s" || extension == ".S") return {assemble(text, path, machine)};
-  if (auto imported = import_text_graph(path, text, importing)) return {std::move(*imported)};
-  if (text.find('\0') == std::string::npos && text.find("halt") != std::string::npos)
-    return {assemble(text, path, machine)};
-  refuse(
-      "{}: the format is not one that hexlane reads: ONNX, TFLite, a TOSA flatbuffer, MLIR, a QNN .cpp or "
-      "_net.json, a layer list, a program (.hlx, .pte) or assembly (.s)",
-      path);
+Source read_source(const ModelOptions& options, const Machine& machine) {
+  return import_model(options.model, options.contents, import_options(options), machine);
 }
 
 void check_options(const Source& source, const ModelOptions& options) {
@@ -90,13 +61,12 @@ Conversion settle_precision(graph::Graph& graph, bool keeps_types, std::vector<g
   return {};
 }
 
-Model finish_loading(Reading reading, const ModelOptions& options, const Machine& machine, double start) {
-  Source& source = reading.source;
+Model finish_loading(Source source, const ModelOptions& options, const Machine& machine, double start) {
   check_options(source, options);
   Model model{options.model};
   if (auto* imported = std::get_if<ImportedGraph>(&source)) {
     graph::refuse_problems(imported->problems);
-    const bool is_converted = !options.model.starts_with(workloads::kBuiltinPrefix);
+    const bool is_converted = imported->floats != ImportedGraph::Floats::kMadeInPrecision;
     const bool is_calibrated =
         is_converted && quantises(options.precision.precision.value_or(Precision::kFp16));
     const std::vector<graph::TensorId> invented =
@@ -106,7 +76,8 @@ Model finish_loading(Reading reading, const ModelOptions& options, const Machine
     model.is_fp16_stated = options.precision.precision == Precision::kFp16;
     if (is_converted) {
       model.conversion = at_place(options.model, [&] {
-        return settle_precision(imported->graph, reading.keeps_types, invented, options);
+        return settle_precision(imported->graph, imported->floats == ImportedGraph::Floats::kAsDeclared,
+                                invented, options);
       });
     }
     model.compilation =
@@ -127,7 +98,7 @@ Model finish_loading(Reading reading, const ModelOptions& options, const Machine
 double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
 Source read_model(const ModelOptions& options, const Machine& machine) {
-  Source source = read_source(options, machine).source;
+  Source source = read_source(options, machine);
   check_options(source, options);
   return source;
 }
@@ -152,7 +123,7 @@ Model load_model(const ModelOptions& options, const Machine& machine) {
 }
 
 Model compile_graph(ImportedGraph imported, const ModelOptions& options, const Machine& machine) {
-  return finish_loading({std::move(imported)}, options, machine, cpu_seconds());
+  return finish_loading(std::move(imported), options, machine, cpu_seconds());
 }
 
 }  // namespace hexlane::sim

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compiler_bridge/compose/lists.h"
 #include "compiler_bridge/compose/parts.h"
 #include "isa/support/error.h"
 
@@ -57,8 +58,7 @@ TensorId add_positions(GraphBuilder& builder, TensorId offsets, int64_t axis, in
 TensorId gather_encoded(GraphBuilder& builder, const Tensor& table, TensorId indices, int64_t along) {
   const int64_t count = std::ssize(table.encodings);
   const auto picked_like_the_table = [&](const auto& part_of) {
-    std::vector<double> parts(count);
-    std::ranges::transform(table.encodings, parts.begin(), part_of);
+    const std::vector<double> parts = each_of<double>(table.encodings, part_of);
     Shape shape(table.rank(), 1);
     shape[table.encoded_axis] = count;
     if (table.encoded_axis == along)

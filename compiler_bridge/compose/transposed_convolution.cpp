@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compiler_bridge/compose/lists.h"
 #include "compiler_bridge/compose/weights.h"
 #include "isa/support/error.h"
 
@@ -111,9 +112,7 @@ class Phases {
 
   std::vector<int32_t> repeated(const std::vector<int32_t>& entries) const {
     if (entries.size() == 1) return entries;
-    std::vector<int32_t> result(sources_.size());
-    std::ranges::transform(sources_, result.begin(), [&](int64_t source) { return entries.at(source); });
-    return result;
+    return each_of(sources_, [&](int64_t source) { return entries.at(source); });
   }
 
   // From [N, positions..., groups * phases * outputs of a group].

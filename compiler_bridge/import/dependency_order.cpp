@@ -1,6 +1,5 @@
 #include "compiler_bridge/import/dependency_order.h"
 
-#include <algorithm>
 #include <set>
 
 #include "isa/support/error.h"
@@ -8,7 +7,7 @@
 namespace hexlane {
 
 std::vector<size_t> dependency_order(const std::vector<std::vector<size_t>>& sources,
-                                     const std::function<std::string(size_t)>& describe) {
+                                     const DescribeNode& describe) {
   std::vector<std::vector<size_t>> readers(sources.size());
   std::vector<size_t> awaited(sources.size());
   std::set<size_t> ready;
@@ -24,8 +23,11 @@ std::vector<size_t> dependency_order(const std::vector<std::vector<size_t>>& sou
       if (--awaited[reader] == 0) ready.insert(reader);
     }
   }
-  const auto stuck = std::ranges::find_if(awaited, [](size_t count) { return count > 0; });
-  if (stuck != awaited.end()) refuse("{} depends on a cycle of nodes", describe(stuck - awaited.begin()));
+  for (size_t at = 0; at < sources.size(); ++at) {
+    if (awaited[at] == 0) continue;
+    if (describe) refuse("{} depends on a cycle of nodes", describe(at));
+    order.push_back(at);
+  }
   return order;
 }
 

@@ -4,10 +4,12 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <variant>
 
 #include "compiler_bridge/graph/graph.h"
 #include "compiler_bridge/import/op_package/op_package.h"
 #include "compiler_bridge/precision/precision.h"
+#include "isa/program/program.h"
 
 namespace hexlane {
 
@@ -29,7 +31,14 @@ struct ImportedGraph {
   std::vector<std::string> problems;      // Every node that cannot run, with its reason.
   std::vector<std::string> source_types;  // Of each node, in the words of its own format.
   std::vector<std::string> signatures;    // Those that the file offers.
+
+  // Whether its floats are converted to the run's precision, are left alone unless one is stated, or have
+  // been made in it.
+  enum class Floats : uint8_t { kConverted, kAsDeclared, kMadeInPrecision } floats = Floats::kConverted;
 };
+
+// What a model turned out to be: a graph that is still to be compiled, or a finished program.
+using Source = std::variant<ImportedGraph, Program>;
 
 // An operator of a file format that hexlane reads, for the docs.
 struct SourceOperator {
@@ -37,18 +46,15 @@ struct SourceOperator {
   std::string limits;  // What of it is refused or approximate; empty if nothing is.
 };
 
-// `model` is builtin:NAME.
-ImportedGraph import_builtin(const std::string& model, const ImportOptions& options);
+// For a source that has only sizes, and no node types of its own.
+ImportedGraph as_imported(graph::Graph graph);
 
-// `model` is the path of the file with these contents. Nothing if it is in none of these formats.
-std::optional<ImportedGraph> import_binary_graph(const std::string& model, const Bytes& file,
-                                                 const ImportOptions& options);
-std::optional<ImportedGraph> import_text_graph(const std::string& model, std::string_view text,
-                                               const ImportOptions& options);
+// A negative size in `declared` is dynamic, and fits any.
+bool fits_declared(const Shape& declared, const Shape& shape);
 
-// The shape to build an input with. A negative size in `declared` is dynamic, and comes from --shape; if
-// that leaves it unset, the first axis is 1, with a sentence added to `assumptions`, and another is refused.
-Shape fix_input_shape(const std::string& name, const Shape& declared, const ImportOptions& options,
-                      std::vector<std::string>& assumptions);
+// The shape to build an input with. Dynamic sizes come from --shape, and so do all if even the rank is not
+// declared. Without it the first axis is 1, with a sentence added to `assumptions`, and another is refused.
+Shape fix_input_shape(const std::string& name, const std::optional<Shape>& declared,
+                      const ImportOptions& options, std::vector<std::string>& assumptions);
 
 }  // namespace hexlane

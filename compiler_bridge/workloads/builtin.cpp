@@ -2,6 +2,7 @@
 
 #include <cctype>
 
+#include "compiler_bridge/compose/lists.h"
 #include "compiler_bridge/workloads/catalogue.h"
 #include "isa/support/error.h"
 #include "isa/support/text.h"
@@ -9,18 +10,10 @@
 namespace hexlane::workloads {
 namespace {
 
-template <typename Rows, typename Name>
-std::vector<std::string> names_of(const Rows& rows, Name name) {
-  std::vector<std::string> names;
-  names.reserve(rows.size());
-  for (const auto& row : rows) names.emplace_back(row.*name);
-  return names;
-}
-
 const Workload& find_workload(std::string_view name) {
   const auto found = std::ranges::find(all_workloads(), name, &Workload::name);
   if (found != all_workloads().end()) return *found;
-  const std::vector<std::string> names = names_of(all_workloads(), &Workload::name);
+  const std::vector<std::string> names = each_of<std::string>(all_workloads(), &Workload::name);
   refuse("no such workload; there are {}{}", join(names, ", "), did_you_mean(name, names));
 }
 
@@ -51,7 +44,7 @@ class SizeReader {
 
  private:
   [[noreturn]] void refuse_unknown(std::string_view word) const {
-    std::vector<std::string> names = names_of(workload_.named_sizes, &NamedSize::name);
+    std::vector<std::string> names = each_of<std::string>(workload_.named_sizes, &NamedSize::name);
     const std::string named = names.empty() ? "" : ", and the named sizes " + join(names, ", ");
     for (const auto& [name, value] : sizes_) names.emplace_back(name);
     refuse("there is no such parameter or size as '{}'; {} has {}{}{}", word, workload_.name,

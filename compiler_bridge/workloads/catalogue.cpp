@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "compiler_bridge/compose/lists.h"
 #include "isa/support/text.h"
 
 namespace hexlane::workloads {
@@ -90,10 +91,8 @@ const std::vector<Parameter>& all_parameters() {
 }
 
 std::string describe(const Settings& settings) {
-  std::vector<std::string> parts;
-  parts.reserve(settings.size());
-  for (const auto& [name, value] : settings) parts.push_back(fmt::format("{}={}", name, value));
-  return join(parts, ", ");
+  return join(each_of(settings, [](const auto& one) { return fmt::format("{}={}", one.first, one.second); }),
+              ", ");
 }
 
 }  // namespace hexlane::workloads

@@ -3,13 +3,10 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <map>
 
-#include "compiler_bridge/import/nnapi/model.h"
-#include "compiler_bridge/import/onnx/onnx.h"
-#include "compiler_bridge/import/qnn/qnn_model.h"
-#include "compiler_bridge/import/tflite/tflite.h"
-#include "compiler_bridge/import/tosa/tosa.h"
+#include "compiler_bridge/import/format_table.h"
 #include "compiler_bridge/optimisations.h"
 #include "isa/machine/machine.h"
 #include "isa/packet_rules.h"
@@ -120,10 +117,8 @@ std::string graph_operators() {
 }
 
 // Those with the same limits share a row.
-template <std::vector<SourceOperator> (*list)()>
-std::string source_operators() {
+std::string source_operators(const std::vector<SourceOperator>& operators) {
   std::map<std::string, Cells> by_limits;
-  const std::vector<SourceOperator> operators = list();
   for (const SourceOperator& op : operators) by_limits[op.limits].push_back(op.name);
   std::string text = heading({fmt::format("{} operators", operators.size()), "Notes"});
   for (const auto& [limits, names] : by_limits) text += row({join(names, ", "), limits});
@@ -131,19 +126,18 @@ std::string source_operators() {
 }
 
 void refresh(const std::string& path) {
-  static const std::map<std::string_view, std::string (*)()> tables{
+  std::map<std::string_view, std::function<std::string()>> tables{
       {"instructions", instructions},
       {"control instructions", control_instructions},
       {"classes", classes},
       {"matrix registers", matrix_registers},
       {"config keys", config_keys},
       {"optimisations", optimisations},
-      {"graph operators", graph_operators},
-      {"onnx operators", source_operators<onnx_import::operators>},
-      {"tflite operators", source_operators<tflite::operators>},
-      {"tosa operators", source_operators<tosa::operators>},
-      {"nnapi operators", source_operators<nnapi::operators>},
-      {"qnn operators", source_operators<qnn::operators>}};
+      {"graph operators", graph_operators}};
+  for (const FileFormat& format : kFileFormats) {
+    if (format.operators != nullptr)
+      tables[format.operators_table] = [&format] { return source_operators(format.operators()); };
+  }
   std::string page = read_text_file(path);
   for (const auto& [name, make] : tables) {
     const std::string opener = fmt::format("<!-- generated: {} -->\n", name);

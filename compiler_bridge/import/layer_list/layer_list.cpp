@@ -1,10 +1,11 @@
-#include "compiler_bridge/import/layer_list/layer_list.h"
+// A SCALE-Sim topology. As there, the layers are not connected: each has an input and an output of its own.
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 
 #include "compiler_bridge/compose/graph_builder.h"
+#include "compiler_bridge/import/format_table.h"
 #include "compiler_bridge/import/layer_list/header.h"
 #include "isa/support/error.h"
 #include "isa/support/text.h"
@@ -231,8 +232,9 @@ class Reader {
 
 }  // namespace
 
-bool looks_like_layer_list(std::string_view text) {
-  return std::ranges::any_of(split(text, '\n'), [](std::string_view line) {
+// Whether some row is a name followed by the sizes of a layer.
+bool looks_like_model(const ModelFile& file) {
+  return std::ranges::any_of(split(file.text(), '\n'), [](std::string_view line) {
     const Cells cells = cells_of(line);
     return cells.size() > kGemmSizes &&
            std::all_of(cells.begin() + 1, cells.begin() + 1 + kGemmSizes,
@@ -240,16 +242,16 @@ bool looks_like_layer_list(std::string_view text) {
   });
 }
 
-graph::Graph read_layer_list(std::string_view text, const std::string& file) {
+Source read_model(const ModelFile& file) {
   Reader reader;
-  const std::vector<std::string_view> lines = split(text, '\n');
+  const std::vector<std::string_view> lines = split(file.text(), '\n');
   for (size_t first = 0, count = 0; first < lines.size(); first += count) {
     const std::span rest = std::span(lines).subspan(first);
     count = lines_in_row(rest);
     const std::string row = join({rest.begin(), rest.begin() + static_cast<int64_t>(count)}, " ");
-    at_place(fmt::format("{}:{}", file, first + 1), [&] { reader.read_line(row); });
+    at_place(fmt::format("{}:{}", file.path, first + 1), [&] { reader.read_line(row); });
   }
-  return at_place(file, [&] { return reader.finish(); });
+  return as_imported(at_place(file.path, [&] { return reader.finish(); }));
 }
 
 }  // namespace hexlane::layer_list

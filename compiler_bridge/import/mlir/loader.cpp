@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "compiler_bridge/import/format_table.h"
 #include "compiler_bridge/import/mlir/child.h"
 #include "compiler_bridge/import/mlir/plugin.h"
 #include "compiler_bridge/import/tosa/tosa.h"
@@ -96,13 +97,6 @@ auto load_plugin() {
       kPluginFile, folder.string());
 }
 
-Shape shape_of_unranked(const std::string& name, const ImportOptions& options) {
-  const auto given = options.shapes.find(name);
-  if (given == options.shapes.end())
-    refuse("input '{}' has no rank: give its sizes with --shape {}=...", name, name);
-  return given->second;
-}
-
 std::string first_errors(std::vector<std::string> errors) {
   if (const size_t count = errors.size(); count > kMostErrors) {
     errors.resize(kMostErrors);
@@ -118,8 +112,7 @@ Model read_with_plugin(const std::string& path, std::string_view file, const Imp
   const auto fix_input = [&](const std::string& name, const std::optional<Shape>& declared) {
     std::optional<Shape> shape;
     try {
-      shape = declared ? fix_input_shape(name, *declared, options, assumptions)
-                       : shape_of_unranked(name, options);
+      shape = fix_input_shape(name, declared, options, assumptions);
     } catch (...) {
       refusal = std::current_exception();
     }
@@ -147,24 +140,26 @@ Model read_with_plugin(const std::string& path, std::string_view file, const Imp
 
 }  // namespace
 
-bool looks_like_mlir(std::string_view file) {
-  if (file.starts_with(kBytecodeMagic)) return true;
+bool looks_like_mlir(const ModelFile& file) {
+  if (as_text(file.bytes()).starts_with(kBytecodeMagic)) return true;
   constexpr std::string_view kOpenings[] = {"module {",   "module @",           "module attributes",
                                             "func.func ", "\"builtin.module\"", "\"func.func\""};
-  return std::ranges::any_of(split(file, '\n'), [&](std::string_view line) {
+  return std::ranges::any_of(split(file.text(), '\n'), [&](std::string_view line) {
     return std::ranges::any_of(kOpenings,
                                [code = code_of(line)](auto word) { return code.starts_with(word); });
   });
 }
 
 // MLIR trusts its input: damaged bytecode can corrupt its heap, or make it allocate without limit.
-Model read_mlir(const std::string& path, std::string_view file, const ImportOptions& options) {
+Source read_mlir(const ModelFile& file) {
+  const bool is_bytecode = as_text(file.bytes()).starts_with(kBytecodeMagic);
+  const std::string_view contents = is_bytecode ? as_text(file.bytes()) : file.text();
   std::optional<uint64_t> most_bytes;
-  if (file.starts_with(kBytecodeMagic)) most_bytes = (uint64_t{2} << 30) + 32 * file.size();
-  std::optional<Model> model =
-      mlir_import::read_in_child([&] { return read_with_plugin(path, file, options); }, most_bytes);
-  if (!model) refuse("{}: MLIR crashed on this file, which is probably damaged", path);
-  return std::move(*model);
+  if (is_bytecode) most_bytes = (uint64_t{2} << 30) + 32 * contents.size();
+  std::optional<Model> model = mlir_import::read_in_child(
+      [&] { return read_with_plugin(file.path, contents, file.options); }, most_bytes);
+  if (!model) refuse("{}: MLIR crashed on this file, which is probably damaged", file.path);
+  return translate(std::move(*model), file.options);
 }
 
 }  // namespace hexlane::tosa

@@ -2,12 +2,6 @@
 
 namespace hexlane::nnapi {
 
-TensorId Call::tensor_of_rank(size_t at, int64_t rank) const {
-  if (std::ssize(shape(at)) != rank)
-    refuse("input {} is {}, but must have {} axes", at, to_string(shape(at)), rank);
-  return tensor(at);
-}
-
 std::vector<double> Call::numbers(size_t at) const {
   const Operand& stated = operand(at);
   if (!stated.value) refuse("input {} must be a constant", at);
@@ -19,14 +13,6 @@ Shape Call::integers(size_t at, std::optional<size_t> length) const {
   if (length && values.size() != *length)
     refuse("input {} has {} elements, but needs {}", at, values.size(), *length);
   return {values.begin(), values.end()};
-}
-
-std::pair<double, double> Call::activation(size_t at) const {
-  constexpr std::pair<double, double> kBounds[] = {
-      {-graph::kInfinity, graph::kInfinity}, {0, graph::kInfinity}, {-1, 1}, {0, 6}};
-  const int64_t code = integer(at);
-  if (code < 0 || code >= std::ssize(kBounds)) refuse("fused activation {} is unknown", code);
-  return kBounds[code];
 }
 
 TensorId Call::activated(TensorId x, size_t at) const {

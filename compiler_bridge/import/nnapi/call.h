@@ -3,7 +3,9 @@
 #include <functional>
 
 #include "compiler_bridge/compose/composites.h"
+#include "compiler_bridge/import/common_rules.h"
 #include "compiler_bridge/import/nnapi/model.h"
+#include "compiler_bridge/import/rule_table.h"
 #include "isa/support/error.h"
 
 namespace hexlane::nnapi {
@@ -28,7 +30,9 @@ class Call {
   Format result(size_t at = 0) const { return model_.operands[operation_.outputs.at(at)].format(); }
 
   TensorId tensor(size_t at = 0) const { return tensors_(operation_.inputs.at(at)); }
-  TensorId tensor_of_rank(size_t at, int64_t rank) const;
+  TensorId tensor_of_rank(size_t at, int64_t rank) const {
+    return common::of_rank(builder, tensor(at), at, rank);
+  }
   Shape shape(size_t at = 0) const { return builder.shape(tensor(at)); }
 
   // These refuse an operand that is not a constant.
@@ -41,8 +45,13 @@ class Call {
   int64_t axis(size_t at) const { return graph::resolve_axis(integer_or(at, -1), std::ssize(shape())); }
 
   // The real bounds of a fused activation, and a tensor within them.
-  std::pair<double, double> activation(size_t at) const;
+  std::pair<double, double> activation(size_t at) const { return common::activation_bounds(integer(at)); }
   TensorId activated(TensorId x, size_t at) const;
+
+  // NNAPI has no tensor without axes.
+  TensorId with_an_axis(TensorId x) const {
+    return builder.reshape(x, graph::with_rank(builder.shape(x), 1));
+  }
 
   // Input 0 with its channels last, and a result in that input's layout; operand `layout` says if it is NCHW.
   TensorId image(size_t layout) const;
@@ -58,19 +67,11 @@ class Call {
   Tensors tensors_;
 };
 
-struct Results {
-  Results(TensorId only) : ids{only} {}
-  Results(std::vector<TensorId> all) : ids(std::move(all)) {}
-
-  std::vector<TensorId> ids;
-};
-
 // A signature has a letter for each operand: T for a tensor of the first input's type, t for any tensor, I
 // for one of int32, B for one of bools, i, b and f for such scalars, and s for any scalar. Inputs may end at
 // any |, the outputs follow >, and + repeats the letter before it. Spaces separate alternatives.
 struct Rule {
-  int32_t code;
-  std::string_view name;
+  std::string_view type;
   std::string_view signatures;
   std::function<Results(const Call&)> translate;
   std::string_view limits;

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "compiler_bridge/import/nnapi/call.h"
 
 namespace hexlane::nnapi {
@@ -46,29 +44,17 @@ auto softmax(bool takes_log) {
   };
 }
 
-// NNAPI has no tensor without axes.
-TensorId with_an_axis(const Call& call, TensorId x) {
-  return call.builder.shape(x).empty() ? call.builder.reshape(x, {1}) : x;
-}
-
 auto reduction(Reduce::Kind kind) {
   return [kind](const Call& call) {
-    std::vector<int64_t> axes = call.integers(1);
-    for (int64_t& axis : axes) axis = graph::resolve_axis(axis, std::ssize(call.shape()));
-    std::ranges::sort(axes);
-    axes.erase(std::ranges::unique(axes).begin(), axes.end());
-    return with_an_axis(
-        call, graph::reduce(call.builder, call.tensor(), kind, axes, call.integer(2) > 0, call.result()));
+    return call.with_an_axis(graph::reduce(call.builder, call.tensor(), kind, call.integers(1),
+                                           call.integer(2) > 0, call.result()));
   };
 }
 
 auto index_of_extreme(bool finds_least) {
   return [finds_least](const Call& call) {
-    Shape shape = call.shape();
-    shape.erase(shape.begin() + call.axis(1));
-    const TensorId index =
-        call.builder.apply(graph::ArgMax{call.axis(1), finds_least}, {call.tensor()}, call.result());
-    return with_an_axis(call, call.builder.reshape(index, shape));
+    return call.with_an_axis(
+        common::arg_max(call.builder, call.tensor(), {call.axis(1), finds_least}, false, call.result()));
   };
 }
 
@@ -82,54 +68,54 @@ TensorId l2_normalisation(const Call& call) {
 Rules element_rules() {
   using enum Unary::Kind;
   using enum Binary::Kind;
-  return {{0, "ADD", "TTi>T", arithmetic(kAdd)},
-          {36, "SUB", "TTi>T", arithmetic(kSubtract)},
-          {18, "MUL", "TTi>T", arithmetic(kMultiply)},
-          {30, "DIV", "TTi>T", arithmetic(kDivide)},
-          {65, "MAXIMUM", "TT>T", arithmetic(kMaximum)},
-          {66, "MINIMUM", "TT>T", arithmetic(kMinimum)},
-          {70, "POW", "TT>T", arithmetic(kPower)},
-          {71, "PRELU", "TT>T", arithmetic(kPrelu)},
-          {48, "EQUAL", "TT>B", arithmetic(kEqual)},
-          {68, "NOT_EQUAL", "TT>B", arithmetic(kNotEqual)},
-          {53, "GREATER", "TT>B", arithmetic(kGreater)},
-          {54, "GREATER_EQUAL", "TT>B", arithmetic(kGreaterOrEqual)},
-          {58, "LESS", "TT>B", arithmetic(kLess)},
-          {59, "LESS_EQUAL", "TT>B", arithmetic(kLessOrEqual)},
-          {61, "LOGICAL_AND", "BB>B", arithmetic(kAnd)},
-          {63, "LOGICAL_OR", "BB>B", arithmetic(kOr)},
-          {62, "LOGICAL_NOT", "B>B", function(kNot)},
-          {84, "SELECT", "Btt>t", select},
-          {19, "RELU", "T>T", function(kRelu)},
-          {20, "RELU1", "T>T", function({kClamp, -1, 1})},
-          {21, "RELU6", "T>T", function({kClamp, 0, 6})},
-          {14, "LOGISTIC", "T>T", function(kSigmoid)},
-          {28, "TANH", "T>T", function(kTanh)},
-          {99, "HARD_SWISH", "T>T", function(kHardSwish)},
-          {98, "ELU", "Tf>T", elu},
-          {38, "ABS", "T>T", function(kAbs)},
-          {49, "EXP", "T>T", function(kExp)},
-          {8, "FLOOR", "T>T", function(kFloor)},
-          {60, "LOG", "T>T", function(kLog)},
-          {67, "NEG", "T>T", function(kNegate)},
-          {83, "RSQRT", "T>T", function(kRsqrt)},
-          {85, "SIN", "T>T", function(kSin)},
-          {88, "SQRT", "T>T", function(kSqrt)},
-          {6, "DEQUANTIZE", "t>t", function(kConvert)},
-          {72, "QUANTIZE", "t>t", function(kConvert)},
-          {45, "CAST", "t>t", cast},
-          {25, "SOFTMAX", "Tf|i>T", softmax(false)},
-          {64, "LOG_SOFTMAX", "Tfi>T", softmax(true)},
-          {11, "L2_NORMALIZATION", "T|i>T", l2_normalisation},
-          {31, "MEAN", "TIi>T", reduction(Reduce::Kind::kMean)},
-          {75, "REDUCE_ALL", "BIb>B", reduction(Reduce::Kind::kMin)},
-          {76, "REDUCE_ANY", "BIb>B", reduction(Reduce::Kind::kMax)},
-          {77, "REDUCE_MAX", "TIb>T", reduction(Reduce::Kind::kMax)},
-          {78, "REDUCE_MIN", "TIb>T", reduction(Reduce::Kind::kMin)},
-          {79, "REDUCE_PROD", "TIb>T", reduction(Reduce::Kind::kProduct)},
-          {80, "REDUCE_SUM", "TIb>T", reduction(Reduce::Kind::kSum)},
-          {39, "ARGMAX", "ti>I", index_of_extreme(false)},
-          {40, "ARGMIN", "ti>I", index_of_extreme(true)}};
+  return {{"ADD", "TTi>T", arithmetic(kAdd)},
+          {"SUB", "TTi>T", arithmetic(kSubtract)},
+          {"MUL", "TTi>T", arithmetic(kMultiply)},
+          {"DIV", "TTi>T", arithmetic(kDivide)},
+          {"MAXIMUM", "TT>T", arithmetic(kMaximum)},
+          {"MINIMUM", "TT>T", arithmetic(kMinimum)},
+          {"POW", "TT>T", arithmetic(kPower)},
+          {"PRELU", "TT>T", arithmetic(kPrelu)},
+          {"EQUAL", "TT>B", arithmetic(kEqual)},
+          {"NOT_EQUAL", "TT>B", arithmetic(kNotEqual)},
+          {"GREATER", "TT>B", arithmetic(kGreater)},
+          {"GREATER_EQUAL", "TT>B", arithmetic(kGreaterOrEqual)},
+          {"LESS", "TT>B", arithmetic(kLess)},
+          {"LESS_EQUAL", "TT>B", arithmetic(kLessOrEqual)},
+          {"LOGICAL_AND", "BB>B", arithmetic(kAnd)},
+          {"LOGICAL_OR", "BB>B", arithmetic(kOr)},
+          {"LOGICAL_NOT", "B>B", function(kNot)},
+          {"SELECT", "Btt>t", select},
+          {"RELU", "T>T", function(kRelu)},
+          {"RELU1", "T>T", function({kClamp, -1, 1})},
+          {"RELU6", "T>T", function({kClamp, 0, 6})},
+          {"LOGISTIC", "T>T", function(kSigmoid)},
+          {"TANH", "T>T", function(kTanh)},
+          {"HARD_SWISH", "T>T", function(kHardSwish)},
+          {"ELU", "Tf>T", elu},
+          {"ABS", "T>T", function(kAbs)},
+          {"EXP", "T>T", function(kExp)},
+          {"FLOOR", "T>T", function(kFloor)},
+          {"LOG", "T>T", function(kLog)},
+          {"NEG", "T>T", function(kNegate)},
+          {"RSQRT", "T>T", function(kRsqrt)},
+          {"SIN", "T>T", function(kSin)},
+          {"SQRT", "T>T", function(kSqrt)},
+          {"DEQUANTIZE", "t>t", function(kConvert)},
+          {"QUANTIZE", "t>t", function(kConvert)},
+          {"CAST", "t>t", cast},
+          {"SOFTMAX", "Tf|i>T", softmax(false)},
+          {"LOG_SOFTMAX", "Tfi>T", softmax(true)},
+          {"L2_NORMALIZATION", "T|i>T", l2_normalisation},
+          {"MEAN", "TIi>T", reduction(Reduce::Kind::kMean)},
+          {"REDUCE_ALL", "BIb>B", reduction(Reduce::Kind::kMin)},
+          {"REDUCE_ANY", "BIb>B", reduction(Reduce::Kind::kMax)},
+          {"REDUCE_MAX", "TIb>T", reduction(Reduce::Kind::kMax)},
+          {"REDUCE_MIN", "TIb>T", reduction(Reduce::Kind::kMin)},
+          {"REDUCE_PROD", "TIb>T", reduction(Reduce::Kind::kProduct)},
+          {"REDUCE_SUM", "TIb>T", reduction(Reduce::Kind::kSum)},
+          {"ARGMAX", "ti>I", index_of_extreme(false)},
+          {"ARGMIN", "ti>I", index_of_extreme(true)}};
 }
 
 }  // namespace hexlane::nnapi

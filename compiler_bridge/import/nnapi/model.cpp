@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "compiler_bridge/import/dependency_order.h"
 #include "isa/support/error.h"
 
 namespace hexlane::nnapi {
@@ -82,32 +83,16 @@ std::vector<size_t> running_order(const Model& model) {
     has_source[operand] = true;
   };
   std::ranges::for_each(model.inputs, give_source);
-  std::vector<size_t> awaited(model.operations.size());
-  std::multimap<uint32_t, size_t> readers;
-  std::set<size_t> ready;
-  for (size_t at = 0; at < awaited.size(); ++at) {
-    for (const uint32_t input : model.operations[at].inputs) {
-      if (has_source[input]) continue;
-      readers.emplace(input, at);
-      ++awaited[at];
-    }
-    if (awaited[at] == 0) ready.insert(at);
-  }
-  std::vector<size_t> order;
+  std::vector<size_t> order = dependency_order(sources_of(model.operations));
   std::set<uint32_t> computed;
-  while (!ready.empty()) {
-    order.push_back(ready.extract(ready.begin()).value());
-    for (const uint32_t output : model.operations[order.back()].outputs) {
-      give_source(output);
-      computed.insert(output);
-      for (auto [reader, end] = readers.equal_range(output); reader != end; ++reader) {
-        if (--awaited[reader->second] == 0) ready.insert(reader->second);
-      }
+  for (const size_t at : order) {
+    const Operation& operation = model.operations[at];
+    for (const uint32_t input : operation.inputs) {
+      if (!has_source[input])
+        refuse("operation {} reads operand {}, which nothing gives a value before it", at, input);
     }
-  }
-  for (const auto& [operand, reader] : readers) {
-    if (!has_source[operand])
-      refuse("operation {} reads operand {}, which nothing gives a value before it", reader, operand);
+    std::ranges::for_each(operation.outputs, give_source);
+    computed.insert(operation.outputs.begin(), operation.outputs.end());
   }
   for (const uint32_t output : model.outputs) {
     if (!computed.contains(output)) refuse("no operation writes operand {}, an output of the model", output);

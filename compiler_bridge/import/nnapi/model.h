@@ -83,6 +83,4 @@ struct Translation {
 // Every input's shape must be known. The graph has the inputs that are not omitted, and all the outputs.
 Translation translate(const Model& model, const OpPackages& packages);
 
-std::vector<SourceOperator> operators();
-
 }  // namespace hexlane::nnapi

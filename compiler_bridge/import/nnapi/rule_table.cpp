@@ -1,5 +1,5 @@
-#include <algorithm>
-
+#include "compiler_bridge/compose/lists.h"
+#include "compiler_bridge/import/format_table.h"
 #include "compiler_bridge/import/nnapi/call.h"
 #include "isa/support/text.h"
 
@@ -8,50 +8,25 @@ namespace {
 
 constexpr int32_t kLastStandardOperation = 105;
 
-// Those without a rule, so that a refusal can name them.
-constexpr std::pair<int32_t, std::string_view> kOtherOperations[] = {{10, "HASHTABLE_LOOKUP"},
-                                                                     {12, "L2_POOL_2D"},
-                                                                     {13, "LOCAL_RESPONSE_NORMALIZATION"},
-                                                                     {15, "LSH_PROJECTION"},
-                                                                     {16, "LSTM"},
-                                                                     {24, "RNN"},
-                                                                     {27, "SVDF"},
-                                                                     {29, "BATCH_TO_SPACE_ND"},
-                                                                     {33, "SPACE_TO_BATCH_ND"},
-                                                                     {41, "AXIS_ALIGNED_BBOX_TRANSFORM"},
-                                                                     {42, "BIDIRECTIONAL_SEQUENCE_LSTM"},
-                                                                     {43, "BIDIRECTIONAL_SEQUENCE_RNN"},
-                                                                     {44, "BOX_WITH_NMS_LIMIT"},
-                                                                     {47, "DETECTION_POSTPROCESSING"},
-                                                                     {52, "GENERATE_PROPOSALS"},
-                                                                     {56, "HEATMAP_MAX_KEYPOINT"},
-                                                                     {57, "INSTANCE_NORMALIZATION"},
-                                                                     {73, "QUANTIZED_16BIT_LSTM"},
-                                                                     {74, "RANDOM_MULTINOMIAL"},
-                                                                     {81, "ROI_ALIGN"},
-                                                                     {82, "ROI_POOLING"},
-                                                                     {90, "TOPK_V2"},
-                                                                     {92, "UNIDIRECTIONAL_SEQUENCE_LSTM"},
-                                                                     {93, "UNIDIRECTIONAL_SEQUENCE_RNN"},
-                                                                     {95, "QUANTIZED_LSTM"},
-                                                                     {96, "IF"},
-                                                                     {97, "WHILE"},
-                                                                     {100, "FILL"},
-                                                                     {101, "RANK"},
-                                                                     {103, "PACK"},
-                                                                     {104, "MIRROR_PAD"},
-                                                                     {105, "REVERSE"},
-                                                                     {kOemOperation, "OEM_OPERATION"}};
+// In the order of their codes, from 0.
+constexpr std::string_view kNames =
+    "ADD AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D DEPTH_TO_SPACE DEQUANTIZE EMBEDDING_LOOKUP "
+    "FLOOR FULLY_CONNECTED HASHTABLE_LOOKUP L2_NORMALIZATION L2_POOL_2D LOCAL_RESPONSE_NORMALIZATION "
+    "LOGISTIC LSH_PROJECTION LSTM MAX_POOL_2D MUL RELU RELU1 RELU6 RESHAPE RESIZE_BILINEAR RNN SOFTMAX "
+    "SPACE_TO_DEPTH SVDF TANH BATCH_TO_SPACE_ND DIV MEAN PAD SPACE_TO_BATCH_ND SQUEEZE STRIDED_SLICE SUB "
+    "TRANSPOSE ABS ARGMAX ARGMIN AXIS_ALIGNED_BBOX_TRANSFORM BIDIRECTIONAL_SEQUENCE_LSTM "
+    "BIDIRECTIONAL_SEQUENCE_RNN BOX_WITH_NMS_LIMIT CAST CHANNEL_SHUFFLE DETECTION_POSTPROCESSING EQUAL EXP "
+    "EXPAND_DIMS GATHER GENERATE_PROPOSALS GREATER GREATER_EQUAL GROUPED_CONV_2D HEATMAP_MAX_KEYPOINT "
+    "INSTANCE_NORMALIZATION LESS LESS_EQUAL LOG LOGICAL_AND LOGICAL_NOT LOGICAL_OR LOG_SOFTMAX MAXIMUM "
+    "MINIMUM NEG NOT_EQUAL PAD_V2 POW PRELU QUANTIZE QUANTIZED_16BIT_LSTM RANDOM_MULTINOMIAL REDUCE_ALL "
+    "REDUCE_ANY REDUCE_MAX REDUCE_MIN REDUCE_PROD REDUCE_SUM ROI_ALIGN ROI_POOLING RSQRT SELECT SIN SLICE "
+    "SPLIT SQRT TILE TOPK_V2 TRANSPOSE_CONV_2D UNIDIRECTIONAL_SEQUENCE_LSTM UNIDIRECTIONAL_SEQUENCE_RNN "
+    "RESIZE_NEAREST_NEIGHBOR QUANTIZED_LSTM IF WHILE ELU HARD_SWISH FILL RANK BATCH_MATMUL PACK MIRROR_PAD "
+    "REVERSE";
 
-const Rules& every_rule() {
-  static const Rules kRules = [] {
-    Rules all;
-    for (const Rules& topic : {element_rules(), move_rules(), window_rules()})
-      all.insert(all.end(), topic.begin(), topic.end());
-    std::ranges::sort(all, {}, &Rule::name);
-    return all;
-  }();
-  return kRules;
+const RuleTable<Rule>& rule_table() {
+  static const RuleTable<Rule> kTable{element_rules(), move_rules(), window_rules()};
+  return kTable;
 }
 
 bool is_of_kind(char letter, const Operand& operand, int32_t first_code) {
@@ -91,15 +66,10 @@ bool fits(std::string_view letters, std::span<const uint32_t> operands, const Mo
 
 }  // namespace
 
-const Rule* find_rule(int32_t code) {
-  const auto rule = std::ranges::find(every_rule(), code, &Rule::code);
-  return rule == every_rule().end() ? nullptr : &*rule;
-}
+const Rule* find_rule(int32_t code) { return rule_table().find(name_of_operation(code)); }
 
 std::string name_of_operation(int32_t code) {
-  if (const Rule* rule = find_rule(code)) return std::string(rule->name);
-  const auto* other = std::ranges::find(kOtherOperations, code, &std::pair<int32_t, std::string_view>::first);
-  return other != std::end(kOtherOperations) ? std::string(other->second) : fmt::format("OPERATION_{}", code);
+  return code == kOemOperation ? "OEM_OPERATION" : name_of_code(kNames, code, "OPERATION_");
 }
 
 void check_operation(const Model& model, const Operation& operation) {
@@ -123,16 +93,10 @@ void check_operation(const Model& model, const Operation& operation) {
         fits(sides[1], operation.outputs, model, first_code))
       return;
   }
-  refuse("{} does not take {} inputs and {} outputs of these types", rule->name, operation.inputs.size(),
+  refuse("{} does not take {} inputs and {} outputs of these types", rule->type, operation.inputs.size(),
          operation.outputs.size());
 }
 
-std::vector<SourceOperator> operators() {
-  std::vector<SourceOperator> rows(every_rule().size());
-  std::ranges::transform(every_rule(), rows.begin(), [](const Rule& rule) {
-    return SourceOperator{std::string(rule.name), std::string(rule.limits)};
-  });
-  return rows;
-}
+std::vector<SourceOperator> operators() { return rule_table().operators(); }
 
 }  // namespace hexlane::nnapi

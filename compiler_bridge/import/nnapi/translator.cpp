@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compiler_bridge/import/driver.h"
 #include "compiler_bridge/import/nnapi/call.h"
 
 namespace hexlane::nnapi {
@@ -24,38 +25,39 @@ double scalar_of(const Call& call, size_t at) {
 
 class Translator {
  public:
-  Translator(const Model& model, const OpPackages& packages)
-      : model_(model), packages_(packages), ids_(model.operands.size()) {}
+  Translator(const Model& model, const ImportOptions& options)
+      : model_(model), driver_(options), ids_(model.operands.size()) {}
 
   Translation run() {
     for (size_t at = 0; at < model_.inputs.size(); ++at) {
       const Operand& input = model_.operands[model_.inputs[at]];
       if (!input.is_omitted)
-        ids_[model_.inputs[at]] = builder_.input(fmt::format("input{}", at), input.shape, input.format());
+        ids_[model_.inputs[at]] = driver_.add_input(fmt::format("input{}", at), input.shape, input.format());
     }
-    Translation result{.is_supported = std::vector<bool>(model_.operations.size(), true)};
-    for (const size_t at : running_order(model_)) {
-      const Operation& operation = model_.operations[at];
-      const std::string type = type_of(operation);
-      result.imported.source_types.push_back(type);
-      builder_.at(fmt::format("{}_{}", type, at), "the NNAPI model");
-      try {
-        add(operation);
-      } catch (const InputError& error) {
-        result.is_supported[at] = false;
-        result.imported.problems.push_back(fmt::format("operation {} ({}): {}", at, type, error.what()));
-        std::ranges::for_each(operation.outputs, [&](uint32_t output) { stand_in_for(output); });
-      }
-    }
-    for (size_t at = 0; result.imported.problems.empty() && at < model_.outputs.size(); ++at) {
+    std::vector<bool> is_supported(model_.operations.size());
+    for (const size_t at : running_order(model_)) is_supported[at] = add(at);
+    for (size_t at = 0; !driver_.has_problems() && at < model_.outputs.size(); ++at) {
       const std::string name = fmt::format("output{}", at);
       builder_.at(name).output(tensor(model_.outputs[at]), name);
     }
-    result.imported.graph = builder_.finish();
-    return result;
+    return {driver_.finish(), std::move(is_supported)};
   }
 
  private:
+  bool add(size_t index) {
+    const Operation& operation = model_.operations[index];
+    const std::string type = type_of(operation);
+    return driver_.add_node({.type = type,
+                             .name = fmt::format("{}_{}", type, index),
+                             .place = "the NNAPI model",
+                             .subject = fmt::format("operation {} ({})", index, type),
+                             .output_count = operation.outputs.size(),
+                             .translate = [&] { return apply_rule(operation); },
+                             .declared = [&](size_t at) { return declared(operation.outputs[at]); },
+                             .define = [&](size_t at, TensorId id) { define(operation.outputs[at], id); },
+                             .stand_in = [&](size_t at) { stand_in(operation.outputs[at]); }});
+  }
+
   std::string type_of(const Operation& operation) const {
     const int32_t extension = operation.code >> kExtensionShift;
     return extension == 0
@@ -99,10 +101,11 @@ class Translator {
              (is_oem ||
               std::ranges::count(op.domains, model_.extensions[(operation.code >> kExtensionShift) - 1]) > 0);
     };
-    if (const auto count = std::ranges::count_if(packages_.operators, is_meant); count != 1)
+    const std::vector<OwnOperator>& known = driver_.options.packages.operators;
+    if (const auto count = std::ranges::count_if(known, is_meant); count != 1)
       refuse("{} operator of the packages in HEXLANE_OP_PACKAGES has the nnapi_code {}",
              count == 0 ? "no" : "more than one", code);
-    const OwnOperator& op = *std::ranges::find_if(packages_.operators, is_meant);
+    const OwnOperator& op = *std::ranges::find_if(known, is_meant);
     if (scalars.size() > op.parameters.size())
       refuse("{} has {} parameters, not {}", op.name, op.parameters.size(), scalars.size());
     for (size_t at = 0; at < scalars.size(); ++at) own.parameters[op.parameters[at].name] = scalars[at];
@@ -110,7 +113,7 @@ class Translator {
     return add_own_operator(builder_, op, own);
   }
 
-  void add(const Operation& operation) {
+  std::vector<TensorId> apply_rule(const Operation& operation) {
     const Rule* rule = find_rule(operation.code);
     if (rule == nullptr && !is_own(operation)) refuse("it is not supported");
     for (const auto* indices : {&operation.inputs, &operation.outputs}) {
@@ -120,34 +123,35 @@ class Translator {
       }
     }
     const Call call(builder_, model_, operation, [this](uint32_t index) { return tensor(index); });
-    const std::vector<TensorId> results =
-        rule != nullptr ? rule->translate(call).ids : add_own(call, operation);
-    for (size_t at = 0; at < results.size(); ++at) {
-      const Shape& declared = model_.operands[operation.outputs[at]].shape;
-      const Shape found = builder_.shape(results[at]);
-      if (!declared.empty() &&
-          !std::ranges::equal(declared, found, [](int64_t a, int64_t b) { return a == 0 || a == b; }))
-        refuse("output {} is declared as {}, but comes out as {}", at, to_string(declared), to_string(found));
-      ids_[operation.outputs[at]] = builder_.convert(results[at], call.result(at));
-    }
+    return rule != nullptr ? rule->translate(call).ids : add_own(call, operation);
   }
 
-  // So that the operations after a refused one can still be judged.
-  void stand_in_for(uint32_t index) {
+  DeclaredOutput declared(uint32_t index) const {
+    Shape shape = model_.operands[index].shape;
+    std::ranges::replace(shape, 0, -1);
+    return {fmt::format("operand{}", index), shape.empty() ? std::nullopt : std::optional(shape)};
+  }
+
+  void define(uint32_t index, TensorId result) {
+    ids_[index] = builder_.convert(result, model_.operands[index].format());
+  }
+
+  void stand_in(uint32_t index) {
     const Operand& operand = model_.operands[index];
     if (operand.has_known_shape()) ids_[index] = builder_.placeholder(operand.shape, operand.format());
   }
 
   const Model& model_;
-  const OpPackages& packages_;
-  graph::GraphBuilder builder_;
+  Driver driver_;
+  graph::GraphBuilder& builder_ = driver_.builder;
   std::vector<std::optional<TensorId>> ids_;
 };
 
 }  // namespace
 
 Translation translate(const Model& model, const OpPackages& packages) {
-  return Translator(model, packages).run();
+  const ImportOptions options{.packages = packages};
+  return Translator(model, options).run();
 }
 
 }  // namespace hexlane::nnapi

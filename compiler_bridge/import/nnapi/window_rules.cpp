@@ -10,7 +10,6 @@ namespace {
 enum PaddingScheme : uint8_t { kSame = 1, kValid };
 
 Shape pair_at(const Call& call, size_t at) { return {call.integer_or(at + 1, 1), call.integer_or(at, 1)}; }
-Shape height_and_width(const Shape& image) { return {image[1], image[2]}; }
 
 // Where an operation's operands are: four paddings or one scheme, two strides, `extras` more, the fused
 // activation, the layout and two dilations.
@@ -76,7 +75,7 @@ TensorId convolve(const Call& call, size_t extras, const Shape& order,
   const Shape image = call.builder.shape(x);
   const TensorId weights = call.builder.transpose(call.tensor_of_rank(1, 4), order);
   const graph::Sliding sliding =
-      sliding_of(call, places, height_and_width(image), height_and_width(call.shape(1)));
+      sliding_of(call, places, common::spatial_sizes(image), common::spatial_sizes(call.shape(1)));
   const graph::Product product = product_of(call, x, weights, places.activation);
   return call.like_image(graph::convolution(call.builder, product, sliding, groups(places, image)),
                          places.layout);
@@ -128,9 +127,7 @@ TensorId transpose_conv_2d(const Call& call) {
 
 TensorId fully_connected(const Call& call) {
   const TensorId weights = call.tensor_of_rank(1, 2);
-  const int64_t depth = call.shape(1)[1];
-  const TensorId x =
-      call.builder.reshape(call.tensor(), {ceil_div(element_count(call.shape()), depth), depth});
+  const TensorId x = common::as_rows(call.builder, call.tensor(), call.shape(1)[1]);
   return graph::matrix_product(call.builder, product_of(call, x, weights, 3), false, true);
 }
 
@@ -144,7 +141,8 @@ auto pooling(graph::Pool::Kind kind) {
     const Places places(call, 1, 2);
     const TensorId x = call.image(places.layout);
     const Shape window = pair_at(call, places.extra);
-    const graph::Sliding sliding = sliding_of(call, places, height_and_width(call.builder.shape(x)), window);
+    const graph::Sliding sliding =
+        sliding_of(call, places, common::spatial_sizes(call.builder.shape(x)), window);
     const TensorId y = graph::pool(call.builder, x, {kind, window, sliding}, call.result());
     return call.like_image(call.activated(y, places.activation), places.layout);
   };
@@ -171,16 +169,16 @@ auto resizing(graph::Resize::Mode mode) {
 Rules window_rules() {
   constexpr std::string_view kPool = "Tiiiiiiiii|b>T Tiiiiii|b>T";
   constexpr std::string_view kResize = "Tii|b|b|b>T Tff|b|b|b>T";
-  return {{3, "CONV_2D", "Tttiiiiiii|b|ii>T Tttiiii|b|ii>T", conv_2d},
-          {4, "DEPTHWISE_CONV_2D", "Tttiiiiiiii|b|ii>T Tttiiiii|b|ii>T", depthwise_conv_2d},
-          {55, "GROUPED_CONV_2D", "Tttiiiiiiiib>T Tttiiiiib>T", grouped_conv_2d},
-          {91, "TRANSPOSE_CONV_2D", "Tttiiiiiiib>T TttIiiiib>T", transpose_conv_2d},
-          {9, "FULLY_CONNECTED", "Ttti>T", fully_connected},
-          {102, "BATCH_MATMUL", "TTbb>T", batch_matmul},
-          {1, "AVERAGE_POOL_2D", kPool, pooling(graph::Pool::Kind::kAverage)},
-          {17, "MAX_POOL_2D", kPool, pooling(graph::Pool::Kind::kMax)},
-          {23, "RESIZE_BILINEAR", kResize, resizing(graph::Resize::Mode::kLinear)},
-          {94, "RESIZE_NEAREST_NEIGHBOR", kResize, resizing(graph::Resize::Mode::kNearest)}};
+  return {{"CONV_2D", "Tttiiiiiii|b|ii>T Tttiiii|b|ii>T", conv_2d},
+          {"DEPTHWISE_CONV_2D", "Tttiiiiiiii|b|ii>T Tttiiiii|b|ii>T", depthwise_conv_2d},
+          {"GROUPED_CONV_2D", "Tttiiiiiiiib>T Tttiiiiib>T", grouped_conv_2d},
+          {"TRANSPOSE_CONV_2D", "Tttiiiiiiib>T TttIiiiib>T", transpose_conv_2d},
+          {"FULLY_CONNECTED", "Ttti>T", fully_connected},
+          {"BATCH_MATMUL", "TTbb>T", batch_matmul},
+          {"AVERAGE_POOL_2D", kPool, pooling(graph::Pool::Kind::kAverage)},
+          {"MAX_POOL_2D", kPool, pooling(graph::Pool::Kind::kMax)},
+          {"RESIZE_BILINEAR", kResize, resizing(graph::Resize::Mode::kLinear)},
+          {"RESIZE_NEAREST_NEIGHBOR", kResize, resizing(graph::Resize::Mode::kNearest)}};
 }
 
 }  // namespace hexlane::nnapi

@@ -64,11 +64,14 @@ Tensor Call::known(size_t input) {
   if (!is_fixed(input))
     refuse("input '{}' is computed at run time, but is needed to build the graph", node_.inputs[input]);
   Tensor tensor = builder.tensor(value(input).id);
-  tensor.data = graph_inputs_.given_value(value(input).id);
-  if (!tensor.data) {
+  std::optional<Bytes> given = driver_.given_value(value(input).id);
+  if (!given) {
     refuse("the value of input '{0}' is needed to build the graph; give it with --input {0}=FILE",
            tensor.name);
   }
+  builder.assume(
+      fmt::format("The graph is built for the given value of input '{}', and takes no other.", tensor.name));
+  tensor.data = Blob(std::move(*given));
   return tensor;
 }
 

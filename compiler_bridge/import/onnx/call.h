@@ -4,17 +4,15 @@
 
 #include "compiler_bridge/compose/integers.h"
 #include "compiler_bridge/compose/parts.h"
+#include "compiler_bridge/import/driver.h"
 #include "compiler_bridge/import/onnx/arithmetic.h"
-#include "compiler_bridge/import/onnx/graph_inputs.h"
+#include "compiler_bridge/import/onnx/value.h"
 #include "isa/support/error.h"
 
 namespace hexlane::onnx_import {
 
 using graph::axes_between;
 using graph::joined;
-
-// Ends a rule without a problem of its own: the node depends on one that has been refused.
-struct CannotBeJudged : std::exception {};
 
 // One node, as its rule sees it. Whatever is missing or of the wrong kind is refused.
 class Call {
@@ -26,8 +24,8 @@ class Call {
     int64_t opset;
   };
 
-  Call(GraphBuilder& target, GraphInputs& graph_inputs, const SourceNode& node, Arguments arguments)
-      : builder(target), graph_inputs_(graph_inputs), node_(node), arguments_(std::move(arguments)) {}
+  Call(Driver& driver, const SourceNode& node, Arguments arguments)
+      : builder(driver.builder), driver_(driver), node_(node), arguments_(std::move(arguments)) {}
 
   GraphBuilder& builder;
 
@@ -57,7 +55,7 @@ class Call {
 
   // Values that are needed at import. An input of the graph will do, if the user has given its value.
   bool is_constant(size_t input) const;
-  bool is_fixed(size_t input) const { return is_constant(input) || graph_inputs_.contains(value(input).id); }
+  bool is_fixed(size_t input) const { return is_constant(input) || builder.is_input(value(input).id); }
   std::vector<double> reals(size_t input);
   std::vector<int64_t> integers(size_t input);
   double real(size_t input) { return only(reals(input), input); }
@@ -109,7 +107,7 @@ class Call {
     return values[0];
   }
 
-  GraphInputs& graph_inputs_;
+  Driver& driver_;
   const SourceNode& node_;
   Arguments arguments_;
   std::vector<Value> results_;

@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "compiler_bridge/compose/lists.h"
 #include "isa/support/error.h"
-#include "isa/support/text.h"
 
 namespace hexlane::onnx_import {
 namespace {
@@ -25,10 +25,6 @@ constexpr std::string_view kStepping =
 // From exact operands, fp32 gives their results as well as it can hold them.
 constexpr std::string_view kRoundingOnce =
     "Add Cos Div Erf Exp Log LogSoftmax Mul Pow Reciprocal Sigmoid Sin Softmax Sqrt Sub Tanh";
-
-bool is_among(const SourceNode& node, std::string_view types) {
-  return std::ranges::count(split(types, ' '), node.type) > 0;
-}
 
 bool is_cast(const SourceNode& node) { return node.type == "Cast" || node.type == "CastLike"; }
 
@@ -70,16 +66,16 @@ bool all_have_values(const GraphBuilder& builder, Operands inputs) {
 
 bool suffices(const GraphBuilder& builder, const SourceNode& node, Operands inputs, bool gives_floats) {
   const Double worst = worst_of(is_cast(node) ? inputs.first(1) : inputs);
-  if (worst == Double::kNo || is_among(node, kKeepingValues)) return true;
+  if (worst == Double::kNo || is_one_of(node.type, kKeepingValues)) return true;
   if (is_cast(node)) return gives_floats || worst == Double::kExact;
-  if (is_among(node, kStepping)) return worst == Double::kExact;
+  if (is_one_of(node.type, kStepping)) return worst == Double::kExact;
   if (worst == Double::kLost) return false;
   if (all_have_values(builder, inputs)) return true;
-  if (worst == Double::kExact) return is_among(node, kRoundingOnce);
+  if (worst == Double::kExact) return is_one_of(node.type, kRoundingOnce);
   const auto is_exact_or_constant = [&](const std::optional<Value>& input) {
     return !input || input->as_double == Double::kExact || has_values(builder, input);
   };
-  return is_among(node, "Mul Div") && std::ranges::all_of(inputs, is_exact_or_constant);
+  return is_one_of(node.type, "Mul Div") && std::ranges::all_of(inputs, is_exact_or_constant);
 }
 
 }  // namespace
@@ -107,8 +103,8 @@ void follow_doubles(const GraphBuilder& builder, const SourceNode& node, const A
     state = Double::kExact;
   } else if (state == Double::kNo) {
     return;  // A constant has its own.
-  } else if (state == Double::kExact && !is_among(node, kKeepingValues) &&
-             !is_among(node, "Ceil Floor Round Sign")) {
+  } else if (state == Double::kExact && !is_one_of(node.type, kKeepingValues) &&
+             !is_one_of(node.type, "Ceil Floor Round Sign")) {
     state = all_have_values(builder, inputs) ? after_folding(builder, node, inputs) : Double::kRounded;
   }
   for (Value& result : results) result.as_double = result.is_float() ? state : Double::kNo;

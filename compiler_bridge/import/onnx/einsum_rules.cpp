@@ -1,5 +1,6 @@
 #include <cctype>
 
+#include "compiler_bridge/compose/lists.h"
 #include "compiler_bridge/import/onnx/rules.h"
 #include "isa/support/text.h"
 
@@ -37,15 +38,11 @@ std::string those_of(std::string labels, Test keeps) {
 }
 
 std::vector<int64_t> axes_of(const Labelled& x, const std::string& labels) {
-  std::vector<int64_t> axes(labels.size());
-  std::ranges::transform(labels, axes.begin(), [&](char label) { return x.labels.find(label); });
-  return axes;
+  return each_of<int64_t>(labels, [&](char label) { return x.labels.find(label); });
 }
 
 Shape sizes_of(const GraphBuilder& builder, const Labelled& x, const std::string& labels) {
-  Shape sizes = axes_of(x, labels);
-  for (int64_t& size : sizes) size = builder.shape(x.id)[size];
-  return sizes;
+  return each_of(axes_of(x, labels), [&](int64_t axis) { return builder.tensor(x.id).shape[axis]; });
 }
 
 Labelled sum_all_but(Call& call, const Labelled& x, const std::string& kept) {

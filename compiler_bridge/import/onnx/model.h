@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "compiler_bridge/import/import.h"
 #include "compiler_bridge/import/onnx/element_types.h"
 #include "isa/program/blob.h"
 
@@ -76,5 +77,7 @@ struct Model {
 // External data is read from beside `path`.
 Model parse_model(const Bytes& file, const std::string& path);
 Literal parse_literal(const Bytes& file);
+
+ImportedGraph translate(const Model& model, const std::string& path, const ImportOptions& options);
 
 }  // namespace hexlane::onnx_import

@@ -2,8 +2,8 @@
 
 #include <ranges>
 
-#include "compiler_bridge/import/onnx/rule_table.h"
-#include "compiler_bridge/import/onnx/translator.h"
+#include "compiler_bridge/import/format_table.h"
+#include "compiler_bridge/import/onnx/rules.h"
 #include "compiler_bridge/passes/absorb_conversions.h"
 #include "compiler_bridge/passes/producers.h"
 #include "compiler_bridge/passes/tidy_exports.h"
@@ -30,18 +30,20 @@ void widen_halves(graph::Graph& graph) {
 
 // Protobuf has no signature, but writers put field 1, the IR version, first, and then another of
 // ModelProto's.
-bool looks_like_model(const Bytes& file) {
+bool looks_like_model(const ModelFile& model) {
+  const Bytes& file = model.bytes();
   constexpr std::array<uint8_t, 7> kNextTags{0x12, 0x1a, 0x22, 0x28, 0x32, 0x3a, 0x42};
   return file.size() > 2 && file[0] == 0x08 && file[1] < 0x40 && std::ranges::count(kNextTags, file[2]) > 0;
 }
 
-ImportedGraph read_model(const std::string& path, const Bytes& file, const ImportOptions& options) {
-  ImportedGraph imported = at_place(path, [&] { return translate(parse_model(file, path), path, options); });
+Source read_model(const ModelFile& file) {
+  ImportedGraph imported = at_place(
+      file.path, [&] { return translate(parse_model(file.bytes(), file.path), file.path, file.options); });
   if (imported.problems.empty()) {
     passes::recognise_formulas(imported.graph);
     passes::fold_into_weights(imported.graph);
     passes::absorb_conversions(imported.graph);
-    if (options.precision.precision == Precision::kFp32) widen_halves(imported.graph);
+    if (file.options.precision.precision == Precision::kFp32) widen_halves(imported.graph);
   }
   return imported;
 }
@@ -53,10 +55,7 @@ graph::Tensor read_tensor(const Bytes& file) {
 }
 
 std::vector<SourceOperator> operators() {
-  std::vector<SourceOperator> rows{{"If", "The condition is needed at import."}};
-  for (const auto& [type, rule] : rule_table()) rows.push_back({std::string(type), std::string(rule.limits)});
-  std::ranges::sort(rows, {}, &SourceOperator::name);
-  return rows;
+  return rule_table().operators({{"If", "The condition is needed at import."}});
 }
 
 }  // namespace hexlane::onnx_import

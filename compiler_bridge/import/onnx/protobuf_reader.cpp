@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler_bridge/compose/lists.h"
 #include "compiler_bridge/import/onnx/external_data.h"
 #include "compiler_bridge/import/onnx/model.h"
 #include "isa/support/error.h"
@@ -115,12 +116,10 @@ class Reader {
 
   Body body(const onnx::GraphProto& graph) const {
     if (graph.sparse_initializer_size() > 0) refuse("sparse initializers are not supported");
-    Body body{nodes(graph.node())};
-    for (const auto& tensor : graph.initializer()) body.initializers.push_back(literal(tensor));
-    std::ranges::transform(graph.input(), std::back_inserter(body.inputs), read_declaration);
-    std::ranges::transform(graph.output(), std::back_inserter(body.outputs), read_declaration);
-    std::ranges::transform(graph.value_info(), std::back_inserter(body.others), read_declaration);
-    return body;
+    return {nodes(graph.node()),
+            each_of(graph.initializer(), [&](const auto& tensor) { return literal(tensor); }),
+            each_of(graph.input(), read_declaration), each_of(graph.output(), read_declaration),
+            each_of(graph.value_info(), read_declaration)};
   }
 
   Function function(const onnx::FunctionProto& stated) const {

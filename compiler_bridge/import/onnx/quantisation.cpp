@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "compiler_bridge/compose/composites.h"
+#include "compiler_bridge/compose/lists.h"
 
 namespace hexlane::onnx_import {
 namespace {
@@ -180,8 +181,7 @@ Format single_format(Call& call, size_t scale, size_t zero_point, DataType other
 }
 
 TensorId encoded_constant(GraphBuilder& builder, Tensor integers, bool has_four_bits) {
-  std::vector<double> zeros(integers.encodings.size());
-  std::ranges::transform(integers.encodings, zeros.begin(), &Encoding::zero_point);
+  std::vector<double> zeros = each_of<double>(integers.encodings, &Encoding::zero_point);
   narrow(integers, zeros, has_four_bits);
   for (size_t at = 0; at < zeros.size(); ++at)
     integers.encodings[at].zero_point = static_cast<int64_t>(zeros[at]);

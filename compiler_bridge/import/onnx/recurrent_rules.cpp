@@ -1,3 +1,4 @@
+#include "compiler_bridge/compose/lists.h"
 #include "compiler_bridge/import/onnx/rules.h"
 
 namespace hexlane::onnx_import {
@@ -100,10 +101,8 @@ std::vector<TensorId> run_lstm(Call& call, const Direction& direction) {
   GraphBuilder& builder = call.builder;
   const Format format = call.float_format();
   const auto reordered = [&](TensorId gates, const std::vector<int>& order) {
-    std::vector<TensorId> parts(order.size());
-    std::ranges::transform(order, parts.begin(), [&](int gate) {
-      return builder.slice(gates, -1, gate * direction.hidden, direction.hidden);
-    });
+    const std::vector<TensorId> parts = each_of(
+        order, [&](int gate) { return builder.slice(gates, -1, gate * direction.hidden, direction.hidden); });
     return graph::concat(builder, parts, builder.tensor(gates).rank() - 1, builder.format(gates));
   };
   const std::vector<int> from_iofc{0, 2, 3, 1};

@@ -17,18 +17,13 @@ class Reduction {
   }
 
   TensorId operator()(Reduce::Kind kind, TensorId x, const Format& format) const {
-    return apply(kind, x, format, keeps_axes_);
+    return graph::reduce(builder_, x, kind, axes_, keeps_axes_, format);
   }
   TensorId keeping_axes(Reduce::Kind kind, TensorId x, const Format& format) const {
-    return apply(kind, x, format, true);
+    return graph::reduce(builder_, x, kind, axes_, true, format);
   }
 
  private:
-  TensorId apply(Reduce::Kind kind, TensorId x, const Format& format, bool keeps_axes) const {
-    return axes_.empty() ? builder_.convert(x, format)
-                         : graph::reduce(builder_, x, kind, axes_, keeps_axes, format);
-  }
-
   GraphBuilder& builder_;
   bool keeps_axes_;
   std::vector<int64_t> axes_;
@@ -61,10 +56,7 @@ void log_sum_exp(Call& call) {
 auto extreme_index(bool finds_least) {
   return [finds_least](Call& call) {
     const graph::ArgMax op{call.axis(0), finds_least, call.flag("select_last_index")};
-    const TensorId indices = call.builder.apply(op, {call.moved()}, {DataType::kI64});
-    Shape shape = call.builder.shape(indices);
-    if (!call.flag("keepdims", true)) shape.erase(shape.begin() + op.axis);
-    call.give(call.builder.reshape(indices, shape));
+    call.give(common::arg_max(call.builder, call.moved(), op, call.flag("keepdims", true), {DataType::kI64}));
   };
 }
 
@@ -96,24 +88,11 @@ void hardmax(Call& call) {
   }));
 }
 
-// Moves the elements `distance` along the axis, and fills the gap.
-TensorId shifted(GraphBuilder& builder, TensorId x, int64_t axis, int64_t distance, double fill) {
-  const Shape shape = builder.shape(x);
-  graph::Pad op{.before = Shape(shape.size()), .after = Shape(shape.size()), .value = fill};
-  (distance > 0 ? op.before : op.after)[axis] = std::abs(distance);
-  return builder.slice(builder.apply(op, {x}), axis, std::max<int64_t>(-distance, 0), shape[axis]);
-}
-
-// Each step doubles how far back an element has seen.
 auto running(Function2 kind, double neutral) {
   return [kind, neutral](Call& call) {
-    const int64_t axis = graph::resolve_axis(call.integer(1), call.rank());
-    const int64_t direction = call.flag("reverse") ? -1 : 1;
-    TensorId x = unquantised(call.builder, call.filled(0));
-    if (call.flag("exclusive")) x = shifted(call.builder, x, axis, direction, neutral);
-    for (int64_t reach = 1; reach < call.shape()[axis]; reach *= 2)
-      x = call.wide_arithmetic()(kind, x, shifted(call.builder, x, axis, direction * reach, neutral));
-    call.give(x, call.format());
+    const auto combine = [&](TensorId a, TensorId b) { return call.wide_arithmetic()(kind, a, b); };
+    const common::Scan op{call.integer(1), call.flag("exclusive"), call.flag("reverse"), neutral, combine};
+    call.give(common::scan(call.builder, unquantised(call.builder, call.filled(0)), op), call.format());
   };
 }
 

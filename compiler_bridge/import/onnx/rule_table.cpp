@@ -1,9 +1,11 @@
-#include "compiler_bridge/import/onnx/rule_table.h"
-
-#include "isa/support/text.h"
+#include "compiler_bridge/compose/lists.h"
+#include "compiler_bridge/import/onnx/rules.h"
 
 namespace hexlane::onnx_import {
 namespace {
+
+constexpr int64_t kOldestOpset = 7;
+constexpr int64_t kNewestOpset = 29;
 
 void check_opset(const SourceNode& node, int64_t opset) {
   if (opset == 0) refuse("the model imports no opset for its domain");
@@ -17,28 +19,21 @@ void check_opset(const SourceNode& node, int64_t opset) {
 
 }  // namespace
 
-const std::map<std::string_view, Rule>& rule_table() {
-  static const std::map<std::string_view, Rule> kTable = [] {
-    std::map<std::string_view, Rule> table;
-    for (const auto topic : {attention_rules, constant_rules, einsum_rules, element_rules, index_rules,
-                             integer_product_rules, norm_rules, product_rules, quantised_rules,
-                             recurrent_rules, reduction_rules, resize_rules, shape_rules, window_rules}) {
-      for (const Rule& rule : topic())
-        ensure(table.emplace(rule.type, rule).second, "an operator has one rule");
-    }
-    return table;
-  }();
+const RuleTable<Rule>& rule_table() {
+  static const RuleTable<Rule> kTable{
+      attention_rules(),       constant_rules(), einsum_rules(),  element_rules(),   index_rules(),
+      integer_product_rules(), norm_rules(),     product_rules(), quantised_rules(), recurrent_rules(),
+      reduction_rules(),       resize_rules(),   shape_rules(),   window_rules()};
   return kTable;
 }
 
 const Rule& find_rule(const SourceNode& node, int64_t opset) {
-  const auto found = rule_table().find(node.full_type());
-  if (found == rule_table().end()) refuse("this operator is not supported");
-  const Rule& rule = found->second;
+  const Rule* found = rule_table().find(node.full_type());
+  if (found == nullptr) refuse("this operator is not supported");
+  const Rule& rule = *found;
   check_opset(node, opset);
-  const std::vector<std::string_view> known = split(rule.attributes, ' ');
   for (const auto& [name, attribute] : node.attributes) {
-    if (std::ranges::count(known, name) == 0) refuse("attribute '{}' is not supported", name);
+    if (!is_one_of(name, rule.attributes)) refuse("attribute '{}' is not supported", name);
   }
   if (node.inputs.size() > rule.most_inputs)
     refuse("it takes at most {} inputs, not {}", rule.most_inputs, node.inputs.size());

@@ -1,7 +1,9 @@
 #pragma once
 
 #include "compiler_bridge/compose/composites.h"
+#include "compiler_bridge/import/common_rules.h"
 #include "compiler_bridge/import/onnx/call.h"
+#include "compiler_bridge/import/rule_table.h"
 
 namespace hexlane::onnx_import {
 
@@ -31,6 +33,11 @@ Rules reduction_rules();
 Rules resize_rules();
 Rules shape_rules();
 Rules window_rules();
+
+const RuleTable<Rule>& rule_table();
+
+// Refuses an operator, an opset, an attribute or a number of inputs that no rule covers.
+const Rule& find_rule(const SourceNode& node, int64_t opset);
 
 // What the float rules share with their quantised forms. Layouts are ONNX's, with the channels first.
 inline constexpr std::string_view kConvolutionAttributes =

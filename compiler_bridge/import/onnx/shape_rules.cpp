@@ -32,15 +32,7 @@ void flatten(Call& call) {
 }
 
 void squeeze(Call& call) {
-  const Shape from = call.shape();
-  const std::vector<int64_t> axes = resolve_axes(call.list("axes", 1), call.rank());
-  Shape shape;
-  for (int64_t axis = 0; axis < call.rank(); ++axis) {
-    const bool goes = axes.empty() ? from[axis] == 1 : std::ranges::count(axes, axis) > 0;
-    if (goes && from[axis] != 1) refuse("axis {} of {} is not of size 1", axis, to_string(from));
-    if (!goes) shape.push_back(from[axis]);
-  }
-  give_reshaped(call, shape);
+  give_reshaped(call, common::squeezed(call.shape(), resolve_axes(call.list("axes", 1), call.rank())));
 }
 
 void unsqueeze(Call& call) {

@@ -1,17 +1,14 @@
-#include "compiler_bridge/import/onnx/translator.h"
-
+#include "compiler_bridge/compose/lists.h"
 #include "compiler_bridge/import/onnx/doubles.h"
+#include "compiler_bridge/import/onnx/graph_inputs.h"
 #include "compiler_bridge/import/onnx/node_order.h"
-#include "compiler_bridge/import/onnx/rule_table.h"
+#include "compiler_bridge/import/onnx/rules.h"
 
 namespace hexlane::onnx_import {
 namespace {
 
 constexpr int kMaxDepth = 32;
 constexpr int64_t kMaxInlinedNodes = 1 << 18;
-
-// Unlike the refusal of a node, this ends the whole translation.
-struct TooLarge : std::exception {};
 
 // The names of the graph, of a branch or of one call of a function.
 struct Scope {
@@ -46,7 +43,7 @@ struct Scope {
 
 bool is_of_other_domain(const SourceNode& node) {
   return !node.domain.empty() && !node.domain.starts_with("ai.onnx") &&
-         !rule_table().contains(node.full_type());
+         rule_table().find(node.full_type()) == nullptr;
 }
 
 void call_own_operator(Call& call, const OwnOperator& op, const Attributes& attributes) {
@@ -64,14 +61,9 @@ void call_own_operator(Call& call, const OwnOperator& op, const Attributes& attr
 class Translator {
  public:
   Translator(const Model& model, std::string path, const ImportOptions& options)
-      : model_(model),
-        path_(std::move(path)),
-        packages_(options.packages),
-        has_stated_precision_(options.precision.precision.has_value()),
-        inputs_(builder_, options, model.body) {}
+      : model_(model), path_(std::move(path)), driver_(options), inputs_(driver_, model.body) {}
 
   ImportedGraph run() {
-    if (model_.body.outputs.empty()) refuse("the graph has no output");
     Scope scope{model_.body, model_.opsets};
     add_initializers(scope);
     for (const Declaration& input : model_.body.inputs) {
@@ -79,30 +71,23 @@ class Translator {
           std::ranges::count(model_.body.initializers, input.name, &Literal::name) > 0)
         continue;
       Value& value = scope.values[input.name].emplace();
-      attempt(fmt::format("input '{}'", input.name), [&] { value = inputs_.add(input); });
+      driver_.attempt(fmt::format("{}: input '{}'", path_, input.name), [&] { value = inputs_.add(input); });
       named_.insert(value.id);
     }
     const std::vector<Value> results = translate_nodes(scope);
     for (size_t at = 0; at < results.size(); ++at) {
       const Declaration& output = model_.body.outputs[at];
-      attempt(fmt::format("output '{}'", output.name), [&] { add_output(output, results[at]); });
+      driver_.attempt(fmt::format("{}: output '{}'", path_, output.name),
+                      [&] { add_output(output, results[at]); });
     }
-    imported_.graph = builder_.finish();
-    return std::move(imported_);
+    return driver_.finish();
   }
 
  private:
-  template <typename Action>
-  bool attempt(const std::string& subject, Action action) {
-    try {
-      action();
-      return true;
-    } catch (const InputError& error) {
-      imported_.problems.push_back(fmt::format("{}: {}: {}", path_, subject, error.what()));
-      return false;
-    } catch (const CannotBeJudged&) {
-      return false;
-    }
+  [[noreturn]] void give_up() {
+    driver_.give_up(
+        fmt::format("its functions call themselves, nest more than {} deep or come to more than {} nodes",
+                    kMaxDepth, kMaxInlinedNodes));
   }
 
   void add_initializers(Scope& scope) {
@@ -133,59 +118,70 @@ class Translator {
   // Gives the body's outputs.
   std::vector<Value> translate_nodes(Scope& scope) {
     for (const SourceNode* node : running_order(scope.body)) {
-      if (scope.depth > 0 && ++inlined_nodes_ > kMaxInlinedNodes) throw TooLarge();
+      if (scope.depth > 0 && ++inlined_nodes_ > kMaxInlinedNodes) give_up();
       translate_node(scope, *node);
     }
-    std::vector<Value> results;
-    results.reserve(scope.body.outputs.size());
-    for (const Declaration& output : scope.body.outputs) {
-      results.push_back(
-          scope.find(output.name).value_or(Value{.kind = Value::Kind::kUnusable, .problem = "is left out"}));
-    }
-    return results;
+    return each_of(scope.body.outputs, [&](const Declaration& output) {
+      return scope.find(output.name)
+          .value_or(Value{.kind = Value::Kind::kUnusable, .problem = "is left out"});
+    });
   }
 
   void translate_node(Scope& scope, const SourceNode& node) {
     const std::string name = scope.prefix + node.name;
+    const Function* function = function_to_inline(node);
     std::vector<Value> results;
-    const bool is_done = attempt(fmt::format("node '{}' ({})", name, node.full_type()),
-                                 [&] { results = results_of(scope, node, name); });
-    for (size_t at = 0; at < node.outputs.size(); ++at) {
-      const std::string& output = node.outputs[at];
-      if (!scope.read.contains(output)) continue;
-      const Value value = is_done ? results.at(at) : stand_in(scope.body, output);
-      if (value.kind == Value::Kind::kTensor && named_.insert(value.id).second)
-        builder_.rename(value.id, scope.prefix + output);
-      scope.values[output] = value;
-    }
+    const auto translate = [&] {
+      results = results_of(scope, node, function, name);
+      return each_of(results, &Value::id);
+    };
+    driver_.add_node({.type = function == nullptr ? std::optional(node.full_type()) : std::nullopt,
+                      .name = name,
+                      .place = path_,
+                      .subject = fmt::format("{}: node '{}' ({})", path_, name, node.full_type()),
+                      .output_count = node.outputs.size(),
+                      .translate = translate,
+                      .define = [&](size_t at, TensorId) { define(scope, node.outputs[at], results[at]); },
+                      .stand_in = [&](size_t at) { stand_in(scope, node.outputs[at]); }});
   }
 
-  std::vector<Value> results_of(const Scope& scope, const SourceNode& node, const std::string& name) {
+  void define(Scope& scope, const std::string& output, const Value& value) {
+    if (!scope.read.contains(output)) return;
+    if (value.kind == Value::Kind::kTensor && named_.insert(value.id).second)
+      builder_.rename(value.id, scope.prefix + output);
+    scope.values[output] = value;
+  }
+
+  const Function* function_to_inline(const SourceNode& node) const {
+    const auto function = model_.functions.find({node.domain, node.type, node.overload});
+    const bool is_inlined = function != model_.functions.end() &&
+                            rule_table().find(node.full_type()) == nullptr && own_operator(node) == nullptr;
+    return is_inlined ? &function->second : nullptr;
+  }
+
+  std::vector<Value> results_of(const Scope& scope, const SourceNode& node, const Function* function,
+                                const std::string& name) {
     Call::Arguments arguments{.attributes = scope.attributes_of(node)};
     for (const std::string& input : node.inputs) arguments.inputs.push_back(scope.find(input));
     for (const std::string& output : node.outputs)
       arguments.wanted_outputs.push_back(scope.read.contains(output));
     const std::vector<bool> wanted = arguments.wanted_outputs;
-
-    const auto function = model_.functions.find({node.domain, node.type, node.overload});
-    const bool is_inlined = function != model_.functions.end() && !rule_table().contains(node.full_type()) &&
-                            own_operator(node) == nullptr;
-    std::vector<Value> results = is_inlined
-                                     ? call_function(scope, function->second, name, std::move(arguments))
+    std::vector<Value> results = function != nullptr
+                                     ? call_function(scope, *function, name, std::move(arguments))
                                      : apply_rule(scope, node, name, std::move(arguments));
     for (size_t at = results.size(); at < wanted.size(); ++at) {
       if (wanted[at]) refuse("its output {}, '{}', is not supported", at, node.outputs[at]);
     }
+    results.resize(wanted.size());
     return results;
   }
 
   const OwnOperator* own_operator(const SourceNode& node) const {
-    return node.domain.empty() ? nullptr : packages_.find(node.domain, node.type);
+    return node.domain.empty() ? nullptr : driver_.options.packages.find(node.domain, node.type);
   }
 
   std::vector<Value> apply_rule(const Scope& scope, const SourceNode& node, const std::string& name,
                                 Call::Arguments arguments) {
-    imported_.source_types.push_back(node.full_type());
     const auto imported = scope.opsets.find(node.domain);
     const int64_t opset = arguments.opset = imported == scope.opsets.end() ? 0 : imported->second;
     const bool follows_refusal = std::ranges::any_of(
@@ -193,16 +189,15 @@ class Translator {
     const bool is_own = own_operator(node) != nullptr || is_of_other_domain(node);
     const Attributes attributes = arguments.attributes;
     const std::vector<std::optional<Value>> inputs = arguments.inputs;
-    Call call(builder_, inputs_, node, std::move(arguments));
+    Call call(driver_, node, std::move(arguments));
     if (node.full_type() == "If") return take_branch(scope, name, call);
-    builder_.at(name, path_);
     if (is_own) {
-      call_own_operator(call, packages_.need(node.domain, node.type), attributes);
+      call_own_operator(call, driver_.options.packages.need(node.domain, node.type), attributes);
     } else {
       find_rule(node, opset).translate(call);
     }
     std::vector<Value> results = call.take_results();
-    if (!has_stated_precision_) check_doubles(builder_, node, inputs, results);
+    if (!driver_.options.precision.precision) check_doubles(builder_, node, inputs, results);
     follow_doubles(builder_, node, attributes, inputs, results);
     for (Value& result : results) result.follows_refusal = follows_refusal;
     return results;
@@ -218,7 +213,7 @@ class Translator {
 
   std::vector<Value> call_function(const Scope& scope, const Function& function, const std::string& name,
                                    Call::Arguments arguments) {
-    if (scope.depth >= kMaxDepth) throw TooLarge();
+    if (scope.depth >= kMaxDepth) give_up();
     const std::vector<Declaration>& parameters = function.body.inputs;
     if (arguments.inputs.size() > parameters.size())
       refuse("its function takes {} inputs, not {}", parameters.size(), arguments.inputs.size());
@@ -230,28 +225,22 @@ class Translator {
     return translate_nodes(inner);
   }
 
-  // A placeholder if the file declares the tensor, so that what reads it can still be judged.
-  Value stand_in(const Body& body, const std::string& name) {
-    const auto declared = std::ranges::find(body.others, name, &Declaration::name);
-    if (declared == body.others.end() || !declared->shape) return {};
-    try {
-      const Shape shape = inputs_.with_named_sizes(*declared);
-      check_shape(shape);
-      Value value = Value::of(builder_, builder_.placeholder(shape, {exact_type(declared->element)}));
-      value.follows_refusal = true;
-      return value;
-    } catch (const InputError&) {
-      return {};
-    }
+  void stand_in(Scope& scope, const std::string& output) {
+    define(scope, output, {});
+    const auto declared = std::ranges::find(scope.body.others, output, &Declaration::name);
+    if (declared == scope.body.others.end() || !declared->shape) return;
+    const Shape shape = inputs_.with_named_sizes(*declared);
+    check_shape(shape);
+    Value value = Value::of(builder_, builder_.placeholder(shape, {exact_type(declared->element)}));
+    value.follows_refusal = true;
+    define(scope, output, value);
   }
 
   const Model& model_;
   std::string path_;
-  const OpPackages& packages_;
-  bool has_stated_precision_;
-  GraphBuilder builder_;
+  Driver driver_;
+  GraphBuilder& builder_ = driver_.builder;
   GraphInputs inputs_;
-  ImportedGraph imported_;
   std::set<TensorId> named_;
   int64_t inlined_nodes_ = 0;
 };
@@ -259,12 +248,7 @@ class Translator {
 }  // namespace
 
 ImportedGraph translate(const Model& model, const std::string& path, const ImportOptions& options) {
-  try {
-    return Translator(model, path, options).run();
-  } catch (const TooLarge&) {
-    refuse("its functions call themselves, nest more than {} deep or come to more than {} nodes", kMaxDepth,
-           kMaxInlinedNodes);
-  }
+  return Translator(model, path, options).run();
 }
 
 }  // namespace hexlane::onnx_import

@@ -255,10 +255,6 @@ class Reader {
 
 }  // namespace
 
-bool looks_like_cpp(std::string_view text) {
-  return text.find("QnnModel") != std::string_view::npos && text.find("#include") != std::string_view::npos;
-}
-
 Model read_cpp(std::string_view text, const std::string& file) {
   return Reader(file).read(parse_cpp(text, file));
 }

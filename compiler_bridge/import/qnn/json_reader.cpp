@@ -136,12 +136,6 @@ auto reading(const std::string& place, Read read) {
 
 }  // namespace
 
-bool looks_like_json(std::string_view text) {
-  const size_t first = text.find_first_not_of(" \t\r\n");
-  return first != std::string_view::npos && text[first] == '{' &&
-         text.find("\"graph\"") != std::string_view::npos;
-}
-
 Model read_json(std::string_view text, const std::string& file) {
   const auto limit_nesting = [](int depth, Json::parse_event_t, const Json&) {
     if (depth > kMaxJsonNesting) refuse("brackets are nested too deeply");

@@ -1,6 +1,5 @@
 // Node types that move or resample elements. QNN lets each of them change the encoding as well.
 
-#include <algorithm>
 #include <numeric>
 
 #include "compiler_bridge/import/qnn/node_view.h"
@@ -85,13 +84,7 @@ void move_blocks(NodeView& node) {
 }
 
 void shuffle_channels(NodeView& node) {
-  const int64_t axis = node.axis(-1);
-  const int64_t groups = node.integer("num_groups");
-  const Shape view = around_axes(node.input_shape(), axis, axis + 1);
-  if (groups < 1 || view[1] % groups != 0) refuse("{} channels do not make {} groups", view[1], groups);
-  GraphBuilder& builder = node.builder;
-  const TensorId grouped = builder.reshape(node.input(), {view[0], groups, view[1] / groups, view[2]});
-  node.give(builder.reshape(builder.transpose(grouped, {0, 2, 1, 3}), node.input_shape()));
+  node.give(common::shuffle_channels(node.builder, node.input(), node.axis(-1), node.integer("num_groups")));
 }
 
 void resize_to_declared(NodeView& node, Resize op) {

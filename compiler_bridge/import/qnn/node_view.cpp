@@ -65,25 +65,7 @@ int64_t NodeView::axis(std::optional<int64_t> fallback) {
 
 std::pair<Shape, Shape> NodeView::padding(int64_t axes) {
   const Shape amounts = integers("pad_amount", 2 * axes);
-  std::pair<Shape, Shape> sides;
-  for (size_t at = 0; at < amounts.size(); ++at)
-    (at % 2 == 0 ? sides.first : sides.second).push_back(amounts[at]);
-  return sides;
-}
-
-void NodeView::give(TensorId result) {
-  if (results_.size() == outputs_.size()) refuse("it has more results than its {} outputs", outputs_.size());
-  const graph::Tensor& declared = *outputs_[results_.size()];
-  // The converter writes a scalar as [1].
-  if (graph::with_rank(builder.shape(result), 1) != graph::with_rank(declared.shape, 1)) {
-    refuse("its output '{}' is declared as {}, but comes out as {}", declared.name, to_string(declared.shape),
-           to_string(builder.shape(result)));
-  }
-  const TensorId shaped = builder.reshape(result, declared.shape);
-  const bool keeps_weights = builder.tensor(shaped).is_constant && !declared.has_one_format();
-  if (!keeps_weights && !declared.has_one_format())
-    refuse("tensor '{}' has an encoding per axis, which only constants may", declared.name);
-  results_.push_back(keeps_weights ? shaped : builder.convert(shaped, declared.format()));
+  return {common::at_starts(amounts), common::at_ends(amounts)};
 }
 
 std::vector<TensorId> NodeView::finish() {
@@ -94,8 +76,6 @@ std::vector<TensorId> NodeView::finish() {
   for (const auto& [name, value] : node_.parameters) {
     if (!used_.contains(name)) refuse("parameter '{}' of {} is not supported", name, node_.type);
   }
-  if (results_.size() != outputs_.size())
-    refuse("it has {} outputs, but gives {}", outputs_.size(), results_.size());
   return results_;
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "compiler_bridge/compose/composites.h"
+#include "compiler_bridge/import/common_rules.h"
 #include "compiler_bridge/import/qnn/qnn_model.h"
 #include "isa/support/error.h"
 
@@ -48,13 +49,12 @@ class NodeView {
     return known.at(number);
   }
 
-  // The next output, which is converted to its declared format and must have its declared shape.
-  void give(graph::TensorId result);
+  void give(graph::TensorId result) { results_.push_back(result); }  // The next output.
   void give(const graph::Operator& op, const std::vector<graph::TensorId>& inputs) {
     give(builder.apply(op, inputs, format()));
   }
 
-  // Refuses any input, output or parameter that the rule has left alone.
+  // Refuses any input or parameter that the rule has left alone.
   std::vector<graph::TensorId> finish();
 
   graph::GraphBuilder& builder;

@@ -18,8 +18,7 @@ Product product_of(NodeView& node) {
 }
 
 Sliding sliding_of(NodeView& node, int64_t axes) {
-  if (node.input_rank() != axes + 2)
-    refuse("its input {} must have rank {}", to_string(node.input_shape()), axes + 2);
+  common::of_rank(node.builder, node.input(), 0, axes + 2);
   Sliding sliding{node.integers("stride", axes), node.integers("dilation", axes, 1)};
   std::tie(sliding.pad_before, sliding.pad_after) = node.padding(axes);
   return completed(sliding, axes);
@@ -63,15 +62,13 @@ void convolve_transposed(NodeView& node) {
   node.give(transposed_convolution(node.builder, product, sliding, groups, sizes));
 }
 
-// The input is read as rows of the weights' depth, whatever its shape.
 void fully_connected(NodeView& node) {
   GraphBuilder& builder = node.builder;
   Product product = product_of(node);
   const Shape weights = builder.shape(product.weights);
-  const int64_t elements = builder.tensor(product.x).elements();
-  if (weights.size() != 2 || elements % weights[1] != 0)
+  if (weights.size() != 2)
     refuse("its weights {} do not fit its input {}", to_string(weights), to_string(node.input_shape()));
-  product.x = builder.reshape(product.x, {elements / weights[1], weights[1]});
+  product.x = common::as_rows(builder, product.x, weights[1]);
   const TensorId rows = matrix_product(builder, product, false, true);
   const Shape declared = with_rank(node.declared_shape(), 1);
   const bool fits =

@@ -86,9 +86,6 @@ struct Model {
   std::vector<ModelNode> nodes;
 };
 
-bool looks_like_cpp(std::string_view text);
-bool looks_like_json(std::string_view text);
-
 // Reads the converter's .cpp as data; nothing in it is compiled or run.
 Model read_cpp(std::string_view text, const std::string& file);
 Model read_json(std::string_view text, const std::string& file);
@@ -96,12 +93,6 @@ Model read_json(std::string_view text, const std::string& file);
 // Gives the constants their values from the converter's .bin.
 void read_weights(Model& model, const std::string& path);
 
-struct Translation {
-  graph::Graph graph;
-  std::vector<std::string> problems;  // Every node that cannot run, with its reason.
-};
-Translation translate(const Model& model, const OpPackages& packages);
-
-std::vector<SourceOperator> operators();
+ImportedGraph translate(const Model& model, const ImportOptions& options);
 
 }  // namespace hexlane::qnn

@@ -26,11 +26,8 @@ void reduce_axes(NodeView& node) {
 
 template <bool finds_least>
 void find_index(NodeView& node) {
-  const int64_t axis = node.axis();
-  const TensorId found = node.builder.apply(ArgMax{axis, finds_least}, {node.input()}, node.format());
-  Shape shape = node.builder.shape(found);
-  if (!node.flag("keep_dims")) shape.erase(shape.begin() + axis);
-  node.give(node.builder.reshape(found, shape));
+  node.give(common::arg_max(node.builder, node.input(), {node.axis(), finds_least}, node.flag("keep_dims"),
+                            node.format()));
 }
 
 template <bool takes_log>

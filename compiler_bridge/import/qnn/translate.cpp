@@ -1,8 +1,11 @@
 // Takes a model's nodes in an order in which they can run, and hands each to the rule for its type.
 
-#include <algorithm>
-
+#include "compiler_bridge/compose/lists.h"
+#include "compiler_bridge/import/dependency_order.h"
+#include "compiler_bridge/import/driver.h"
+#include "compiler_bridge/import/format_table.h"
 #include "compiler_bridge/import/qnn/node_view.h"
+#include "compiler_bridge/import/rule_table.h"
 
 namespace hexlane::qnn {
 namespace {
@@ -12,45 +15,9 @@ using Role = ModelTensor::Role;
 
 constexpr std::string_view kStandardPackage = "qti.aisw";
 
-const std::map<std::string, Rule>& rules() {
-  static const auto table = [] {
-    std::map<std::string, Rule> by_type;
-    for (const Rules& group : {element_rules(), move_rules(), product_rules(), reducing_rules()}) {
-      for (const Rule& rule : group) by_type.emplace(rule.type, rule);
-    }
-    return by_type;
-  }();
-  return table;
-}
-
-// The file's own order wherever that works. Nodes that wait for each other come last.
-std::vector<size_t> running_order(const std::vector<ModelNode>& nodes) {
-  std::map<std::string_view, size_t> producers;
-  for (size_t at = 0; at < nodes.size(); ++at) {
-    for (const std::string& output : nodes[at].outputs) producers.emplace(output, at);
-  }
-  std::vector<std::vector<size_t>> followers(nodes.size());
-  std::vector<size_t> awaited(nodes.size());
-  std::set<size_t> ready;
-  for (size_t at = 0; at < nodes.size(); ++at) {
-    for (const std::string& input : nodes[at].inputs) {
-      if (!producers.contains(input)) continue;
-      followers[producers.at(input)].push_back(at);
-      ++awaited[at];
-    }
-    if (awaited[at] == 0) ready.insert(at);
-  }
-  std::vector<size_t> order;
-  while (!ready.empty()) {
-    order.push_back(ready.extract(ready.begin()).value());
-    for (const size_t follower : followers[order.back()]) {
-      if (--awaited[follower] == 0) ready.insert(follower);
-    }
-  }
-  for (size_t at = 0; at < nodes.size(); ++at) {
-    if (awaited[at] > 0) order.push_back(at);
-  }
-  return order;
+const RuleTable<Rule>& rule_table() {
+  static const RuleTable<Rule> kTable{element_rules(), move_rules(), product_rules(), reducing_rules()};
+  return kTable;
 }
 
 // Each value is in the low half of a byte. Unsigned ones are moved down by 8, with their zero points.
@@ -76,36 +43,36 @@ void translate_own(NodeView& view, const ModelNode& node, const OwnOperator& op)
 
 class Translator {
  public:
-  Translator(const Model& model, const OpPackages& packages) : model_(model), packages_(packages) {}
+  Translator(const Model& model, const ImportOptions& options) : model_(model), driver_(options) {}
 
-  Translation run() {
+  ImportedGraph run() {
     for (const ModelTensor& stated : model_.tensors) declare(stated);
-    for (const size_t at : running_order(model_.nodes)) {
-      const ModelNode& node = model_.nodes[at];
-      builder_.at(node.name, node.place);
-      if (!attempt(fmt::format("{}: node '{}'", node.place, node.name), [&] { translate(node); }))
-        strand(node);
-    }
+    for (const size_t at : dependency_order(sources_of(model_.nodes))) add(model_.nodes[at]);
     for (const ModelTensor& stated : model_.tensors) {
       const std::string& name = stated.tensor.name;
-      if (stated.role != Role::kOutput) continue;
-      if (ids_.contains(name)) {
+      if (stated.role != Role::kOutput || stranded_.contains(name)) continue;
+      driver_.attempt(stated.place, [&] {
+        if (!ids_.contains(name)) refuse("nothing computes output '{}'", name);
         builder_.output(ids_.at(name), name);
-      } else if (!stranded_.contains(name)) {
-        problems_.push_back(fmt::format("{}: nothing computes output '{}'", stated.place, name));
-      }
+      });
     }
-    return {builder_.finish(), std::move(problems_)};
+    return driver_.finish();
   }
 
  private:
-  bool attempt(const std::string& place, const std::function<void()>& action) {
-    try {
-      action();
-      return true;
-    } catch (const InputError& error) {
-      problems_.push_back(fmt::format("{}: {}", place, error.what()));
-      return false;
+  void add(const ModelNode& node) {
+    const bool can_run = driver_.add_node(
+        {.type = node.type,
+         .name = node.name,
+         .place = node.place,
+         .output_count = node.outputs.size(),
+         .translate = [&] { return apply_rule(node); },
+         .declared = [&](size_t at) { return declared(node.outputs[at]); },
+         .define = [&](size_t at,
+                       TensorId id) { define(node.outputs[at], as_declared(node.outputs[at], id)); },
+         .stand_in = [&](size_t at) { stand_in(find(node.outputs[at])); }});
+    for (const std::string& name : node.outputs) {
+      if (!can_run && !ids_.contains(name)) stranded_.insert(name);
     }
   }
 
@@ -120,7 +87,7 @@ class Translator {
         ids_[tensor.name] = builder_.constant(stated.has_four_bits ? in_four_bits(tensor) : tensor);
       if (stated.role == Role::kInput) {
         if (!tensor.has_one_format()) refuse("input '{}' has an encoding per axis", tensor.name);
-        ids_[tensor.name] = builder_.input(tensor.name, tensor.shape, tensor.format());
+        ids_[tensor.name] = driver_.add_input(tensor.name, tensor.shape, tensor.format());
       }
       if (stated.role == Role::kIntermediate || stated.role == Role::kOutput) check_tensor(tensor);
     } catch (const InputError& error) {
@@ -140,67 +107,65 @@ class Translator {
     return ids_.at(name);
   }
 
-  void translate(const ModelNode& node) {
+  std::vector<TensorId> apply_rule(const ModelNode& node) {
     const OwnOperator* own =
-        node.package == kStandardPackage ? nullptr : &packages_.need(node.package, node.type);
-    const auto rule = rules().find(node.type);
-    if (own == nullptr && rule == rules().end()) refuse("node type '{}' is not supported", node.type);
+        node.package == kStandardPackage ? nullptr : &driver_.options.packages.need(node.package, node.type);
+    const Rule* rule = rule_table().find(node.type);
+    if (own == nullptr && rule == nullptr) refuse("node type '{}' is not supported", node.type);
     if (node.outputs.empty()) refuse("it has no output");
-    std::vector<std::optional<TensorId>> inputs(node.inputs.size());
-    std::ranges::transform(node.inputs, inputs.begin(),
-                           [&](const std::string& name) { return find_input(name); });
-    std::vector<const Tensor*> outputs(node.outputs.size());
-    std::ranges::transform(node.outputs, outputs.begin(),
-                           [&](const std::string& name) { return &find(name).tensor; });
+    auto inputs = each_of(node.inputs, [&](const std::string& name) { return find_input(name); });
+    auto outputs = each_of(node.outputs, [&](const std::string& name) { return &find(name).tensor; });
     NodeView view(builder_, node, std::move(inputs), std::move(outputs));
     if (own != nullptr) {
       translate_own(view, node, *own);
     } else {
-      rule->second.translate(view);
+      rule->translate(view);
     }
-    const std::vector<TensorId> results = view.finish();
-    for (size_t at = 0; at < results.size(); ++at) define(node.outputs[at], results[at]);
+    return view.finish();
+  }
+
+  // The converter writes a scalar as [1].
+  DeclaredOutput declared(const std::string& name) const {
+    return {name, find(name).tensor.shape, ids_.contains(name), 1};
+  }
+
+  TensorId as_declared(const std::string& name, TensorId result) {
+    const Tensor& stated = find(name).tensor;
+    const TensorId shaped = builder_.reshape(result, stated.shape);
+    if (stated.has_one_format()) return builder_.convert(shaped, stated.format());
+    if (!builder_.tensor(shaped).is_constant)
+      refuse("tensor '{}' has an encoding per axis, which only constants may", name);
+    return shaped;
   }
 
   void define(const std::string& name, TensorId result) {
-    if (!ids_.emplace(name, result).second) refuse("its output '{}' already has a value", name);
+    ids_.emplace(name, result);
     // A node that changes nothing gives its input, which keeps its name.
     const auto named = ids_.find(builder_.tensor(result).name);
     if (named == ids_.end() || named->second != result) builder_.rename(result, name);
   }
 
-  // Lets the nodes after a refused one be judged on their own.
-  void strand(const ModelNode& node) {
-    for (const std::string& name : node.outputs) {
-      stranded_.insert(name);
-      if (ids_.contains(name) || !declared_.contains(name) || flaws_.contains(name)) continue;
-      const ModelTensor& stated = *declared_.at(name);
-      if (stated.role != Role::kAbsent)
-        define(name, builder_.placeholder(stated.tensor.shape, stated.tensor.format()));
-    }
+  void stand_in(const ModelTensor& stated) {
+    const Tensor& tensor = stated.tensor;
+    if (stated.role != Role::kAbsent)
+      define(tensor.name, builder_.placeholder(tensor.shape, tensor.format()));
   }
 
   const Model& model_;
-  const OpPackages& packages_;
-  GraphBuilder builder_;
+  Driver driver_;
+  GraphBuilder& builder_ = driver_.builder;
   std::map<std::string, const ModelTensor*> declared_;
   std::map<std::string, std::string> flaws_;
   std::map<std::string, TensorId> ids_;
-  std::set<std::string> stranded_;
-  std::vector<std::string> problems_;
+  std::set<std::string> stranded_;  // Outputs of refused nodes that have no placeholder.
 };
 
 }  // namespace
 
-Translation translate(const Model& model, const OpPackages& packages) {
-  return Translator(model, packages).run();
+ImportedGraph translate(const Model& model, const ImportOptions& options) {
+  return Translator(model, options).run();
 }
 
-std::vector<SourceOperator> operators() {
-  std::vector<SourceOperator> listed;
-  listed.reserve(rules().size());
-  for (const auto& [type, rule] : rules()) listed.push_back({type, rule.limits});
-  return listed;
-}
+std::vector<SourceOperator> operators() { return rule_table().operators(); }
 
 }  // namespace hexlane::qnn

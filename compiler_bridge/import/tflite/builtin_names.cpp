@@ -1,6 +1,5 @@
+#include "compiler_bridge/compose/lists.h"
 #include "compiler_bridge/import/tflite/model.h"
-#include "isa/support/error.h"
-#include "isa/support/text.h"
 
 namespace hexlane::tflite {
 namespace {
@@ -38,10 +37,6 @@ constexpr std::string_view kNames =
 
 }  // namespace
 
-std::string builtin_name(int64_t code) {
-  static const std::vector<std::string_view> kByCode = split(kNames, ' ');
-  return code >= 0 && code < std::ssize(kByCode) ? std::string(kByCode[code])
-                                                 : fmt::format("BUILTIN_{}", code);
-}
+std::string builtin_name(int64_t code) { return name_of_code(kNames, code, "BUILTIN_"); }
 
 }  // namespace hexlane::tflite

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "compiler_bridge/compose/lists.h"
 #include "compiler_bridge/import/distinct_names.h"
 #include "isa/support/error.h"
 #include "isa/support/text.h"
@@ -25,10 +26,8 @@ const Signature& find_signature(const Model& model, const std::string& key) {
 std::vector<Port> ports_of(const Subgraph& subgraph, const std::vector<int64_t>& tensors,
                            const std::vector<Signature::Entry>& entries, std::string_view role,
                            std::vector<std::string>& assumptions) {
-  std::vector<std::string> own_names(tensors.size());
-  std::ranges::transform(tensors, own_names.begin(),
-                         [&](int64_t index) { return subgraph.tensors[index].name; });
-  own_names = distinct_names(std::move(own_names), role);
+  const auto own_name = [&](int64_t index) { return subgraph.tensors[index].name; };
+  const std::vector<std::string> own_names = distinct_names(each_of(tensors, own_name), role);
 
   std::map<int64_t, size_t> places;
   for (size_t at = 0; at < tensors.size(); ++at) places.emplace(tensors[at], at);
@@ -63,9 +62,7 @@ std::vector<Port> ports_of(const Subgraph& subgraph, const std::vector<int64_t>&
 }  // namespace
 
 std::vector<std::string> signature_keys(const Model& model) {
-  std::vector<std::string> keys(model.signatures.size());
-  std::ranges::transform(model.signatures, keys.begin(), &Signature::key);
-  return keys;
+  return each_of(model.signatures, &Signature::key);
 }
 
 EntryPoint choose_entry_point(const Model& model, const std::string& key) {

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "compiler_bridge/compose/lists.h"
 #include "compiler_bridge/import/tflite/model.h"
 #include "isa/support/error.h"
 
@@ -95,15 +96,6 @@ std::vector<int64_t> read_tensor_indices(const FlatTable& table, int field, size
   return indices;
 }
 
-// Reads each table of a vector.
-template <typename Read>
-auto read_all(const std::vector<FlatTable>& tables, Read read) {
-  std::vector<decltype(read(FlatTable{}))> all;
-  all.reserve(tables.size());
-  for (const FlatTable& table : tables) all.push_back(read(table));
-  return all;
-}
-
 Signature read_signature(const FlatTable& table, size_t subgraphs) {
   enum Field : uint8_t { kInputs, kOutputs, kKey, kSubgraph = 4 };
   enum EntryField : uint8_t { kName, kTensor };
@@ -111,7 +103,7 @@ Signature read_signature(const FlatTable& table, size_t subgraphs) {
     return Signature::Entry{entry.text(kName), entry.scalar<uint32_t>(kTensor)};
   };
   return {table.text(kKey), checked_index(table.scalar<uint32_t>(kSubgraph), subgraphs, "subgraph"),
-          read_all(table.tables(kInputs), read_entry), read_all(table.tables(kOutputs), read_entry)};
+          each_of(table.tables(kInputs), read_entry), each_of(table.tables(kOutputs), read_entry)};
 }
 
 struct SubgraphReader {
@@ -151,12 +143,12 @@ struct SubgraphReader {
   Subgraph operator()(const FlatTable& table) const {
     enum Field : uint8_t { kTensors, kInputs, kOutputs, kOperators };
     Subgraph subgraph{
-        read_all(table.tables(kTensors), [&](const FlatTable& one) { return read_tensor(one, buffers); })};
+        each_of(table.tables(kTensors), [&](const FlatTable& one) { return read_tensor(one, buffers); })};
     const size_t tensors = subgraph.tensors.size();
     subgraph.inputs = read_tensor_indices(table, kInputs, tensors);
     subgraph.outputs = read_tensor_indices(table, kOutputs, tensors);
     subgraph.operators =
-        read_all(table.tables(kOperators), [&](const FlatTable& one) { return read_operator(one, tensors); });
+        each_of(table.tables(kOperators), [&](const FlatTable& one) { return read_operator(one, tensors); });
     return subgraph;
   }
 };
@@ -170,11 +162,11 @@ Model parse_model(const Bytes& file) {
     refuse("its schema version is {}, and only {} is read", version, kSchemaVersion);
   const std::vector<FlatTable> subgraphs = root.tables(kSubgraphs);
   if (subgraphs.empty()) refuse("it has no subgraph");
-  const SubgraphReader reader{read_all(root.tables(kBuffers), read_buffer),
-                              read_all(root.tables(kOperatorCodes), read_operator_code), subgraphs.size()};
-  return {read_all(subgraphs, std::cref(reader)),
-          read_all(root.tables(kSignatures),
-                   [&](const FlatTable& one) { return read_signature(one, subgraphs.size()); })};
+  const SubgraphReader reader{each_of(root.tables(kBuffers), read_buffer),
+                              each_of(root.tables(kOperatorCodes), read_operator_code), subgraphs.size()};
+  return {each_of(subgraphs, std::cref(reader)), each_of(root.tables(kSignatures), [&](const FlatTable& one) {
+            return read_signature(one, subgraphs.size());
+          })};
 }
 
 }  // namespace hexlane::tflite

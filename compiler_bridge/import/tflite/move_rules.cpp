@@ -56,11 +56,8 @@ std::vector<TensorId> unpack(const Operation& op) {
 }
 
 std::vector<TensorId> split_evenly(const Operation& op) {
-  const int64_t axis = resolve_axis(op.integer(0), rank_of(op, 1));
-  const int64_t size = op.builder.shape(op.input(1))[axis];
-  const auto parts = static_cast<int64_t>(op.output_count());
-  if (size % parts != 0) refuse("an axis of {} does not split into {}", size, parts);
-  return graph::split(op.builder, op.input(1), axis, Shape(parts, size / parts));
+  const int64_t axis = op.integer(0);
+  return common::split_evenly(op.builder, op.input(1), axis, static_cast<int64_t>(op.output_count()));
 }
 
 std::vector<TensorId> split_by_sizes(const Operation& op) {
@@ -72,12 +69,9 @@ std::vector<TensorId> split_by_sizes(const Operation& op) {
 }
 
 TensorId slice(const Operation& op) {
-  const Shape shape = op.builder.shape(op.input(0));
-  graph::Slice part{op.integers(1, shape.size()), Shape(shape.size(), 1), op.integers(2, shape.size())};
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (part.size[axis] == -1) part.size[axis] = shape[axis] - part.start[axis];
-  }
-  return op.builder.apply(part, {op.input(0)});
+  const TensorId x = op.input(0);
+  const Shape start = op.integers(1, rank_of(op));
+  return common::slice(op.builder, x, start, op.integers(2, rank_of(op)));
 }
 
 TensorId strided_slice(const Operation& op) {
@@ -98,11 +92,7 @@ TensorId strided_slice(const Operation& op) {
 
 TensorId reverse(const Operation& op) {
   TensorId x = op.input(0);
-  for (const int64_t given : op.integers(1)) {
-    const int64_t axis = resolve_axis(given, rank_of(op));
-    const int64_t size = op.builder.shape(x)[axis];
-    x = op.builder.slice(x, axis, size - 1, size, -1);
-  }
+  for (const int64_t axis : op.integers(1)) x = common::reverse(op.builder, x, axis);
   return x;
 }
 
@@ -110,10 +100,8 @@ TensorId reverse(const Operation& op) {
 Pad read_padding(const Operation& op, size_t input, int64_t first_axis, int64_t axes) {
   const Shape amounts = op.integers(input, 2 * axes);
   Pad pad{Shape(rank_of(op)), Shape(rank_of(op)), Pad::Mode::kConstant, op.result().nearest(0)};
-  for (int64_t at = 0; at < axes; ++at) {
-    pad.before[first_axis + at] = amounts[2 * at];
-    pad.after[first_axis + at] = amounts[2 * at + 1];
-  }
+  std::ranges::copy(common::at_starts(amounts), pad.before.begin() + first_axis);
+  std::ranges::copy(common::at_ends(amounts), pad.after.begin() + first_axis);
   if (std::ranges::any_of(amounts, [](int64_t amount) { return amount < 0; }))
     refuse("its input {} holds a negative amount", input);
   return pad;

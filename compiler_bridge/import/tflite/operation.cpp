@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler_bridge/compose/lists.h"
 #include "isa/support/error.h"
 
 namespace hexlane::tflite {
 
-Values::Values(GraphBuilder& builder, const Subgraph& subgraph, Given given)
-    : builder_(builder),
+Values::Values(Driver& driver, const Subgraph& subgraph)
+    : driver_(driver),
       subgraph_(subgraph),
-      given_(std::move(given)),
       ids_(subgraph.tensors.size()),
       integers_(subgraph.tensors.size()),
       is_unknown_(subgraph.tensors.size()) {}
@@ -20,7 +20,7 @@ TensorId Values::get(int64_t index) {
   if (id) return *id;
   if (const auto integers = integers_[index])
     return id.emplace(builder_.convert(*integers, {DataType::kF32}));
-  if (is_unknown_[index]) throw UnknownValue();
+  if (is_unknown_[index]) throw CannotBeJudged();
   const ModelTensor& tensor = stated(index);
   if (tensor.data.empty() && !tensor.is_variable && !tensor.sparsity && tensor.unsupported.empty())
     refuse("tensor '{}' has no data, and no earlier operator computes it", tensor.name);
@@ -59,13 +59,6 @@ const ModelTensor& Operation::intermediate(size_t at) const {
   return values_.stated(op_.intermediates[at]);
 }
 
-TensorId Operation::input_of_rank(size_t at, int64_t rank) const {
-  const TensorId id = input(at);
-  if (builder.tensor(id).rank() != rank)
-    refuse("its input {} is {}, and must have {} axes", at, to_string(builder.shape(id)), rank);
-  return id;
-}
-
 std::vector<TensorId> Operation::inputs() const {
   std::vector<TensorId> ids;
   for (size_t at = 0; at < input_count(); ++at) {
@@ -84,7 +77,6 @@ std::optional<std::vector<double>> Operation::known_values(size_t at) const {
   if (!given) return std::nullopt;
   builder.assume(
       fmt::format("The program is made for the given value of input '{}', and takes no other.", tensor.name));
-  builder.fix_input(id, *given);
   return graph::decode(tensor.type, *given, tensor.elements());
 }
 
@@ -111,11 +103,9 @@ Shape Operation::integers(size_t at, std::optional<size_t> count) const {
   const std::vector<double> values = numbers(at, count);
   if (info(type_from_code(stated_input(at).type_code)).is_float)
     refuse("its input {} must hold integers", at);
-  Shape whole(values.size());
-  std::ranges::transform(values, whole.begin(), [&](double value) {
+  return each_of(values, [&](double value) {
     return static_cast<int64_t>(std::clamp(value, -kBeyondAnySize, kBeyondAnySize));
   });
-  return whole;
 }
 
 const FlatTable& Operation::options() const {
@@ -126,16 +116,13 @@ const FlatTable& Operation::options() const {
 }
 
 Limits Operation::activation(int field) const {
-  enum Activation : uint8_t { kNone, kPlainRelu, kReluWithinOne, kRelu6, kFusedTanh, kSignBit };
-  switch (const auto code = options().scalar<uint8_t>(field)) {
-    case kNone: return {};
-    case kPlainRelu: return limits_of(result(), 0, graph::kInfinity);
-    case kReluWithinOne: return limits_of(result(), -1, 1);
-    case kRelu6: return limits_of(result(), 0, 6);
-    case kFusedTanh: refuse("a fused TANH is not supported");
-    case kSignBit: refuse("a fused SIGN_BIT is not supported");
-    default: refuse("fused activation {} is unknown", code);
-  }
+  enum Activation : uint8_t { kFusedTanh = 4, kSignBit };
+  const auto code = options().scalar<uint8_t>(field);
+  if (code == 0) return {};
+  if (code == kFusedTanh || code == kSignBit)
+    refuse("a fused {} is not supported", code == kSignBit ? "SIGN_BIT" : "TANH");
+  const auto [lowest, highest] = common::activation_bounds(code);
+  return limits_of(result(), lowest, highest);
 }
 
 Limits limits_of(const Format& format, double lowest, double highest) {

@@ -3,6 +3,9 @@
 #include <functional>
 
 #include "compiler_bridge/compose/integers.h"
+#include "compiler_bridge/import/common_rules.h"
+#include "compiler_bridge/import/driver.h"
+#include "compiler_bridge/import/rule_table.h"
 #include "compiler_bridge/import/tflite/model.h"
 
 namespace hexlane::tflite {
@@ -13,19 +16,14 @@ using graph::GraphBuilder;
 using graph::TensorId;
 using graph::Unary;
 
-// Thrown on reading the result of a refused operator, when the file does not say what it would have been.
-struct UnknownValue : std::exception {};
-
 // What each tensor of a subgraph is in the graph being built.
 class Values {
  public:
-  using Given = std::function<std::optional<Bytes>(TensorId)>;  // What the user gave for an input.
-
-  Values(GraphBuilder& builder, const Subgraph& subgraph, Given given);
+  Values(Driver& driver, const Subgraph& subgraph);
 
   GraphBuilder& builder() const { return builder_; }
   const ModelTensor& stated(int64_t index) const { return subgraph_.tensors.at(index); }
-  std::optional<Bytes> given(TensorId id) const { return given_(id); }
+  std::optional<Bytes> given(TensorId id) const { return driver_.given_value(id); }
 
   bool has(int64_t index) const { return ids_.at(index) || integers_.at(index); }
   TensorId get(int64_t index);  // A constant is made when it is first asked for.
@@ -38,9 +36,9 @@ class Values {
   std::optional<TensorId> integers_behind(int64_t index) const { return integers_.at(index); }
 
  private:
-  GraphBuilder& builder_;
+  Driver& driver_;
+  GraphBuilder& builder_ = driver_.builder;
   const Subgraph& subgraph_;
-  Given given_;
   std::vector<std::optional<TensorId>> ids_;
   std::vector<std::optional<TensorId>> integers_;
   std::vector<bool> is_unknown_;
@@ -74,7 +72,9 @@ class Operation {
   std::optional<TensorId> integers_behind(size_t at) const {
     return values_.integers_behind(input_index(at));
   }
-  TensorId input_of_rank(size_t at, int64_t rank) const;
+  TensorId input_of_rank(size_t at, int64_t rank) const {
+    return common::of_rank(builder, input(at), at, rank);
+  }
   std::vector<TensorId> inputs() const;  // Without those that have no elements.
   void update_variable(size_t at, TensorId value) const { values_.set(input_index(at), value); }
   Format result() const { return format_of(stated_output()); }
@@ -119,13 +119,6 @@ inline TensorId float_weights(GraphBuilder& builder, TensorId weights) {
   return builder.convert(weights_for_floats(builder, weights), {DataType::kF32});
 }
 
-struct Results {
-  Results(TensorId only) : ids{only} {}
-  Results(std::vector<TensorId> all) : ids(std::move(all)) {}
-
-  std::vector<TensorId> ids;
-};
-
 // A result of the declared type takes the declared encoding, since TFLite's kernels just write bytes.
 struct Rule {
   std::string_view type;
@@ -158,7 +151,5 @@ Rules resize_rules();
 Rules move_rules();
 Rules shape_rules();
 Rules lstm_rules();
-
-const Rules& all_rules();
 
 }  // namespace hexlane::tflite

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "compiler_bridge/compose/lists.h"
 #include "compiler_bridge/import/tflite/integer_math.h"
 #include "compiler_bridge/import/tflite/windows.h"
 #include "isa/support/error.h"
@@ -15,15 +16,6 @@ struct Ending {
   Limits limits;
   Scaling scaling = Scaling::kTwoRoundings;
 };
-
-// For each scale of the weights, what takes a sum to the result's scale.
-std::vector<double> output_factors(const graph::Tensor& weights, const Format& x, const Format& result) {
-  std::vector<double> factors;
-  factors.reserve(weights.encodings.size());
-  for (const Encoding& encoding : weights.encodings)
-    factors.push_back(x.scale() * encoding.scale / result.scale());
-  return factors;
-}
 
 // The weights are as the file has them, with their outputs along `output_axis`.
 graph::Product make_product(const Operation& op, TensorId x, TensorId weights, int64_t output_axis,
@@ -48,8 +40,10 @@ graph::Product make_product(const Operation& op, TensorId x, TensorId weights, i
   if (stated.encodings.size() > 1 && stated.encoded_axis != output_axis)
     refuse("its weights have scales along axis {}, and its outputs are along {}", stated.encoded_axis,
            output_axis);
-  product.stage.rescale =
-      rescale_by(output_factors(stated, builder.format(x), product.result), ending.scaling);
+  const auto factor = [&](const Encoding& of_weights) {
+    return builder.format(x).scale() * of_weights.scale / product.result.scale();
+  };
+  product.stage.rescale = rescale_by(each_of(stated.encodings, factor), ending.scaling);
   return product;
 }
 
@@ -162,10 +156,8 @@ TensorId fully_connected(const Operation& op) {
   if (op.options().flag(kWeightsFormat)) refuse("shuffled weights are not supported");
   const TensorId weights = op.input_of_rank(1, 2);
   const int64_t depth = op.builder.shape(weights)[1];
-  TensorId x = op.input(0);
-  const int64_t elements = op.builder.tensor(x).elements();
-  if (elements % depth != 0) refuse("its input {} is not rows of {}", to_string(op.builder.shape(x)), depth);
-  if (!op.options().flag(kKeepsAxes)) x = op.builder.reshape(x, {elements / depth, depth});
+  const TensorId x =
+      op.options().flag(kKeepsAxes) ? op.input(0) : common::as_rows(op.builder, op.input(0), depth);
   const Ending ending{op.activation(kActivation), Scaling::kDoublePrecision};
   return graph::matrix_product(op.builder, make_product(op, x, weights, 0, 2, ending), false, true);
 }

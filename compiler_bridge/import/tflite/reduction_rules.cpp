@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <set>
 
 #include "compiler_bridge/import/tflite/integer_math.h"
 #include "compiler_bridge/import/tflite/windows.h"
@@ -36,12 +35,8 @@ TensorId l2_pool(const Operation& op) {
 
 // Axes may repeat; with none, nothing is reduced.
 TensorId reduced(const Operation& op, TensorId x, Reduce::Kind kind, const Format& result) {
-  const int64_t rank = op.builder.tensor(x).rank();
-  std::set<int64_t> axes;
-  for (const int64_t axis : rank == 0 ? Shape{} : op.integers(1))
-    axes.insert(graph::resolve_axis(axis, rank));
-  if (axes.empty()) return op.builder.convert(x, result);
-  return graph::reduce(op.builder, x, kind, {axes.begin(), axes.end()}, op.options().flag(0), result);
+  const Shape axes = op.builder.tensor(x).rank() == 0 ? Shape{} : op.integers(1);
+  return graph::reduce(op.builder, x, kind, axes, op.options().flag(0), result);
 }
 
 // The count goes into the mantissa, which is truncated.
@@ -74,11 +69,8 @@ TensorId reduce_stored(const Operation& op, Reduce::Kind kind) {
 
 TensorId arg_extreme(const Operation& op, bool finds_least) {
   const TensorId x = op.input(0);
-  Shape shape = op.builder.shape(x);
-  const int64_t axis = graph::resolve_axis(op.integer(1), std::ssize(shape));
-  shape.erase(shape.begin() + axis);
-  return op.builder.reshape(op.builder.apply(graph::ArgMax{axis, finds_least}, {x}, {op.result().type}),
-                            shape);
+  const int64_t axis = graph::resolve_axis(op.integer(1), op.builder.tensor(x).rank());
+  return common::arg_max(op.builder, x, {axis, finds_least}, false, {op.result().type});
 }
 
 int64_t last_axis(const Operation& op) {
@@ -100,24 +92,15 @@ TensorId l2_normalisation(const Operation& op) {
   return graph::l2_normalise(op.builder, op.input(0), {last_axis(op)}, kLeastNorm * kLeastNorm, op.result());
 }
 
-// Adds the tensor to itself moved by 1, 2, 4 and so on.
 TensorId cumulative_sum(const Operation& op) {
   enum Field : uint8_t { kIsExclusive, kRunsBackwards };
   GraphBuilder& builder = op.builder;
   if (is_scaled(op.result())) refuse("quantised tensors are not supported");
-  TensorId sums = plain(builder, op.input(0));
-  const Shape shape = builder.shape(sums);
-  const int64_t axis = graph::resolve_axis(op.integer(1), std::ssize(shape));
-  const bool runs_backwards = op.options().flag(kRunsBackwards);
-  const auto moved = [&](int64_t distance) {
-    graph::Pad pad{Shape(shape.size()), Shape(shape.size())};
-    (runs_backwards ? pad.after : pad.before)[axis] = distance;
-    return builder.slice(builder.apply(pad, {sums}), axis, runs_backwards ? distance : 0, shape[axis]);
-  };
-  if (op.options().flag(kIsExclusive)) sums = moved(1);
-  for (int64_t distance = 1; distance < shape[axis]; distance *= 2)
-    sums = builder.apply(Binary{Binary::Kind::kAdd}, {sums, moved(distance)});
-  return sums;
+  const TensorId x = plain(builder, op.input(0));
+  const auto add = [&](TensorId a, TensorId b) { return builder.apply(Binary{Binary::Kind::kAdd}, {a, b}); };
+  return common::scan(
+      builder, x,
+      {op.integer(1), op.options().flag(kIsExclusive), op.options().flag(kRunsBackwards), 0, add});
 }
 
 }  // namespace

@@ -1,6 +1,4 @@
-#include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "compiler_bridge/import/tflite/operation.h"
 #include "isa/support/error.h"
@@ -23,31 +21,18 @@ Shape requested_shape(const Operation& op) {
 }
 
 TensorId reshape(const Operation& op) {
-  Shape shape = requested_shape(op);
-  const auto rest = std::ranges::find(shape, -1);
-  if (rest != shape.end()) *rest = 1;
-  at_place("its new shape", [&] { check_shape(shape); });
-  if (rest != shape.end())
-    *rest = std::max<int64_t>(element_count(input_shape(op)) / element_count(shape), 1);
-  return op.builder.reshape(op.input(0), shape);
+  const Shape shape = requested_shape(op);
+  return op.builder.reshape(op.input(0), common::with_free_size(shape, element_count(input_shape(op))));
 }
 
 TensorId squeeze(const Operation& op) {
-  Shape shape = input_shape(op);
   const Shape axes = op.options().numbers<int32_t, int64_t>(0);
-  for (const int64_t axis : axes) {
-    int64_t& size = shape[resolve_axis(axis, std::ssize(shape))];
-    if (size > 1) refuse("axis {} has a size of {}, and cannot be dropped", axis, size);
-    size = 0;
-  }
-  std::erase(shape, axes.empty() ? 1 : 0);
-  return op.builder.reshape(op.input(0), shape);
+  return op.builder.reshape(op.input(0), common::squeezed(input_shape(op), axes));
 }
 
 TensorId expand_dims(const Operation& op) {
-  Shape shape = input_shape(op);
-  shape.insert(shape.begin() + resolve_axis(op.integer(1), std::ssize(shape) + 1), 1);
-  return op.builder.reshape(op.input(0), shape);
+  const TensorId x = op.input(0);
+  return op.builder.reshape(x, common::unsqueezed(input_shape(op), op.integer(1)));
 }
 
 TensorId list_of(const Operation& op, const Shape& values) {

@@ -4,8 +4,7 @@
 
 namespace hexlane::tflite {
 
-// The sizes of [N, spatial..., C] between the first and the last.
-inline Shape spatial_sizes(const Shape& shape) { return {shape.begin() + 1, shape.end() - 1}; }
+using common::spatial_sizes;
 
 // From options that start with the padding and then the strides. They list width before height, and depth
 // first. `sizes` are the input's, or the result's for a transposed convolution.

@@ -16,7 +16,7 @@ struct Argument {
   size_t least_rank = 0;
 };
 
-enum class Kind : uint8_t { kInteger, kReal, kList, kWord, kOptionalWord, kWordAmongTypes };
+enum class Kind : uint8_t { kInteger, kReal, kList, kWord, kOptionalWord, kWordAmongTypes, kIgnored };
 
 struct Setting {
   std::string_view name;
@@ -30,7 +30,7 @@ struct Signature {
   std::vector<Argument> tensors;  // The inputs, then the output.
   std::string_view types;         // Each combination gives the variables in order, then a kWordAmongTypes.
   void (*rules)(const Check&) = nullptr;
-  std::vector<Setting> attributes;
+  std::vector<Setting> attributes;  // In the order of their fields in a flatbuffer.
   bool repeats_input = false;
 };
 
@@ -50,6 +50,7 @@ constexpr Argument kIndices{"indices", "int32", "[N,W]"};
 
 constexpr Setting list(std::string_view name, size_t length) { return {name, Kind::kList, length}; }
 constexpr Setting kAxisSetting{"axis"};
+constexpr Setting kLocalBound{"local_bound", Kind::kIgnored};
 constexpr Setting kAccumulator{"acc_type", Kind::kWordAmongTypes};
 constexpr Setting kNanMode{"nan_mode", Kind::kOptionalWord, 0, "PROPAGATE IGNORE"};
 
@@ -90,15 +91,17 @@ const std::vector<Signature> kSignatures{
     {"MAX_POOL2D", {kUnpooled, kPooled}, kActivations, check_pool,
      {list("kernel", 2), list("stride", 2), list("pad", 4), kNanMode}},
     {"CONV2D", convolved(kImage, kFilters, kFiltered), kProducts, check_convolution,
-     {list("pad", 4), list("stride", 2), list("dilation", 2), kAccumulator}},
+     {list("pad", 4), list("stride", 2), list("dilation", 2), kLocalBound, kAccumulator}},
     {"CONV3D", convolved({"input", "in_t", "[N,ID,IH,IW,IC]"}, {"weight", "weight_t", "[OC,KD,KH,KW,IC]"},
                          {"output", "out_t", "[N,OD,OH,OW,OC]"}),
-     kProducts, check_convolution, {list("pad", 6), list("stride", 3), list("dilation", 3), kAccumulator}},
+     kProducts, check_convolution,
+     {list("pad", 6), list("stride", 3), list("dilation", 3), kLocalBound, kAccumulator}},
     {"DEPTHWISE_CONV2D", convolved({"input", "in_t", "[N,IH,IW,C]"}, {"weight", "weight_t", "[KH,KW,C,M]"},
                                    {"output", "out_t", "[N,OH,OW,C*M]"}),
-     kProducts, check_depthwise, {list("pad", 4), list("stride", 2), list("dilation", 2), kAccumulator}},
+     kProducts, check_depthwise,
+     {list("pad", 4), list("stride", 2), list("dilation", 2), kLocalBound, kAccumulator}},
     {"TRANSPOSE_CONV2D", convolved(kImage, kFilters, kFiltered), kProducts, check_transposed_convolution,
-     {list("out_pad", 4), list("stride", 2), kAccumulator}},
+     {list("out_pad", 4), list("stride", 2), kLocalBound, kAccumulator}},
     {"MATMUL", {{"A", "in_t", "[N,H,C]"}, {"B", "in_t", "[N,C,W]"}, {"A_zp", "in_t", "[1]"},
                 {"B_zp", "in_t", "[1]"}, {"output", "out_t", "[N,H,W]"}},
      "int8,int32 int16,int48 fp16,fp16 fp16,fp32 fp32,fp32", check_matmul},
@@ -189,7 +192,8 @@ std::vector<Operand> operands_of(const Check& check, const Signature& signature)
 
 void check_attribute(const Check& check, const Setting& setting) {
   const std::string_view name = setting.name;
-  if (setting.kind == Kind::kOptionalWord && !check.has_attribute(name)) return;
+  if (setting.kind == Kind::kIgnored || (setting.kind == Kind::kOptionalWord && !check.has_attribute(name)))
+    return;
   check.error_if(!check.has_attribute(name), kAttributesRule, "{} is missing", name);
   // The accessors refuse an attribute of another kind.
   if (setting.kind == Kind::kInteger) {
@@ -310,12 +314,16 @@ void Check::breaks(std::string_view kind, std::string_view rule, std::string_vie
   refuse("{} breaks the rule {}({}): {}", operation().type, kind, rule, facts);
 }
 
+std::vector<std::string_view> attribute_names(std::string_view type) {
+  const Signature* signature = row_for(kSignatures, type);
+  return signature == nullptr ? std::vector<std::string_view>()
+                              : each_of(signature->attributes, &Setting::name);
+}
+
 void check_operation(const Model& model, const Operation& operation) {
-  const auto signature = std::ranges::find_if(kSignatures, [&](const Signature& candidate) {
-    return is_one_of(operation.type, candidate.operators);
-  });
+  const Signature* signature = row_for(kSignatures, operation.type);
   const auto is_foreign = [&](size_t value) { return model.values.at(value).type == Type::kOther; };
-  if (signature == kSignatures.end() || std::ranges::any_of(operation.inputs, is_foreign) ||
+  if (signature == nullptr || std::ranges::any_of(operation.inputs, is_foreign) ||
       std::ranges::any_of(operation.outputs, is_foreign)) {
     return;
   }

@@ -7,8 +7,6 @@
 namespace hexlane::tosa {
 namespace {
 
-int bits_of(Type type) { return type == Type::kInt8 ? 8 : type == Type::kInt16 ? 16 : 32; }
-
 double zero_point(const Check& check, size_t index) {
   const std::vector<double> values = check.known_reals(index);
   return values.empty() ? 0 : values[0];
@@ -109,7 +107,7 @@ void check_clamp(const Check& check) {
   error_if(high < low, "max_val < min_val");
   error_if(std::isnan(low) || std::isnan(high), "isNaN(min_val) || isNaN(max_val)");
   if (is_float(check.input().type)) return;
-  const double limit = 1 << (bits_of(check.input().type) - 1);
+  const double limit = std::ldexp(1, info(storage_of(check.input())).bits - 1);
   error_if(low < -limit || high >= limit || low != std::floor(low) || high != std::floor(high),
            kAttributesRule);
 }
@@ -150,7 +148,7 @@ void check_select(const Check& check) {
 
 void check_shift(const Check& check) {
   check_broadcast(check);
-  const int most = (check.input().has_64_bits ? 64 : bits_of(check.input().type)) - 1;
+  const int most = info(storage_of(check.input())).bits - 1;
   const std::string rule = fmt::format("0 <= value2 && value2 <= {}", most);
   for (const int64_t count : check.known_integers(1)) {
     check.require(0 <= count && count <= most, rule, "it shifts {} by {}", type_name(check.input()), count);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <span>
 
+#include "compiler_bridge/compose/lists.h"
 #include "compiler_bridge/import/tosa/check.h"
 #include "isa/support/text.h"
 
@@ -34,9 +35,7 @@ int64_t size_along(const Check& check, const Axis& axis, char tensor) {
 void check_at_least(const Check& check, std::string_view attribute, int64_t least, std::string_view rule) {
   const std::vector<int64_t>& numbers = check.list(attribute);
   if (std::ranges::min(numbers) >= least) return;
-  std::vector<std::string> terms;
-  terms.reserve(kAxes.size());
-  for (const Axis& axis : axes_of(check)) terms.push_back(along(axis, rule));
+  const auto terms = each_of(axes_of(check), [&](const Axis& axis) { return along(axis, rule); });
   check.error(join(terms, " || "), "{} is {}", attribute, to_string(numbers));
 }
 

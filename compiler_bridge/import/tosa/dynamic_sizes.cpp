@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler_bridge/import/common_rules.h"
 #include "compiler_bridge/import/tosa/operation_view.h"
 #include "compiler_bridge/import/tosa/stored_names.h"
 #include "compiler_bridge/import/tosa/tosa.h"
@@ -132,13 +133,9 @@ Shape concatenated(const Sizing& op) {
 }
 
 Shape reshaped(const Sizing& op) {
-  Shape shape = integers_of(op.operand(1));
-  const auto open = std::ranges::find(shape, kDynamic);
-  if (open == shape.end()) return shape;
-  *open = 1;
-  check_shape(shape);
-  *open = element_count(op.shape()) / element_count(shape);
-  return shape;
+  const Shape shape = integers_of(op.operand(1));
+  if (std::ranges::count(shape, kDynamic) == 0) return shape;
+  return common::with_free_size(shape, element_count(op.shape()));
 }
 
 Shape padded(const Sizing& op) {
@@ -189,13 +186,12 @@ constexpr auto kSizeRules = std::to_array<SizeRule>({
 
 // Nothing if translate() is going to refuse the operation, or the one that gives it an input.
 std::optional<Shape> infer_shape(const Model& model, const Operation& operation) {
-  const auto rule = std::ranges::find_if(
-      kSizeRules, [&](const SizeRule& one) { return is_one_of(operation.type, one.operators); });
+  const SizeRule* rule = row_for(kSizeRules, operation.type);
   const bool has_unknown_input = std::ranges::any_of(operation.inputs, [&](size_t index) {
     const Value& input = model.values[index];
     return input.type == Type::kOther || (input.type == Type::kShape && !input.data);
   });
-  if (rule == kSizeRules.end() || has_unknown_input) return std::nullopt;
+  if (rule == nullptr || has_unknown_input) return std::nullopt;
   return at_place("its dynamic sizes cannot be worked out", [&] { return rule->shape({model, operation}); });
 }
 
@@ -224,19 +220,6 @@ void close_slice(Model& model, Operation& slice) {
     slice.inputs[2] = add_constant(model, "size", Type::kShape, *sizes);
 }
 
-DataType storage_of(Type type) {
-  switch (type) {
-    case Type::kBool: return DataType::kBool;
-    case Type::kInt4:
-    case Type::kInt8: return DataType::kI8;
-    case Type::kInt16: return DataType::kI16;
-    case Type::kInt32: return DataType::kI32;
-    case Type::kFp16: return DataType::kF16;
-    case Type::kFp32: return DataType::kF32;
-    default: return DataType::kI64;
-  }
-}
-
 }  // namespace
 
 void check_sizes(const Value& value) {
@@ -262,9 +245,9 @@ void append_operation(Model& model, Operation operation) {
 }
 
 size_t add_constant(Model& model, std::string name, Type type, const std::vector<int64_t>& numbers) {
-  const DataType storage = storage_of(type);
-  const DataTypeInfo& range = info(type == Type::kInt4 ? DataType::kI4 : storage);
   Value constant{.name = std::move(name), .type = type, .shape = {std::ssize(numbers)}};
+  const DataType storage = storage_of(constant);
+  const DataTypeInfo& range = info(type == Type::kInt4 ? DataType::kI4 : storage);
   Bytes data(byte_size(storage, std::ssize(numbers)));
   for (int64_t at = 0; at < std::ssize(numbers); ++at) {
     if (range.is_float) {

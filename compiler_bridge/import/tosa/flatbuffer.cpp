@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <set>
 
+#include "compiler_bridge/import/format_table.h"
 #include "compiler_bridge/import/tosa/dynamic_sizes.h"
 #include "compiler_bridge/import/tosa/operation_view.h"
 #include "compiler_bridge/import/tosa/stored_block.h"
 #include "compiler_bridge/import/tosa/tosa.h"
-#include "isa/support/text.h"
 
 namespace hexlane::tosa {
 namespace {
@@ -15,26 +15,6 @@ enum RootField : uint8_t { kVersion, kRegions, kWriterVersion, kCompatibility };
 
 constexpr std::string_view kVersionsThatRun =
     "hexlane runs TOSA 0.80, 1.0, and 1.1 with only the operators of 1.0";
-
-struct AttributeTable {
-  std::string_view operators;
-  std::string_view fields;  // In the order of their numbers.
-};
-
-constexpr auto kAttributeTables = std::to_array<AttributeTable>({
-    {"ARGMAX REDUCE_MAX REDUCE_MIN", "axis nan_mode"},
-    {"ARITHMETIC_RIGHT_SHIFT", "round"},
-    {"AVG_POOL2D", "kernel stride pad acc_type"},
-    {"CLAMP", "min_val max_val nan_mode"},
-    {"CONCAT REDUCE_ALL REDUCE_ANY REDUCE_PRODUCT REDUCE_SUM REVERSE", "axis"},
-    {"CONV2D CONV3D DEPTHWISE_CONV2D", "pad stride dilation local_bound acc_type"},
-    {"MAXIMUM MINIMUM", "nan_mode"},
-    {"MAX_POOL2D", "kernel stride pad nan_mode"},
-    {"RESCALE", "scale32 rounding_mode per_channel input_unsigned output_unsigned"},
-    {"RESIZE", "mode"},
-    {"TRANSPOSE", "perms"},
-    {"TRANSPOSE_CONV2D", "out_pad stride local_bound acc_type"},
-});
 
 // CLAMP's bounds are the bytes of one element of its input.
 double read_bound(std::span<const uint8_t> stored, Type type) {
@@ -110,18 +90,18 @@ void finish_operations(Model& model, const std::string& path) {
   }
 }
 
-Model read_model(const Bytes& file, const ImportOptions& options) {
+Model read_model(const ModelFile& file) {
   constexpr int kBlocks = 1;
   if (!looks_like_flatbuffer(file)) {
-    if (has_root_of_tosa(file)) refuse_as_old();
+    if (has_root_of_tosa(file.bytes())) refuse_as_old();
     refuse("it is not a TOSA flatbuffer: bytes 4 to 7 are not TOSA");
   }
-  const FlatTable root = FlatTable::root(file);
+  const FlatTable root = FlatTable::root(file.bytes());
   const Version version = read_version(root.table(kVersion));
   const Schema schema = version.major == 0 ? Schema::k080 : Schema::k1;
   check_features(root.table(kCompatibility));
   const FlatTable block = main_of(main_of(root.tables(kRegions), "region").tables(kBlocks), "block");
-  StoredBlock stored = read_block(block, schema, options);
+  StoredBlock stored = read_block(block, schema, file.options);
   const auto add_operator = schema == Schema::k080 ? add_operator_080 : add_operator_1;
   for (const StoredOperator& op : stored.operators)
     at_place(op.operation.place, [&] { add_operator(stored.model, op); });
@@ -139,13 +119,12 @@ Model read_model(const Bytes& file, const ImportOptions& options) {
 
 void add_operator_1(Model& model, const StoredOperator& stored) {
   Operation operation = stored.operation;
-  const auto layout = std::ranges::find_if(
-      kAttributeTables, [&](const AttributeTable& one) { return is_one_of(operation.type, one.operators); });
-  if (layout != kAttributeTables.end() && stored.attributes.is_present()) {
+  const std::vector<std::string_view> names = attribute_names(operation.type);
+  if (!names.empty() && stored.attributes.is_present()) {
     const FlatTable& table = stored.attributes_of_kind(stored.code);
     const Type type = operation.inputs.empty() ? Type::kOther : model.values[operation.inputs[0]].type;
     int field = 0;
-    for (const std::string_view name : split(layout->fields, ' ')) {
+    for (const std::string_view name : names) {
       if (auto attribute = read_attribute(table, field++, name, type))
         operation.attributes.emplace(name, std::move(*attribute));
     }
@@ -156,12 +135,24 @@ void add_operator_1(Model& model, const StoredOperator& stored) {
   append_operation(model, std::move(operation));
 }
 
-bool looks_like_flatbuffer(const Bytes& file) { return FlatTable::has_identifier(file, "TOSA"); }
+bool looks_like_flatbuffer(const ModelFile& file) { return FlatTable::has_identifier(file.bytes(), "TOSA"); }
 
-Model read_flatbuffer(const std::string& path, const Bytes& file, const ImportOptions& options) {
-  Model model = at_place(path, [&] { return read_model(file, options); });
-  finish_operations(model, path);
-  return model;
+Source read_flatbuffer(const ModelFile& file) {
+  Model model = at_place(file.path, [&] { return read_model(file); });
+  finish_operations(model, file.path);
+  return translate(std::move(model), file.options);
+}
+
+bool looks_like_json(const ModelFile& file) {
+  const std::string& text = file.text();
+  const auto has = [&](std::string_view word) { return text.find(word) != std::string::npos; };
+  return has("_major") && has("regions") && text[text.find_first_not_of(" \t\r\n")] == '{';
+}
+
+Source refuse_json(const ModelFile& file) {
+  refuse(
+      "{0}: it is TOSA as JSON, and hexlane reads only the flatbuffer; make that with flatc -b tosa.fbs {0}",
+      file.path);
 }
 
 }  // namespace hexlane::tosa

@@ -25,7 +25,7 @@ Translated concatenate(const Call& call) {
 Translated pad(const Call& call) {
   if (call.output().shape == call.input().shape) return identity(call);
   const std::vector<int64_t> padding = call.integers(1);
-  const Pad op{Call::at_starts(padding), Call::at_ends(padding), Pad::Mode::kConstant,
+  const Pad op{common::at_starts(padding), common::at_ends(padding), Pad::Mode::kConstant,
                reals_of(call.input(2)).at(0)};
   if (call.input().has_64_bits)
     return {pad_with_whole(call.builder(), call.tensor(), op, call.integers(2).at(0))};
@@ -39,9 +39,7 @@ Translated slice(const Call& call) {
 }
 
 Translated reverse(const Call& call) {
-  const int64_t axis = call.integer("axis");
-  const int64_t extent = call.input().shape.at(axis);
-  return {call.builder().slice(call.tensor(), axis, extent - 1, extent, -1)};
+  return {common::reverse(call.builder(), call.tensor(), call.integer("axis"))};
 }
 
 Translated gather_rows(const Call& call) {
@@ -91,8 +89,8 @@ struct Resampling {
 Resampling resampling_along(const Call& call, int64_t axis) {
   Resampling along{axis, call.input().shape[axis], call.output().shape[axis]};
   if (axis == 1 || axis == 2) {
-    along.unit = Call::at_starts(call.integers(1)).at(axis - 1);
-    along.step = Call::at_ends(call.integers(1)).at(axis - 1);
+    along.unit = common::at_starts(call.integers(1)).at(axis - 1);
+    along.step = common::at_ends(call.integers(1)).at(axis - 1);
     along.offset = call.integers(2).at(axis - 1);
   }
   return along;

@@ -1,23 +1,16 @@
 #include "compiler_bridge/import/tosa/operation_view.h"
 
-#include <functional>
-
-#include "isa/number_formats.h"
-#include "isa/support/integers.h"
+#include "compiler_bridge/graph/tensor.h"
 
 namespace hexlane::tosa {
 namespace {
 
-template <typename Stored, typename Result, typename Convert = std::identity>
-std::vector<Result> elements_of(const Value& value, Convert convert = {}) {
+const Bytes& data_of(const Value& value) {
   if (!value.data) refuse("'{}' must be a constant", value.name);
-  const Bytes& bytes = *value.data;
-  std::vector<Result> elements(bytes.size() / sizeof(Stored));
-  for (size_t i = 0; i < elements.size(); ++i) {
-    elements[i] = convert(load_as<Stored>(bytes.data() + i * sizeof(Stored)));
-  }
-  return elements;
+  return *value.data;
 }
+
+int64_t stored_count(const Value& value) { return std::ssize(data_of(value)) / byte_size(storage_of(value)); }
 
 }  // namespace
 
@@ -25,23 +18,31 @@ std::string_view type_name(const Value& value) {
   return value.type == Type::kOther ? value.other_type : kTypeNames.at(static_cast<size_t>(value.type));
 }
 
-std::vector<int64_t> integers_of(const Value& value) {
-  if (value.has_64_bits) return elements_of<int64_t, int64_t>(value);
+DataType storage_of(const Value& value) {
   switch (value.type) {
-    case Type::kBool:
+    case Type::kBool: return DataType::kBool;
     case Type::kInt4:
-    case Type::kInt8: return elements_of<int8_t, int64_t>(value);
-    case Type::kInt16: return elements_of<int16_t, int64_t>(value);
-    case Type::kInt32: return elements_of<int32_t, int64_t>(value);
-    case Type::kInt48:
-    case Type::kShape: return elements_of<int64_t, int64_t>(value);
-    default: refuse("'{}' must hold integers, not {}", value.name, type_name(value));
+    case Type::kInt8: return DataType::kI8;
+    case Type::kInt16: return DataType::kI16;
+    case Type::kInt32: return value.has_64_bits ? DataType::kI64 : DataType::kI32;
+    case Type::kFp16: return DataType::kF16;
+    case Type::kFp32: return DataType::kF32;
+    default: return DataType::kI64;
   }
 }
 
+std::vector<int64_t> integers_of(const Value& value) {
+  if (is_float(value.type) || value.type == Type::kOther)
+    refuse("'{}' must hold integers, not {}", value.name, type_name(value));
+  const DataType storage = storage_of(value);
+  std::vector<int64_t> integers(stored_count(value));
+  for (int64_t at = 0; at < std::ssize(integers); ++at)
+    integers[at] = load_integer(storage, data_of(value).data(), at);
+  return integers;
+}
+
 std::vector<double> reals_of(const Value& value) {
-  if (value.type == Type::kFp16) return elements_of<uint16_t, double>(value, half_to_float);
-  if (value.type == Type::kFp32) return elements_of<float, double>(value);
+  if (is_float(value.type)) return graph::decode(storage_of(value), data_of(value), stored_count(value));
   const std::vector<int64_t> integers = integers_of(value);
   return {integers.begin(), integers.end()};
 }

@@ -1,12 +1,16 @@
 #pragma once
 
 #include "compiler_bridge/import/tosa/model.h"
+#include "isa/number_formats.h"
 #include "isa/support/error.h"
 
 namespace hexlane::tosa {
 
 std::string_view type_name(const Value& value);
 constexpr bool is_float(Type type) { return type == Type::kFp16 || type == Type::kFp32; }
+
+// How an element is held, in the value's data and in the graph.
+DataType storage_of(const Value& value);
 
 // The elements of a value that has data, sign-extended whatever `is_unsigned` says.
 std::vector<int64_t> integers_of(const Value& value);

@@ -48,7 +48,8 @@ Translated add_bias(const Call& call, TensorId sums) {
 template <bool kIsDepthwise>
 Translated convolve(const Call& call) {
   const std::vector<int64_t>& pad = call.list("pad");
-  const Sliding sliding{call.list("stride"), call.list("dilation"), Call::at_starts(pad), Call::at_ends(pad)};
+  const Sliding sliding{call.list("stride"), call.list("dilation"), common::at_starts(pad),
+                        common::at_ends(pad)};
   const Product product = product_of(call, kIsDepthwise);
   const TensorId sums =
       convolution(call.builder(), product, sliding, kIsDepthwise ? call.input().shape.back() : 1);

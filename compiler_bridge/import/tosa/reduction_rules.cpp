@@ -33,7 +33,7 @@ Translated extremes(const Call& call, const Operator& op, const Operator& greate
 Pool pool_of(const Call& call, Pool::Kind kind) {
   const std::vector<int64_t>& pad = call.list("pad");
   return {kind, as_pair(call.list("kernel"), 1), as_pair(call.list("stride"), 1),
-          as_pair(Call::at_starts(pad), 0), as_pair(Call::at_ends(pad), 0)};
+          as_pair(common::at_starts(pad), 0), as_pair(common::at_ends(pad), 0)};
 }
 
 Translated average_pool(const Call& call) {
@@ -66,8 +66,7 @@ Translated index_of_maximum(const Call& call) {
   TensorId x = call.tensor();
   if (call.ignores_nans())
     x = mark_equal(builder, x, without_nans(call, reduction_of(call, Reduce::Kind::kMax), -kInfinity));
-  const TensorId indices = builder.apply(ArgMax{call.integer("axis")}, {x}, call.result());
-  return {builder.reshape(indices, call.output().shape)};
+  return {common::arg_max(builder, x, {call.integer("axis")}, false, call.result())};
 }
 
 }  // namespace

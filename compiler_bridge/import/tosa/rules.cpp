@@ -1,21 +1,14 @@
 #include "compiler_bridge/import/tosa/rules.h"
 
-#include <algorithm>
-
-#include "compiler_bridge/import/tosa/tosa.h"
+#include "compiler_bridge/import/format_table.h"
+#include "compiler_bridge/import/rule_table.h"
 
 namespace hexlane::tosa {
 namespace {
 
-const std::vector<Rule>& all_rules() {
-  static const std::vector<Rule> rules = [] {
-    std::vector<Rule> all;
-    for (const auto& part : {product_rules(), reduction_rules(), element_rules(), move_rules()})
-      all.insert(all.end(), part.begin(), part.end());
-    std::ranges::sort(all, {}, &Rule::type);
-    return all;
-  }();
-  return rules;
+const RuleTable<Rule>& rule_table() {
+  static const RuleTable<Rule> kTable{product_rules(), reduction_rules(), element_rules(), move_rules()};
+  return kTable;
 }
 
 std::string_view why_unsupported(std::string_view type) {
@@ -28,19 +21,10 @@ std::string_view why_unsupported(std::string_view type) {
 }  // namespace
 
 Format format_of(const Value& value) {
-  switch (value.type) {
-    case Type::kBool: return {DataType::kBool};
-    case Type::kInt4:
-    case Type::kInt8: return {DataType::kI8};
-    case Type::kInt16: return {DataType::kI16};
-    case Type::kInt32: return {value.has_64_bits ? DataType::kI64 : DataType::kI32};
-    case Type::kInt48: return {DataType::kI64};
-    case Type::kFp16: return {DataType::kF16};
-    case Type::kFp32: return {DataType::kF32};
-    case Type::kShape: refuse("'{}' is a shape, which can only be a constant operand", value.name);
-    case Type::kOther: break;
-  }
-  refuse("'{}' has the type {}, which is not supported", value.name, value.other_type);
+  if (value.type == Type::kShape) refuse("'{}' is a shape, which can only be a constant operand", value.name);
+  if (value.type == Type::kOther)
+    refuse("'{}' has the type {}, which is not supported", value.name, value.other_type);
+  return {storage_of(value)};
 }
 
 Format as_unsigned(Format format) {
@@ -93,24 +77,14 @@ TensorId Call::replace_nans(TensorId x, TensorId replacement) const {
   return builder_.apply(graph::Select{}, {is_nan, replacement, x});
 }
 
-Shape Call::every_other(const std::vector<int64_t>& pairs, size_t first) {
-  Shape entries(pairs.size() / 2);
-  for (size_t axis = 0; axis < entries.size(); ++axis) entries[axis] = pairs[2 * axis + first];
-  return entries;
-}
-
 const Rule& rule_for(std::string_view type) {
-  const auto rule = std::ranges::find(all_rules(), type, &Rule::type);
-  if (rule == all_rules().end()) refuse("{} is not supported: {}", type, why_unsupported(type));
+  const Rule* rule = rule_table().find(type);
+  if (rule == nullptr) refuse("{} is not supported: {}", type, why_unsupported(type));
   return *rule;
 }
 
 std::vector<SourceOperator> operators() {
-  std::vector<SourceOperator> list{{"CONST", ""}, {"CONST_SHAPE", ""}};
-  list.reserve(list.size() + all_rules().size());
-  for (const Rule& rule : all_rules()) list.push_back({std::string(rule.type), std::string(rule.limits)});
-  std::ranges::sort(list, {}, &SourceOperator::name);
-  return list;
+  return rule_table().operators({{"CONST", ""}, {"CONST_SHAPE", ""}});
 }
 
 }  // namespace hexlane::tosa

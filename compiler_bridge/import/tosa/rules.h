@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "compiler_bridge/compose/parts.h"
+#include "compiler_bridge/import/common_rules.h"
 #include "compiler_bridge/import/tosa/operation_view.h"
 
 // What the rules that turn TOSA's operators into the graph's have in common.
@@ -60,13 +61,7 @@ class Call : public OperationView {
   bool ignores_nans() const;
   TensorId replace_nans(TensorId x, TensorId replacement) const;
 
-  // The entries of a list such as `pad`, which holds those for both ends of each axis in turn.
-  static Shape at_starts(const std::vector<int64_t>& pairs) { return every_other(pairs, 0); }
-  static Shape at_ends(const std::vector<int64_t>& pairs) { return every_other(pairs, 1); }
-
  private:
-  static Shape every_other(const std::vector<int64_t>& pairs, size_t first);
-
   GraphBuilder& builder_;
   Operands operands_;
 };

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "compiler_bridge/compose/lists.h"
 #include "compiler_bridge/import/dependency_order.h"
 #include "compiler_bridge/import/tosa/dynamic_sizes.h"
+#include "compiler_bridge/import/tosa/operation_view.h"
 #include "compiler_bridge/import/tosa/tosa.h"
 #include "isa/support/error.h"
 #include "isa/support/files.h"
@@ -15,16 +17,8 @@ constexpr int kName = 0;  // Of tensors and of shapes.
 constexpr int64_t kInt48Bytes = 6;
 
 int64_t stored_bytes(Type type, int64_t count) {
-  switch (type) {
-    case Type::kInt4: return ceil_div(count, 2);
-    case Type::kInt16:
-    case Type::kFp16: return 2 * count;
-    case Type::kInt32:
-    case Type::kFp32: return 4 * count;
-    case Type::kInt48: return kInt48Bytes * count;
-    case Type::kShape: return 8 * count;
-    default: return count;
-  }
+  if (type == Type::kInt48) return kInt48Bytes * count;
+  return byte_size(type == Type::kInt4 ? DataType::kI4 : storage_of({.type = type}), count);
 }
 
 void set_type(Value& value, const std::string& name) {
@@ -58,7 +52,6 @@ class BlockReader {
     }
     model_.inputs = at_place("the graph's inputs", [&] { return find_values(block_, kInputs); });
     model_.outputs = at_place("the graph's outputs", [&] { return find_values(block_, kOutputs); });
-    if (model_.outputs.empty()) refuse("the graph has no output");
     for (const size_t input : model_.inputs) fix_input(input, options);
     declare_variables();
     const std::vector<FlatTable> operators = block_.tables(kOperators);
@@ -110,26 +103,18 @@ class BlockReader {
   }
 
   std::vector<size_t> find_values(const FlatTable& table, int field) const {
-    const std::vector<std::string_view> names = table.strings(field);
-    std::vector<size_t> values(names.size());
-    std::ranges::transform(names, values.begin(), [&](std::string_view name) {
+    return each_of(table.strings(field), [&](std::string_view name) {
       const auto found = indices_.find(name);
       if (found == indices_.end()) refuse("there is no tensor named '{}'", printable(name));
       return found->second;
     });
-    return values;
   }
 
   void fix_input(size_t index, const ImportOptions& options) {
     Value& input = model_.values[index];
     if (std::exchange(origins_[index].is_input, true)) refuse("input '{}' is listed twice", input.name);
-    if (input.shape == kUnranked) {
-      const auto given = options.shapes.find(input.name);
-      if (given == options.shapes.end())
-        refuse("input '{0}' has no shape; give one with --shape {0}=...", input.name);
-      input.shape = given->second;
-    }
-    input.shape = fix_input_shape(input.name, input.shape, options, model_.assumptions);
+    const auto declared = input.shape == kUnranked ? std::nullopt : std::optional(input.shape);
+    input.shape = fix_input_shape(input.name, declared, options, model_.assumptions);
     at_place(fmt::format("input '{}'", input.name), [&] { check_sizes(input); });
   }
 
@@ -235,9 +220,7 @@ class BlockReader {
       }
     }
     const auto order = dependency_order(sources, [&](size_t at) { return operators_[at].operation.place; });
-    std::vector<StoredOperator> ordered(order.size());
-    std::ranges::transform(order, ordered.begin(), [&](size_t at) { return std::move(operators_[at]); });
-    return ordered;
+    return each_of(order, [&](size_t at) { return std::move(operators_[at]); });
   }
 
   const FlatTable& block_;

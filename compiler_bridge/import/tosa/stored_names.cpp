@@ -1,11 +1,6 @@
 #include "compiler_bridge/import/tosa/stored_names.h"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <cctype>
-
-#include "isa/support/text.h"
 
 namespace hexlane::tosa {
 namespace {
@@ -41,9 +36,7 @@ constexpr std::string_view kTypes1 =
 }  // namespace
 
 std::string enum_name(std::string_view words, uint32_t code, std::string_view prefix) {
-  const std::vector<std::string_view> names = split(words, ' ');
-  if (code == 0 || code > names.size()) return fmt::format("{}{}", prefix, code);
-  return std::string(names[code - 1]);
+  return name_of_code(words, code, prefix, 1);
 }
 
 std::string operator_name(Schema schema, uint32_t code) {
@@ -58,10 +51,6 @@ std::string accumulator_name(std::string_view type) {
   std::string name(type);
   for (char& letter : name) letter = static_cast<char>(std::toupper(letter));
   return name;
-}
-
-bool is_one_of(std::string_view word, std::string_view words) {
-  return std::ranges::count(split(words, ' '), word) != 0;
 }
 
 }  // namespace hexlane::tosa

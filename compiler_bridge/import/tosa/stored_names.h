@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler_bridge/compose/lists.h"
 #include "compiler_bridge/import/tosa/model.h"
 
 namespace hexlane::tosa {
@@ -19,6 +20,12 @@ std::string accumulator_name(std::string_view type);
 
 inline constexpr std::string_view kResizeModes = "NEAREST_NEIGHBOR BILINEAR";
 
-bool is_one_of(std::string_view word, std::string_view words);
+// The row of a table whose `operators` include this one, or null.
+template <typename Table>
+const typename Table::value_type* row_for(const Table& table, std::string_view type) {
+  const auto row =
+      std::ranges::find_if(table, [&](const auto& one) { return is_one_of(type, one.operators); });
+  return row == table.end() ? nullptr : &*row;
+}
 
 }  // namespace hexlane::tosa

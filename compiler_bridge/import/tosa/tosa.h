@@ -5,20 +5,13 @@
 
 namespace hexlane::tosa {
 
-// `path` names the file in errors. Both readers apply --shape, so every size in a model is known.
-bool looks_like_flatbuffer(const Bytes& file);
-Model read_flatbuffer(const std::string& path, const Bytes& file, const ImportOptions& options);
-
-// Text or bytecode.
-bool looks_like_mlir(std::string_view file);
-Model read_mlir(const std::string& path, std::string_view file, const ImportOptions& options);
+std::vector<std::string_view> attribute_names(std::string_view type);  // In the specification's order.
 
 // Refuses an operation that the specification does not allow: its operands' number, ranks or types, a
 // missing attribute, an ERROR_IF rule, or a REQUIRE on constants. One that passes is safe to translate.
 void check_operation(const Model& model, const Operation& operation);
 
-ImportedGraph translate(const Model& model, const OpPackages& packages);
-
-std::vector<SourceOperator> operators();
+// Both readers apply --shape first, so every size in the model is known.
+ImportedGraph translate(Model model, const ImportOptions& options);
 
 }  // namespace hexlane::tosa

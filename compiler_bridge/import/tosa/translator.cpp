@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include "compiler_bridge/compose/lists.h"
 #include "compiler_bridge/import/distinct_names.h"
+#include "compiler_bridge/import/driver.h"
 #include "compiler_bridge/import/tosa/rules.h"
 #include "compiler_bridge/import/tosa/tosa.h"
 
@@ -14,9 +16,9 @@ Format declared_format(const Value& value) {
 
 class Translator {
  public:
-  Translator(Model model, const OpPackages& packages)
+  Translator(Model model, const ImportOptions& options)
       : model_(std::move(model)),
-        packages_(packages),
+        driver_(options),
         translated_(model_.values.size()),
         uses_(model_.values.size()) {
     for (const Operation& operation : model_.operations) {
@@ -29,46 +31,50 @@ class Translator {
     for (const std::string& sentence : model_.assumptions) builder_.assume(sentence);
     for_each_named(model_.inputs, "input", [&](size_t value, const std::string& name) {
       const Value& stated = model_.values.at(value);
-      const graph::TensorId id = builder_.input(name, stated.shape, declared_format(stated));
+      const graph::TensorId id = driver_.add_input(name, stated.shape, declared_format(stated));
       translated_[value] = {id};
       if (stated.type == Type::kInt4 || stated.type == Type::kInt48)
         builder_.declare_bits(id, stated.type == Type::kInt4 ? 4 : 48);
       if (stated.type == Type::kInt4) builder_.assume("An int4 input takes a byte for each element.");
     });
-    for (const Operation& operation : model_.operations) {
-      imported_.source_types.push_back(operation.type);
-      attempt(origin_of(operation).describe(),
-              [&] { operation.type == "CUSTOM" ? add_own(operation) : add(operation); });
-    }
+    for (const Operation& operation : model_.operations) add(operation);
     for_each_named(model_.outputs, "output", [&](size_t value, const std::string& name) {
       builder_.at(graph::Node{.name = name, .sources = {name}});
       builder_.output(builder_.relabel(find(value).tensor, declared_format(model_.values[value])), name);
     });
-    if (model_.outputs.empty()) imported_.problems.emplace_back("the graph has no output");
-    imported_.graph = builder_.finish();
-    return std::move(imported_);
+    return driver_.finish();
   }
 
  private:
-  // A refusal becomes a problem.
-  void attempt(const std::string& place, const std::function<void()>& action) {
-    try {
-      action();
-    } catch (const InputError& error) {
-      imported_.problems.push_back(fmt::format("{}: {}", place, error.what()));
-    }
-  }
-
   void for_each_named(const std::vector<size_t>& values, std::string_view role,
                       const std::function<void(size_t, const std::string&)>& action) {
-    std::vector<std::string> names(values.size());
-    std::ranges::transform(values, names.begin(), [&](size_t value) { return model_.values.at(value).name; });
-    names = distinct_names(std::move(names), role);
+    const auto name_of = [&](size_t value) { return model_.values.at(value).name; };
+    const std::vector<std::string> names = distinct_names(each_of(values, name_of), role);
     for (size_t at = 0; at < values.size(); ++at)
-      attempt(fmt::format("{} {}", role, at), [&] { action(values[at], names[at]); });
+      driver_.attempt(fmt::format("{} {}", role, at), [&] { action(values[at], names[at]); });
   }
 
   void add(const Operation& operation) {
+    std::optional<OpenSum> sum;
+    const auto translate = [&]() -> std::vector<TensorId> {
+      builder_.at(origin_of(operation));
+      if (operation.type == "CUSTOM") return apply_own_operator(operation);
+      Translated result = apply_rule(operation);
+      sum = std::move(result.sum);
+      return {result.tensor};
+    };
+    driver_.add_node(
+        {.type = operation.type,
+         .name = operation.name,
+         .place = operation.place,
+         .output_count = operation.outputs.size(),
+         .translate = translate,
+         .declared = [&](size_t at) { return declared(operation.outputs[at]); },
+         .define = [&](size_t at, TensorId id) { define(operation, operation.outputs[at], {id, sum}); },
+         .stand_in = [&](size_t at) { stand_in(operation.outputs[at]); }});
+  }
+
+  Translated apply_rule(const Operation& operation) {
     const Rule& rule = rule_for(operation.type);
     for (const auto* values : {&operation.inputs, &operation.outputs}) {
       for (const size_t value : *values) need_known_type(operation, model_.values.at(value));
@@ -76,29 +82,19 @@ class Translator {
     check_operation(model_, operation);
     const OperationView view(model_, operation);
     need_constants(view, rule);
-    builder_.at(origin_of(operation));
     const auto operand = [&](size_t input) { return find(operation.inputs.at(input)); };
-    define(operation, rule.translate(Call(view, builder_, operand)));
+    return rule.translate(Call(view, builder_, operand));
   }
 
-  void add_own(const Operation& operation) {
+  std::vector<TensorId> apply_own_operator(const Operation& operation) {
     const OperationView view(model_, operation);
-    const OwnOperator& own = packages_.need(view.word("domain_name"), view.word("operator_name"));
-    builder_.at(origin_of(operation));
+    const OwnOperator& own =
+        driver_.options.packages.need(view.word("domain_name"), view.word("operator_name"));
     OwnCall call{.parameters = parameters_in_text(view.word("implementation_attrs")), .is_signless = true};
     for (const size_t input : operation.inputs) call.inputs.push_back(find(input).tensor);
     for (const size_t output : operation.outputs)
       call.declared.push_back(format_of(model_.values.at(output)));
-    const std::vector<TensorId> results = add_own_operator(builder_, own, call);
-    if (results.size() != operation.outputs.size()) refuse("it has no output");
-    for (size_t at = 0; at < results.size(); ++at) {
-      const Value& stated = model_.values[operation.outputs[at]];
-      if (builder_.shape(results[at]) != stated.shape) {
-        refuse("its output '{}' is declared as {}, but comes out as {}", stated.name, to_string(stated.shape),
-               to_string(builder_.shape(results[at])));
-      }
-      define(operation, {results[at]}, at);
-    }
+    return add_own_operator(builder_, own, call);
   }
 
   static void need_known_type(const Operation& operation, const Value& value) {
@@ -124,17 +120,25 @@ class Translator {
       tensor.data = Blob(*stated.data);
       return known.emplace(builder_.constant(std::move(tensor)));
     }
-    if (imported_.problems.empty()) refuse("nothing gives '{}' a value", stated.name);
-    return {builder_.placeholder(stated.shape, tensor.format())};
+    if (driver_.has_problems()) throw CannotBeJudged();
+    refuse("nothing gives '{}' a value", stated.name);
   }
 
-  void define(const Operation& operation, Translated result, size_t output = 0) {
-    const size_t value = operation.outputs.at(output);
+  DeclaredOutput declared(size_t value) const {
+    const Value& stated = model_.values.at(value);
+    return {stated.name, stated.shape, translated_[value] || stated.data};
+  }
+
+  void stand_in(size_t value) {
+    const Value& stated = model_.values[value];
+    translated_[value] = Translated{builder_.placeholder(stated.shape, format_of(stated))};
+  }
+
+  void define(const Operation& operation, size_t value, Translated result) {
     Value& stated = model_.values[value];
-    if (translated_[value] || stated.data) refuse("its output '{}' already has a value", stated.name);
     const graph::Tensor& tensor = builder_.tensor(result.tensor);
-    ensure(tensor.shape == stated.shape && info(tensor.type).bits == info(format_of(stated).type).bits,
-           "a TOSA rule gives what its operation declares");
+    ensure(info(tensor.type).bits == info(format_of(stated).type).bits,
+           "a TOSA rule gives the declared width");
     // So that what has been folded can serve as a compile-time operand.
     if (tensor.data) stated.data = tensor.data->bytes();
     const auto passes_on = [&](size_t input) {
@@ -147,17 +151,16 @@ class Translator {
   }
 
   Model model_;
-  const OpPackages& packages_;
+  Driver driver_;
+  GraphBuilder& builder_ = driver_.builder;
   std::vector<std::optional<Translated>> translated_;
   std::vector<int> uses_;
-  GraphBuilder builder_;
-  ImportedGraph imported_;
 };
 
 }  // namespace
 
-ImportedGraph translate(const Model& model, const OpPackages& packages) {
-  return Translator(model, packages).run();
+ImportedGraph translate(Model model, const ImportOptions& options) {
+  return Translator(std::move(model), options).run();
 }
 
 }  // namespace hexlane::tosa

@@ -84,7 +84,7 @@ void upgrade_pad(Upgrade& op) {
   op.add_operand("padding", Type::kShape, op.list(0));
   if (!is_float(type)) return op.add_operand("pad_const", type, {op.integer(1)});
   const auto number = static_cast<float>(op.real(2, "pad_const_fp"));
-  const DataType stored = type == Type::kFp16 ? DataType::kF16 : DataType::kF32;
+  const DataType stored = storage_of(op.input());
   op.add_operand("pad_const", type, {0});
   store_float(stored, op.input(2).data.emplace(byte_size(stored)).data(), 0, number);
 }
@@ -197,9 +197,8 @@ bool check_operand_types(const Model& model, const Operation& operation) {
 
 void add_operator_080(Model& model, const StoredOperator& stored) {
   Operation operation = stored.operation;
-  const auto rule = std::ranges::find_if(
-      kOldOperators, [&](const OldOperator& one) { return is_one_of(operation.type, one.operators); });
-  if (!check_operand_types(model, operation) && rule != kOldOperators.end()) {
+  const OldOperator* rule = row_for(kOldOperators, operation.type);
+  if (!check_operand_types(model, operation) && rule != nullptr) {
     if (rule->inputs != kAnyNumber && operation.inputs.size() != rule->inputs)
       refuse("the number of inputs is {}, not {} as in TOSA 0.80", operation.inputs.size(), rule->inputs);
     if (operation.outputs.size() != 1) refuse("the number of outputs is {}, not 1", operation.outputs.size());
