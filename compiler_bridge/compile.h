@@ -3,23 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "compiler_bridge/graph/graph.h"
-#include "compiler_bridge/optimisations.h"
+#include "compiler_bridge/interface/compilation.h"
+#include "compiler_bridge/interface/optimisations.h"
 
 namespace hexlane {
-
-struct Compilation {
-  Program program;
-  std::vector<graph::StandIn> tap_meanings;  // What each of the program's tapped tensors holds.
-  std::vector<Layer> tap_layers;             // And the layer that gives it.
-  std::string lowered_text;                  // The stages in between, for people.
-  std::string schedule_text;
-
-  // Where `program` is one layer: those that come before and after it, if any do. Each goes on from the
-  // memory that the last has left, and taps its own layers.
-  std::optional<Program> before;
-  std::optional<Program> after;
-};
 
 struct CompileOptions {
   std::string layer;  // A layer, or a source node in one, that is to run by itself.

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "compiler_bridge/graph/graph.h"
+#include "compiler_bridge/interface/optimisations.h"
 #include "compiler_bridge/kernels/builder/kernel_builder.h"
-#include "compiler_bridge/optimisations.h"
 #include "isa/semantics/matrix_registers.h"
 
 namespace hexlane::kernels {

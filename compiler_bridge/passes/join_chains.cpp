@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "compiler_bridge/kernels/arithmetic.h"
+#include "compiler_bridge/kernels/elements/arithmetic.h"
 #include "compiler_bridge/passes/input_limits.h"
 #include "compiler_bridge/passes/passes.h"
 #include "compiler_bridge/passes/producers.h"

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "compiler_bridge/compose/graph_builder.h"
-#include "compiler_bridge/kernels/formula.h"
+#include "compiler_bridge/kernels/elements/formula.h"
 #include "compiler_bridge/passes/input_limits.h"
 #include "compiler_bridge/passes/passes.h"
 #include "compiler_bridge/passes/steps.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compiler_bridge/graph/graph.h"
-#include "compiler_bridge/optimisations.h"
+#include "compiler_bridge/interface/optimisations.h"
 #include "isa/machine/machine.h"
 
 namespace hexlane::passes {

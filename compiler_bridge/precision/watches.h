@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler_bridge/compile.h"
+#include "compiler_bridge/interface/compilation.h"
 #include "compiler_bridge/precision/effects.h"
 #include "compiler_bridge/precision/encodings.h"
 #include "compiler_bridge/precision/narrowing.h"

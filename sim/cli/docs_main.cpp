@@ -10,7 +10,7 @@
 #include "compiler_bridge/import/qnn/qnn_model.h"
 #include "compiler_bridge/import/tflite/tflite.h"
 #include "compiler_bridge/import/tosa/tosa.h"
-#include "compiler_bridge/optimisations.h"
+#include "compiler_bridge/interface/optimisations.h"
 #include "isa/machine/machine.h"
 #include "isa/packet_rules.h"
 #include "isa/semantics/matrix_registers.h"

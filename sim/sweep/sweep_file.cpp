@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler_bridge/optimisations.h"
+#include "compiler_bridge/interface/optimisations.h"
 #include "compiler_bridge/workloads/builtin.h"
 #include "isa/support/error.h"
 #include "isa/support/text.h"

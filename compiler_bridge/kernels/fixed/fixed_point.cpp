@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "compiler_bridge/graph/kinds.h"
-#include "compiler_bridge/kernels/arithmetic.h"
+#include "compiler_bridge/kernels/elements/arithmetic.h"
 #include "compiler_bridge/kernels/fixed/fixed_stage.h"
 
 namespace hexlane::kernels {

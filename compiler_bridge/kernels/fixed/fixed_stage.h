@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "compiler_bridge/kernels/elementwise.h"
+#include "compiler_bridge/kernels/elements/elementwise.h"
 #include "compiler_bridge/kernels/fixed/fixed_sum.h"
 
 namespace hexlane::kernels {

@@ -1,4 +1,4 @@
-#include "compiler_bridge/kernels/elementwise.h"
+#include "compiler_bridge/kernels/elements/elementwise.h"
 
 #include <algorithm>
 

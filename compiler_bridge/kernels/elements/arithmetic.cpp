@@ -1,8 +1,8 @@
 // Picks the cheapest form for an element-wise operator. What has none of its own runs in 32-bit lanes.
 
-#include "compiler_bridge/kernels/arithmetic.h"
+#include "compiler_bridge/kernels/elements/arithmetic.h"
 
-#include "compiler_bridge/kernels/formula.h"
+#include "compiler_bridge/kernels/elements/formula.h"
 #include "compiler_bridge/kernels/lanes/lane_access.h"
 
 namespace hexlane::kernels {

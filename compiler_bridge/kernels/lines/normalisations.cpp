@@ -1,9 +1,9 @@
 #include <cmath>
 
-#include "compiler_bridge/kernels/byte_norm.h"
 #include "compiler_bridge/kernels/lanes/float_functions.h"
 #include "compiler_bridge/kernels/lanes/limits.h"
-#include "compiler_bridge/kernels/lines.h"
+#include "compiler_bridge/kernels/lines/byte_norm.h"
+#include "compiler_bridge/kernels/lines/lines.h"
 #include "compiler_bridge/kernels/rows/row_kernel.h"
 
 namespace hexlane::kernels {

@@ -1,7 +1,7 @@
 // A layer norm of bytes, four rows at a time: exact integer sums, one reciprocal root for all four, then the
 // scaling in fp32.
 
-#include "compiler_bridge/kernels/byte_norm.h"
+#include "compiler_bridge/kernels/lines/byte_norm.h"
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 // A 256-entry table is eight look-ups of 32 entries each.
 
-#include "compiler_bridge/kernels/elementwise.h"
+#include "compiler_bridge/kernels/elements/elementwise.h"
 
 namespace hexlane::kernels {
 namespace {

@@ -2,8 +2,8 @@
 // the table takes one, and the value's top bit chooses between them.
 
 #include "compiler_bridge/compose/tabulate.h"
-#include "compiler_bridge/kernels/arithmetic.h"
-#include "compiler_bridge/kernels/formula.h"
+#include "compiler_bridge/kernels/elements/arithmetic.h"
+#include "compiler_bridge/kernels/elements/formula.h"
 
 namespace hexlane::kernels {
 namespace {

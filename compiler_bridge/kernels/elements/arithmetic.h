@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler_bridge/kernels/elementwise.h"
+#include "compiler_bridge/kernels/elements/elementwise.h"
 
 namespace hexlane::kernels {
 

@@ -1,8 +1,8 @@
-#include "compiler_bridge/kernels/formula.h"
+#include "compiler_bridge/kernels/elements/formula.h"
 
 #include <cmath>
 
-#include "compiler_bridge/kernels/elementwise.h"
+#include "compiler_bridge/kernels/elements/elementwise.h"
 #include "compiler_bridge/kernels/lanes/float_functions.h"
 #include "compiler_bridge/kernels/lanes/lane_access.h"
 #include "compiler_bridge/kernels/lanes/long_functions.h"

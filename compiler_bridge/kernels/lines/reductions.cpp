@@ -1,7 +1,7 @@
 #include <numeric>
 
 #include "compiler_bridge/kernels/lanes/word_functions.h"
-#include "compiler_bridge/kernels/lines.h"
+#include "compiler_bridge/kernels/lines/lines.h"
 
 namespace hexlane::kernels {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <map>
 
-#include "compiler_bridge/kernels/arithmetic.h"
+#include "compiler_bridge/kernels/elements/arithmetic.h"
 #include "compiler_bridge/kernels/lanes/short_lanes.h"
 
 namespace hexlane::kernels {

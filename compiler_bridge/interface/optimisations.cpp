@@ -1,4 +1,4 @@
-#include "compiler_bridge/optimisations.h"
+#include "compiler_bridge/interface/optimisations.h"
 
 #include <algorithm>
 

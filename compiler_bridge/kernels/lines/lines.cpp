@@ -1,4 +1,4 @@
-#include "compiler_bridge/kernels/lines.h"
+#include "compiler_bridge/kernels/lines/lines.h"
 
 #include <map>
 
