@@ -34,7 +34,7 @@ class Sightings {
       if (places_.contains(id)) return places_.at(id);
       if (!producers_.contains(id)) break;
       const Node& node = *producers_.at(id);
-      if (!is_any_of<Reshape, Transpose>(node.op) && !is_of_kind<Unary>(node, Unary::Kind::kCast)) break;
+      if (!is_view(node.op) && !is_of_kind<Unary>(node, Unary::Kind::kCast)) break;
       id = node.inputs[0];
     }
     return std::nullopt;

@@ -11,6 +11,7 @@ namespace hexlane::graph {
 struct Custom {
   static constexpr std::string_view kName = "Custom";
   static constexpr std::string_view kMeaning = "A user's own operator, which is whatever its kernel does.";
+  static constexpr Traits kTraits{};
 
   std::string kernel_file;
   std::string kernel_text;

@@ -2,10 +2,15 @@
 
 #include <algorithm>
 
-#include "compiler_bridge/graph/requirements.h"
-#include "isa/support/error.h"
-
 namespace hexlane::graph {
+namespace {
+
+bool has_channels(const auto& function) {
+  const auto* rescale = std::get_if<Rescale>(&function);
+  return rescale != nullptr && rescale->shifts.size() > 1;
+}
+
+}  // namespace
 
 void need_inputs(Inputs inputs, size_t least, size_t most) {
   if (inputs.size() >= least && inputs.size() <= most) return;
@@ -72,14 +77,35 @@ std::optional<Formula> as_formula(const Operator& op, Inputs inputs, const Tenso
       op);
 }
 
+bool has_trait(const Operator& op, Trait trait) {
+  return std::visit([&](const auto& known) { return has_trait(known, trait); }, op);
+}
+
+bool Formula::Step::has(Trait trait) const {
+  return std::visit([&](const auto& known) { return has_trait(known, trait); }, function);
+}
+
+bool Formula::Step::is_integer() const {
+  if (has(Trait::kIntegerArithmetic)) return true;
+  const auto values = std::span(read_as).subspan(std::holds_alternative<Select>(function) ? 1 : 0);
+  const auto is_as_result = [&](const Format& value) { return value == format; };
+  if (values.size() < read_as.size() && !format.is_float() && std::ranges::all_of(values, is_as_result))
+    return true;
+  const auto* unary = std::get_if<Unary>(&function);
+  return format.is_plain() && std::ranges::all_of(values, &Format::is_plain) &&
+         (unary == nullptr || unary->keeps_integers());
+}
+
+bool Formula::Step::rescales_by_channel() const { return has_channels(function); }
+
 bool rescales_by_channel(const Operator& op) {
-  const auto has_channels = [](const auto& function) {
-    const auto* rescale = std::get_if<Rescale>(&function);
-    return rescale != nullptr && rescale->shifts.size() > 1;
-  };
   const auto* formula = std::get_if<Formula>(&op);
   return formula == nullptr ? has_channels(op)
-                            : std::ranges::any_of(formula->steps, has_channels, &Formula::Step::function);
+                            : std::ranges::any_of(formula->steps, &Formula::Step::rescales_by_channel);
+}
+
+int64_t sum_length(const Operator& product, const Tensor& x, const Tensor& weights) {
+  return is_any_of<MatMul>(product) ? x.shape.back() : weights.elements() / weights.shape.back();
 }
 
 OutputStage* output_stage(Operator& op) {
@@ -90,35 +116,6 @@ OutputStage* output_stage(Operator& op) {
 
 Shape infer(const Operator& op, Inputs inputs, const Tensor& output) {
   return std::visit([&](const auto& known) { return known.infer(inputs, output); }, op);
-}
-
-Shape with_rank(const Shape& shape, size_t rank) {
-  Shape result(std::max(rank, shape.size()), 1);
-  std::ranges::copy_backward(shape, result.end());
-  return result;
-}
-
-Shape broadcast_shapes(const Shape& first, const Shape& second) {
-  Shape result = with_rank(first, second.size());
-  const Shape other = with_rank(second, result.size());
-  for (size_t axis = 0; axis < result.size(); ++axis) {
-    if (result[axis] != other[axis] && result[axis] != 1 && other[axis] != 1)
-      refuse("shapes {} and {} do not broadcast", to_string(first), to_string(second));
-    result[axis] = std::max(result[axis], other[axis]);
-  }
-  return result;
-}
-
-int64_t resolve_axis(int64_t axis, int64_t rank) {
-  if (axis < -rank || axis >= rank) refuse("a tensor of rank {} has no axis {}", rank, axis);
-  return axis < 0 ? axis + rank : axis;
-}
-
-Shape around_axes(const Shape& shape, int64_t first, int64_t end) {
-  const auto product = [&](int64_t from, int64_t to) {
-    return element_count(Shape(shape.begin() + from, shape.begin() + to));
-  };
-  return {product(0, first), product(first, end), product(end, std::ssize(shape))};
 }
 
 }  // namespace hexlane::graph

@@ -7,9 +7,15 @@
 
 namespace hexlane::graph {
 
-using Operator = std::variant<Convolution, MatMul, Pool, Norm, Softmax, Reduce, ArgMax, Scatter, Interpolate,
-                              Unary, Binary, Select, Rescale, Lookup, Table, ScaleShift, Formula, Reshape,
-                              Transpose, Pad, Slice, Concat, Broadcast, Gather, Custom>;
+// Operators are defined on the real numbers that their tensors stand for, so inputs and result may each
+// have any format unless one says otherwise. Each one's `infer` refuses what it cannot take, and otherwise
+// gives the shape of its result. `kMeaning` is its row in docs/operators.md.
+//
+// The list that ends its header makes it an Operator, and declares its reference and its kernel.
+#define HEXLANE_THEN_COMMA(Name) Name,
+using Operator = std::variant<HEXLANE_SUMMING_OPERATORS(HEXLANE_THEN_COMMA) HEXLANE_ELEMENT_OPERATORS(
+    HEXLANE_THEN_COMMA) HEXLANE_MOVE_OPERATORS(HEXLANE_THEN_COMMA) Custom>;
+#undef HEXLANE_THEN_COMMA
 
 template <typename... Kinds>
 bool is_any_of(const Operator& op) {
@@ -18,14 +24,12 @@ bool is_any_of(const Operator& op) {
 
 std::string_view name_of(const Operator& op);
 
-inline bool only_moves(const Operator& op) {
-  return is_any_of<Reshape, Transpose, Pad, Slice, Concat, Broadcast, Gather>(op);
-}
-
-// Whether each element of the result depends on just one of each input, which may be broadcast.
-inline bool is_element_wise(const Operator& op) {
-  return is_any_of<Unary, Binary, Select, Rescale, Lookup, Table, ScaleShift, Formula>(op);
-}
+bool has_trait(const Operator& op, Trait trait);
+inline bool only_moves(const Operator& op) { return has_trait(op, Trait::kOnlyMoves); }
+inline bool is_element_wise(const Operator& op) { return has_trait(op, Trait::kElementWise); }
+inline bool is_product(const Operator& op) { return has_trait(op, Trait::kMultiplies); }
+inline bool is_view(const Operator& op) { return has_trait(op, Trait::kIsView); }
+inline bool only_converts(const Operator& op) { return has_trait(op, Trait::kConverts); }
 
 // Whether it is, or holds, a Rescale with a multiplier for each index of the last axis.
 bool rescales_by_channel(const Operator& op);
@@ -36,17 +40,9 @@ std::optional<Formula> as_formula(const Operator& op, Inputs inputs, const Tenso
 // That of a Convolution or a MatMul; null for the others.
 OutputStage* output_stage(Operator& op);
 
+// How many products go into each element of such a node's result.
+int64_t sum_length(const Operator& product, const Tensor& x, const Tensor& weights);
+
 Shape infer(const Operator& op, Inputs inputs, const Tensor& output);
-
-// `shape` with ones in front, up to `rank`.
-Shape with_rank(const Shape& shape, size_t rank);
-
-// These refuse shapes that do not broadcast, and an axis that is not there. A negative axis counts from the
-// end.
-Shape broadcast_shapes(const Shape& first, const Shape& second);
-int64_t resolve_axis(int64_t axis, int64_t rank);
-
-// [the product of the axes before `first`, of those from there up to `end`, of the rest].
-Shape around_axes(const Shape& shape, int64_t first, int64_t end);
 
 }  // namespace hexlane::graph

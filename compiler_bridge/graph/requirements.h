@@ -1,9 +1,12 @@
 #pragma once
 
-#include "compiler_bridge/graph/operators.h"
+#include "compiler_bridge/graph/tensor.h"
+#include "isa/support/error.h"
 
 // What operators ask of their tensors. Each refuses with the tensor's name.
 namespace hexlane::graph {
+
+using Inputs = std::span<const Tensor* const>;
 
 void need_inputs(Inputs inputs, size_t least, size_t most);
 void need_axis(const Tensor& tensor, int64_t axis);

@@ -122,4 +122,33 @@ Bytes encode_wholes(DataType type, std::span<const Whole> stored) {
   return array;
 }
 
+Shape with_rank(const Shape& shape, size_t rank) {
+  Shape result(std::max(rank, shape.size()), 1);
+  std::ranges::copy_backward(shape, result.end());
+  return result;
+}
+
+Shape broadcast_shapes(const Shape& first, const Shape& second) {
+  Shape result = with_rank(first, second.size());
+  const Shape other = with_rank(second, result.size());
+  for (size_t axis = 0; axis < result.size(); ++axis) {
+    if (result[axis] != other[axis] && result[axis] != 1 && other[axis] != 1)
+      refuse("shapes {} and {} do not broadcast", to_string(first), to_string(second));
+    result[axis] = std::max(result[axis], other[axis]);
+  }
+  return result;
+}
+
+int64_t resolve_axis(int64_t axis, int64_t rank) {
+  if (axis < -rank || axis >= rank) refuse("a tensor of rank {} has no axis {}", rank, axis);
+  return axis < 0 ? axis + rank : axis;
+}
+
+Shape around_axes(const Shape& shape, int64_t first, int64_t end) {
+  const auto product = [&](int64_t from, int64_t to) {
+    return element_count(Shape(shape.begin() + from, shape.begin() + to));
+  };
+  return {product(0, first), product(first, end), product(end, std::ssize(shape))};
+}
+
 }  // namespace hexlane::graph

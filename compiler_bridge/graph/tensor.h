@@ -115,4 +115,15 @@ Bytes encode(DataType type, std::span<const double> stored);
 std::vector<Whole> decode_wholes(DataType type, const Bytes& array, int64_t elements);
 Bytes encode_wholes(DataType type, std::span<const Whole> stored);
 
+// `shape` with ones in front, up to `rank`.
+Shape with_rank(const Shape& shape, size_t rank);
+
+// These refuse shapes that do not broadcast, and an axis that is not there. A negative axis counts from the
+// end.
+Shape broadcast_shapes(const Shape& first, const Shape& second);
+int64_t resolve_axis(int64_t axis, int64_t rank);
+
+// [the product of the axes before `first`, of those from there up to `end`, of the rest].
+Shape around_axes(const Shape& shape, int64_t first, int64_t end);
+
 }  // namespace hexlane::graph

@@ -1,7 +1,5 @@
 #include "compiler_bridge/kernels/kernel.h"
 
-#include "isa/support/error.h"
-
 namespace hexlane::kernels {
 
 int64_t Dimension::span(const Shape& tile_size) const {
@@ -63,17 +61,15 @@ graph::TensorId KernelContext::add_constant(std::string_view role, Bytes bytes) 
 }
 
 Kernel select_kernel(const KernelContext& context) {
-  const graph::Node& node = context.node;
-  if (graph::only_moves(node.op)) return make_move_kernel(context);
   return std::visit(
-      [&](const auto& op) -> Kernel {
-        if constexpr (requires { make_kernel(context, op); }) {
-          return make_kernel(context, op);
+      [&]<typename Known>(const Known& op) {
+        if constexpr (Known::kTraits.has(graph::Trait::kOnlyMoves)) {
+          return make_move_kernel(context);
         } else {
-          throw std::logic_error("the passes left a node that has no kernel");
+          return make_kernel(context, op);
         }
       },
-      node.op);
+      context.node.op);
 }
 
 }  // namespace hexlane::kernels

@@ -143,25 +143,11 @@ inline double move_cycles(int64_t bytes, int64_t run_bytes, const Machine& machi
   return static_cast<double>(ceil_div(bytes, run_bytes) * ceil_div(run_bytes, machine.dma.burst_bytes));
 }
 
-Kernel make_kernel(const KernelContext& context, const graph::Convolution& op);
-Kernel make_kernel(const KernelContext& context, const graph::MatMul& op);
-
-Kernel make_kernel(const KernelContext& context, const graph::Pool& op);
-Kernel make_kernel(const KernelContext& context, const graph::Norm& op);
-Kernel make_kernel(const KernelContext& context, const graph::Softmax& op);
-Kernel make_kernel(const KernelContext& context, const graph::Reduce& op);
-Kernel make_kernel(const KernelContext& context, const graph::ArgMax& op);
-Kernel make_kernel(const KernelContext& context, const graph::Scatter& op);
-Kernel make_kernel(const KernelContext& context, const graph::Interpolate& op);
-Kernel make_kernel(const KernelContext& context, const graph::Unary& op);
-Kernel make_kernel(const KernelContext& context, const graph::Binary& op);
-Kernel make_kernel(const KernelContext& context, const graph::Select& op);
-Kernel make_kernel(const KernelContext& context, const graph::Rescale& op);
-Kernel make_kernel(const KernelContext& context, const graph::Table& op);
-Kernel make_kernel(const KernelContext& context, const graph::Formula& op);
-Kernel make_kernel(const KernelContext& context, const graph::ScaleShift& op);
-Kernel make_kernel(const KernelContext& context, const graph::Lookup& op);
-Kernel make_kernel(const KernelContext& context, const graph::Custom& op);
+#define HEXLANE_KERNEL_OF(Name) Kernel make_kernel(const KernelContext& context, const graph::Name& op);
+HEXLANE_SUMMING_OPERATORS(HEXLANE_KERNEL_OF)
+HEXLANE_ELEMENT_OPERATORS(HEXLANE_KERNEL_OF)
+HEXLANE_KERNEL_OF(Custom)
+#undef HEXLANE_KERNEL_OF
 
 // For every operator that only moves values.
 Kernel make_move_kernel(const KernelContext& context);

@@ -86,8 +86,7 @@ void remove_idle_nodes(Graph& graph) {
     for (TensorId& input : node.inputs) input = stands_for[input];
     if (!is_idle_conversion(graph, node)) continue;
     Node* writer = producers.of(node.inputs[0]);
-    while (writer != nullptr && is_any_of<Reshape, Transpose>(writer->op))
-      writer = producers.of(writer->inputs[0]);
+    while (writer != nullptr && is_view(writer->op)) writer = producers.of(writer->inputs[0]);
     if (writer != nullptr) take_sources(*writer, node);
     stands_for[node.output()] = node.inputs[0];
     node.op = Reshape{};

@@ -136,8 +136,7 @@ class Fusion {
   double reach(const std::vector<double>& bias) const {
     const Tensor& x = tensor(product_.inputs[0]);
     const Tensor& weights = tensor(product_.inputs[1]);
-    const int64_t length =
-        is_any_of<MatMul>(product_.op) ? x.shape.back() : weights.elements() / shape_.back();
+    const int64_t length = sum_length(product_.op, x, weights);
     const auto [least, most] = std::ranges::minmax(bias);
     return kernels::greatest_sum(x, weights, length) + std::max(-least, most);
   }

@@ -51,7 +51,7 @@ Node* convolution_behind(const Graph& graph, const Producers& producers, const s
     if (uses[node->output()] != 1 || !result.format().is_float()) return nullptr;
     if (is_any_of<Convolution>(node->op))
       return channels == 1 || (stride == 1 && channels == result.shape.back()) ? node : nullptr;
-    if (!is_any_of<Reshape, Transpose>(node->op)) return nullptr;
+    if (!is_view(node->op)) return nullptr;
     const auto* transpose = std::get_if<Transpose>(&node->op);
     if (transpose == nullptr || channels == 1) continue;
     const Shape strides = dense_strides(result.shape);

@@ -30,10 +30,10 @@ class LayoutFolder {
     for (TensorId id = 0; id < std::ssize(graph.tensors); ++id) views_.push_back(dense(id));
     wanted_dense_.insert(graph.outputs.begin(), graph.outputs.end());
     for (const Node& node : std::views::reverse(graph.nodes)) {
-      if (is_any_of<Convolution, MatMul, Pool, Norm>(node.op) ||
+      if (has_trait(node.op, Trait::kFixesLayout) ||
           (is_any_of<Reshape>(node.op) && wanted_dense_.contains(node.output())))
         wanted_dense_.insert(node.inputs.begin(), node.inputs.end());
-      if (!is_any_of<Reshape, Transpose>(node.op)) claimed_.insert(node.sources.begin(), node.sources.end());
+      if (!is_view(node.op)) claimed_.insert(node.sources.begin(), node.sources.end());
     }
   }
 

@@ -21,8 +21,8 @@ class Fuser {
 
   void run() {
     for (Node& node : graph_.nodes) {
-      if (is_any_of<Lookup, Unary>(node.op)) fuse_function(node);
-      for (bool more = is_any_of<Convolution, Pool>(node.op); more;) more = fold_border(node);
+      if (is_element_wise(node.op)) fuse_function(node);
+      for (bool more = has_trait(node.op, Trait::kHasWindow); more;) more = fold_border(node);
       producers_[node.output()] = &node;
     }
     std::erase_if(graph_.nodes, [](const Node& node) { return node.outputs.empty(); });

@@ -61,9 +61,7 @@ class LimitFinder {
   // A source node that gathers along several axes, or within batches, first takes each index modulo its
   // extent.
   bool wraps_indices(const Node& node) const {
-    const auto* binary = std::get_if<Binary>(&node.op);
-    if (binary == nullptr || binary->kind != Binary::Kind::kModulo || !gathers_.contains(node.name))
-      return false;
+    if (!is_of_kind<Binary>(node, Binary::Kind::kModulo) || !gathers_.contains(node.name)) return false;
     const Tensor& extents = graph_.tensors[node.inputs[1]];
     return extents.is_constant && extents.rank() < 2 &&
            graph_.tensors[node.inputs[0]].shape == graph_.tensors[node.output()].shape;
@@ -79,11 +77,9 @@ class LimitFinder {
   }
 
   void pass_back(const Node& node, const Shape& limits) {
-    const auto* unary = std::get_if<Unary>(&node.op);
     const Tensor& input = graph_.tensors[node.inputs[0]];
     const DataType type = graph_.tensors[node.output()].type;
-    const bool casts = unary != nullptr && type != DataType::kBool &&
-                       (unary->kind == Unary::Kind::kCast || unary->kind == Unary::Kind::kConvert);
+    const bool casts = only_converts(node.op) && type != DataType::kBool;
     if (const auto move = kernels::describe_move(graph_, node)) {
       pass_back(*move, limits);
     } else if (casts || (is_any_of<Reshape>(node.op) && input.type == type) ||
@@ -125,7 +121,7 @@ std::vector<int> use_counts_keeping_indices(Graph& graph) {
     while (origin != nullptr &&
            (is_any_of<Reshape>(origin->op) || is_of_kind<Unary>(*origin, Unary::Kind::kCast)))
       origin = producers.of(origin->inputs[0]);
-    if (origin != nullptr && is_any_of<Unary, Binary, Select, Rescale, ScaleShift, Formula>(origin->op))
+    if (origin != nullptr && is_element_wise(origin->op) && !has_trait(origin->op, Trait::kIsTable))
       ++counts[use.indices];
   }
   return counts;

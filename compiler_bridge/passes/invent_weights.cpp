@@ -166,10 +166,12 @@ class Inventor {
     return bell_palette(format_of(node), pull == kInfinity ? bias : middle, deviation);
   }
 
-  Sample sum_products(const Node& node, int64_t products, const OutputStage& stage) {
+  template <typename Product>
+    requires(Product::kTraits.has(Trait::kMultiplies))
+  Sample propagate(const Product& op, const Node& node) {
     const size_t weights = lacks(node, 0) && !lacks(node, 1) ? 0 : 1;
     const Sample& x = data(node, 1 - weights);
-    const auto count = static_cast<double>(products);
+    const auto count = static_cast<double>(sum_length(node.op, tensor(node, 0), tensor(node, 1)));
     const double gain = std::sqrt(count * std::max(mean_square_of(x), 1e-30));
     const Format format = format_of(node);
     const bool is_one_sided = format.is_quantised() && format.zero_point() == info(format.type).min;
@@ -187,17 +189,9 @@ class Inventor {
     const double deviation =
         std::sqrt(gain * gain * mean_square_of(other) + kSharedVariance * coherent * coherent);
     return compute([&](size_t at) {
-      return std::clamp(random_.bell() * deviation + operand(node, 2, at, 0), format.real(stage.lowest),
-                        format.real(stage.highest));
+      return std::clamp(random_.bell() * deviation + operand(node, 2, at, 0), format.real(op.stage.lowest),
+                        format.real(op.stage.highest));
     });
-  }
-
-  Sample propagate(const Convolution& op, const Node& node) {
-    return sum_products(node, tensor(node, 1).elements() / tensor(node, 1).shape.back(), op.stage);
-  }
-
-  Sample propagate(const MatMul& op, const Node& node) {
-    return sum_products(node, tensor(node, 0).shape.back(), op.stage);
   }
 
   Sample propagate(const Norm& op, const Node& node) {
@@ -271,7 +265,7 @@ class Inventor {
     if (op.kind == kPower) return bell_palette(format, 2, 0);
     if (op.kind == kModulo && input == 0 && format.is_plain()) return counting_palette(0, INT8_MAX);
     if (format.is_plain())
-      return rounded_to(format, counting_palette(is_offset || op.is_bitwise() ? 0 : 1, 2));
+      return rounded_to(format, counting_palette(is_offset || has_trait(op, Trait::kBitwise) ? 0 : 1, 2));
     if (!is_offset || !format_of(node).is_float()) return std::nullopt;
     // One number is positive, since it may be the epsilon under a root.
     return is_scalar ? bell_palette(format, kOffsetShare, 0) : centred_palette(format, kOffsetShare);
@@ -311,7 +305,8 @@ class Inventor {
   template <typename Other>
   Sample propagate(const Other&, const Node& node) {
     const Sample& x = data(node);
-    return is_any_of<Unary, Lookup>(node.op) ? element_wise(node) : x;
+    return is_element_wise(node.op) && !has_trait(node.op, Trait::kIntegerArithmetic) ? element_wise(node)
+                                                                                      : x;
   }
 
   Graph& graph_;

@@ -29,13 +29,8 @@ struct Chain {
 };
 
 // Whether a small error in this argument can only make a small one in the result.
-bool is_continuous_in(const Formula::Function& function, size_t argument) {
-  if (const auto* binary = std::get_if<Binary>(&function))
-    return binary->kind <= Binary::Kind::kPrelu && (binary->kind != Binary::Kind::kDivide || argument == 0);
-  using enum Unary::Kind;
-  const auto* unary = std::get_if<Unary>(&function);
-  return unary != nullptr && unary->kind != kCast &&
-         (unary->kind <= kExp || (unary->kind >= kSquare && unary->kind <= kNegate));
+bool is_continuous_in(const Formula::Step& step, size_t argument) {
+  return step.has(Trait::kContinuous) && (argument == 0 || !step.has(Trait::kDivides));
 }
 
 std::optional<Formula> scale_shift_steps(const Graph& graph, const Node& node) {
@@ -107,7 +102,7 @@ class ChainJoiner {
     if (!clamp_bounds(node.op)) return false;
     for (TensorId id = node.inputs[0]; uses_[id] == 1 && producers_.of(id) != nullptr;) {
       const Node& before = *producers_.of(id);
-      if (!is_any_of<Reshape, Transpose>(before.op)) return is_any_of<Convolution, MatMul>(before.op);
+      if (!is_view(before.op)) return is_product(before.op);
       id = before.inputs[0];
     }
     return false;
@@ -115,8 +110,7 @@ class ChainJoiner {
 
   std::optional<Chain> chain_of(const Node& node) const {
     const Tensor& result = tensor(node.output());
-    if (!is_any_of<Unary, Binary, ScaleShift>(node.op) || result.format().is_plain() ||
-        clamps_a_product(node))
+    if (!has_trait(node.op, Trait::kRealArithmetic) || result.format().is_plain() || clamps_a_product(node))
       return std::nullopt;
     const auto formula = is_any_of<ScaleShift>(node.op) ? scale_shift_steps(graph_, node)
                                                         : as_formula(node.op, graph_.inputs_of(node), result);
@@ -144,8 +138,7 @@ class ChainJoiner {
     return std::ranges::all_of(reader.formula.steps, [&](const Formula::Step& step) {
       for (size_t at = 0; at < step.arguments.size(); ++at) {
         const size_t value = step.arguments[at];
-        if (value < reader.inputs.size() && reader.inputs[value] == link &&
-            !is_continuous_in(step.function, at))
+        if (value < reader.inputs.size() && reader.inputs[value] == link && !is_continuous_in(step, at))
           return false;
       }
       return true;

@@ -84,7 +84,8 @@ class Joiner {
 
   // Widening a value in each loop that reads it costs less than storing it wide.
   bool is_worth_repeating(const Node& node) const {
-    return is_any_of<Unary, Rescale>(node.op) && widens(graph_, node) && read_only_by_steps_[node.output()];
+    return node.inputs.size() == 1 && !has_trait(node.op, Trait::kIsTable) && widens(graph_, node) &&
+           read_only_by_steps_[node.output()];
   }
 
   bool is_made_in(const Group& group, TensorId id) const {

@@ -120,7 +120,7 @@ class ProductLowering {
 
   std::optional<TensorId> operator()(GraphBuilder& builder, const Node& original) {
     if (is_any_of<Transpose>(original.op)) transposes_.emplace(original.output(), original);
-    if (!is_any_of<Convolution, MatMul>(original.op)) return std::nullopt;
+    if (!is_product(original.op)) return std::nullopt;
     Node node = original;
     node.inputs[1] = narrow(builder, node.inputs[1], builder.tensor(node.inputs[0]).type);
     node.inputs[0] = narrow(builder, node.inputs[0], builder.tensor(node.inputs[1]).type);
@@ -132,12 +132,10 @@ class ProductLowering {
 
  private:
   static bool stays_on_matrix_unit(const GraphBuilder& builder, Node& node) {
-    if (output_stage(node.op)->rescale || builder.format(node.output()).is_plain()) return true;
+    if (output_stage(node.op)->is_exact(builder.format(node.output()))) return true;
     const Tensor& x = builder.tensor(node.inputs[0]);
     const Tensor& weights = builder.tensor(node.inputs[1]);
-    const int64_t length =
-        is_any_of<MatMul>(node.op) ? x.shape.back() : weights.elements() / weights.shape.back();
-    return kernels::suits_matrix_unit(x, weights, length);
+    return kernels::suits_matrix_unit(x, weights, sum_length(node.op, x, weights));
   }
 
   // Reading b the other way spares a transpose from moving its last axis, which is the costly part.

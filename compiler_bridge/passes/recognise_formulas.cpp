@@ -94,11 +94,11 @@ class Recogniser {
     if (id == x || id == other) return Polynomial{{{id == x ? 1 : 0, id == x ? 0 : 1}, 1}};
     if (const auto value = number(id)) return Polynomial{{{0, 0}, *value}};
     const Node* node = producer(id);
-    if (node == nullptr || steps == 0 || !is_any_of<Unary, Binary>(node->op)) return std::nullopt;
+    if (node == nullptr || steps == 0 || !has_trait(node->op, Trait::kRealArithmetic)) return std::nullopt;
     std::optional<Polynomial> a = polynomial(node->inputs[0], x, other, steps - 1);
     if (!a) return std::nullopt;
     if (is_of_kind<Unary>(*node, kSquare)) return *a * *a;
-    if (is_any_of<Unary>(node->op)) return std::nullopt;
+    if (!is_any_of<Binary>(node->op)) return std::nullopt;
     const std::optional<double> constant = number(node->inputs[1]);
     if (constant == 3 && is_of_kind<Binary>(*node, kPower) && a->size() == 1) return *a * *a * *a;
     if (constant && is_of_kind<Binary>(*node, kDivide)) return *a * Polynomial{{{0, 0}, 1 / *constant}};

@@ -62,10 +62,7 @@ void bypass_offsets(Graph& graph) {
   });
 }
 
-bool picks_extreme(const Node& node) {
-  return is_of_kind<Reduce>(node, Reduce::Kind::kMax) || is_of_kind<Reduce>(node, Reduce::Kind::kMin) ||
-         is_of_kind<Pool>(node, Pool::Kind::kMax);
-}
+bool picks_extreme(const Node& node) { return has_trait(node.op, Trait::kPicksExtreme); }
 
 // A Rescale keeps the order of values, so the greatest of its results is its result for the greatest.
 class Delayer {

@@ -23,7 +23,7 @@ std::optional<std::pair<double, double>> stored_clamp(const Graph& graph, const 
 
 bool is_exact_product(Node& node, const Format& result) {
   const OutputStage* stage = output_stage(node.op);
-  return stage != nullptr && (stage->rescale || result.is_plain());
+  return stage != nullptr && stage->is_exact(result);
 }
 
 void add_clamp(OutputStage& stage, std::pair<double, double> bounds) {

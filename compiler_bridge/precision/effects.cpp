@@ -31,7 +31,7 @@ class EffectFinder {
 
   std::vector<Effects> run() {
     for (const Node& node : graph_.nodes) {
-      is_flag_[node.output()] = (only_converts(node.op) || is_any_of<Reshape, Broadcast>(node.op)) &&
+      is_flag_[node.output()] = (only_converts(node.op) || has_trait(node.op, Trait::kKeepsOrder)) &&
                                 (is_flag_[node.inputs[0]] || tensor(node, 0).type == DataType::kBool);
     }
     for (const TensorId output : graph_.outputs) effects_[output] = {Harm::kSpoils, Harm::kSpoils, true};
@@ -73,14 +73,7 @@ class EffectFinder {
       case kExp: return {next.above, Harm::kNone};
       case kNegate: return mirrored(next);
       case kAbs: return {next.above, next.above};
-      case kSigmoid:
-      case kTanh:
-      case kErf:
-      case kHardSigmoid:
-      case kAtan:
-      case kSign:
-      case kIsNan: return kHarmless;
-      default: return kSpoiling;
+      default: return has_trait(op, Trait::kLevelsOff) ? kHarmless : kSpoiling;
     }
   }
 
@@ -141,35 +134,28 @@ class EffectFinder {
 
   template <typename Other>
   Effects harm_in(const Other&, const Node& node, size_t) const {
-    if (is_any_of<Select, Slice, Gather, Scatter>(node.op)) return if_kept(result(node));
+    if (has_trait(node.op, Trait::kDropsValues)) return if_kept(result(node));
     return only_moves(node.op) ? result(node) : kSpoiling;
   }
 
   bool needs_digits(const Node& node, size_t input) const {
     using enum Binary::Kind;
-    const auto* binary = std::get_if<Binary>(&node.op);
     const Format format = graph_.tensors[node.output()].format();
-    if (has_pole(node, input) || has_gaps(node.op) || is_any_of<Norm, ArgMax>(node.op) ||
-        is_of_kind<Unary>(node, Unary::Kind::kSign) || format.type == DataType::kBool)
+    if (has_pole(node, input) || has_trait(node.op, Trait::kHasGaps) ||
+        has_trait(node.op, Trait::kIgnoresScale) || format.type == DataType::kBool)
       return true;
-    const bool divides = binary != nullptr && binary->kind == kDivide;
-    if (is_product(node.op) || divides || (binary != nullptr && binary->kind == kMultiply)) {
+    const bool divides = is_of_kind<Binary>(node, kDivide);
+    if (is_product(node.op) || divides || is_of_kind<Binary>(node, kMultiply)) {
       if (input > 1) return false;
       const double peak = constants_[node.inputs[1 - input]].peak();
       return (divides ? 1 / peak : peak) > kGreatestFactorThatKeepsFaint ||
              (node.inputs.size() == 2 && result(node).needs_digits);
     }
-    const bool mixes_in_others =
-        node.inputs.size() > 1 ? !is_any_of<Gather>(node.op) : is_any_of<Softmax, Pad>(node.op);
-    return !mixes_in_others && !has_value_at_zero(node.op) && result(node).needs_digits;
-  }
-
-  static bool has_value_at_zero(const Operator& op) {
-    using enum Unary::Kind;
-    const auto bounds = clamp_bounds(op);
-    return (bounds && bounds->first > kLeastNormalHalf) ||
-           std::ranges::any_of(std::array{kSigmoid, kSoftplus, kHardSigmoid, kExp, kCos, kRound},
-                               [&](Unary::Kind kind) { return is_of_kind<Unary>(op, kind); });
+    const bool mixes_in_others = node.inputs.size() > 1 && !is_any_of<Gather>(node.op);
+    const auto bounds = clamp_bounds(node.op);
+    const bool loses_small =
+        has_trait(node.op, Trait::kLosesSmall) || (bounds && bounds->first > kLeastNormalHalf);
+    return !mixes_in_others && !loses_small && result(node).needs_digits;
   }
 
   const Graph& graph_;
@@ -198,18 +184,9 @@ std::vector<Effects> find_effects(const Graph& graph, const std::vector<Reach>& 
 }
 
 bool has_pole(const Node& node, size_t input) {
-  using enum Unary::Kind;
   if (is_of_kind<Binary>(node, Binary::Kind::kDivide)) return input == 1;
   if (is_of_kind<Binary>(node, Binary::Kind::kPower)) return input == 0;
-  return std::ranges::any_of(std::array{kLog, kRsqrt, kReciprocal},
-                             [&](Unary::Kind kind) { return is_of_kind<Unary>(node, kind); });
-}
-
-bool has_gaps(const Operator& op) {
-  using enum Unary::Kind;
-  return is_of_kind<Binary>(op, Binary::Kind::kPower) ||
-         std::ranges::any_of(std::array{kLog, kSqrt, kRsqrt, kAsin},
-                             [&](Unary::Kind kind) { return is_of_kind<Unary>(op, kind); });
+  return has_trait(node.op, Trait::kHasPole);
 }
 
 }  // namespace hexlane::precision

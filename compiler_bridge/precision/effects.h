@@ -30,7 +30,4 @@ std::vector<Effects> find_effects(const graph::Graph& graph, const std::vector<R
 // Whether the result goes to infinity as this input nears zero.
 bool has_pole(const graph::Node& node, size_t input);
 
-// Whether some finite inputs have no result at all, as with a root.
-bool has_gaps(const graph::Operator& op);
-
 }  // namespace hexlane::precision

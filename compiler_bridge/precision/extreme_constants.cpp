@@ -74,20 +74,9 @@ class HugeFollower {
       case kAbs: return {0, x.magnitude()};
       case kSquare: return {0, x.magnitude() * x.magnitude()};
       case kSqrt: return {0, std::sqrt(x.high)};
-      case kConvert:
-      case kCast:
-      case kLeakyRelu:
-      case kFloor:
-      case kCeil:
-      case kRound: return x;
-      case kRelu:
-      case kGelu:
-      case kGeluTanh:
-      case kSilu:
-      case kHardSwish:
-      case kSoftplus:
-      case kElu: return {0, x.high};
-      default: return kOrdinaryValues;
+      default:
+        if (has_trait(op, Trait::kRectifies)) return {0, x.high};
+        return has_trait(op, Trait::kKeepsHuge) ? x : kOrdinaryValues;
     }
   }
 
@@ -189,12 +178,7 @@ class ConstantWidener {
 
   // Whether a value near zero in its inputs is still one in its result.
   static bool keeps_small_values(const Node& node) {
-    using enum Unary::Kind;
-    const auto* binary = std::get_if<Binary>(&node.op);
-    return only_moves(node.op) || only_converts(node.op) || clamp_bounds(node.op) ||
-           is_any_of<Select>(node.op) || (binary != nullptr && binary->kind <= Binary::Kind::kMaximum) ||
-           std::ranges::any_of(std::array{kSqrt, kAbs, kSquare, kNegate},
-                               [&](Unary::Kind kind) { return is_of_kind<Unary>(node, kind); });
+    return only_moves(node.op) || has_trait(node.op, Trait::kKeepsSmall);
   }
 
   // A floor shows that the author expects values down to it, so what goes into it is widened too, back to

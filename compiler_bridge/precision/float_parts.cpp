@@ -17,12 +17,6 @@ bool is_wide_integer(const Tensor& tensor) {
   return !format.is_float() && info(tensor.type).bits > (format.is_plain() ? 8 : 16);
 }
 
-bool is_bounded(const Operator& op) {
-  using enum Unary::Kind;
-  return std::ranges::any_of(std::array{kSin, kCos, kSigmoid, kTanh, kHardSigmoid},
-                             [&](Unary::Kind kind) { return is_of_kind<Unary>(op, kind); });
-}
-
 class Finder {
  public:
   Finder(const Graph& graph, bool includes_halves)
@@ -69,7 +63,7 @@ class Finder {
   bool carries_numbers(const Node& node) const {
     if (is_product(node.op)) return count_macs(graph_, node) == graph_.tensors[node.output()].elements();
     return only_moves(node.op) || is_any_of<Reduce>(node.op) ||
-           (is_element_wise(node.op) && !is_bounded(node.op));
+           (is_element_wise(node.op) && !has_trait(node.op, Trait::kBounded));
   }
 
   // A result stays wide if all that it is computed from does, unless it is a mask.
@@ -107,7 +101,7 @@ class Finder {
     std::vector<TensorId> computed;
     for (const Node& node : graph_.nodes) {
       for (const TensorId input : node.inputs) {
-        if (keeps_values(node.op) && is_open(input) && is_open(node.output()))
+        if (has_trait(node.op, Trait::kKeepsEncoding) && is_open(input) && is_open(node.output()))
           parts_.groups.join(input, node.output());
       }
       if (only_moves(node.op) || only_converts(node.op)) continue;
@@ -144,19 +138,8 @@ FloatParts find_float_parts(const Graph& graph, bool includes_halves) {
   return Finder(graph, includes_halves).run();
 }
 
-bool is_product(const Operator& op) { return is_any_of<Convolution, MatMul>(op); }
-
-bool only_converts(const Operator& op) {
-  return is_of_kind<Unary>(op, Unary::Kind::kConvert) || is_of_kind<Unary>(op, Unary::Kind::kCast);
-}
-
 bool is_weights(const Graph& graph, const Node& node, size_t input) {
   return is_any_of<Convolution>(node.op) && input == 1 && graph.tensors[node.inputs[1]].is_constant;
-}
-
-bool keeps_values(const Operator& op) {
-  return only_moves(op) || is_any_of<Scatter>(op) ||
-         (is_any_of<Pool>(op) && std::get<Pool>(op).kind == Pool::Kind::kMax);
 }
 
 }  // namespace hexlane::precision

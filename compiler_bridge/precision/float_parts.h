@@ -40,11 +40,6 @@ struct FloatParts {
 // The floats in question are f32, and also f16 if `includes_halves`.
 FloatParts find_float_parts(const graph::Graph& graph, bool includes_halves);
 
-bool is_product(const graph::Operator& op);
-bool only_converts(const graph::Operator& op);
 bool is_weights(const graph::Graph& graph, const graph::Node& node, size_t input);
-
-// Whether its results are among the values of its inputs: a move, a scatter or a max pool.
-bool keeps_values(const graph::Operator& op);
 
 }  // namespace hexlane::precision

@@ -19,11 +19,6 @@ bool stores_alike(const Format& first, const Format& second) {
   return first.type == second.type && first.encoding == second.encoding;
 }
 
-// Whether a Unary would leave every value of this format as it is.
-bool changes_nothing(const Unary& op, const Format& format) {
-  return only_converts(op) || is_idle_clamp(op, format);
-}
-
 class Narrower {
  public:
   Narrower(const Graph& source, const Scheme& scheme)
@@ -119,7 +114,7 @@ class Narrower {
 
   // The parameters of norms, and the constants of wide arithmetic, stay as they are.
   bool narrows_constants(const Node& node) const {
-    if (!is_any_of<Binary, Select>(node.op)) return false;
+    if (!has_trait(node.op, Trait::kBroadcasts)) return false;
     if (std::ranges::any_of(source_.inputs_of(node), &Tensor::stays_wide)) return false;
     if (source_.tensors[node.output()].format().is_float()) return narrows(node.output());
     return std::ranges::any_of(node.inputs, [&](TensorId id) { return narrows(id); });
@@ -130,7 +125,7 @@ class Narrower {
     const Tensor& tensor = source_.tensors[id];
     if (!tensor.format().is_float()) return id;
     if (is_any_of<Custom>(node.op)) return in_format(id, tensor.format());
-    if (keeps_values(node.op) && source_.tensors[node.output()].type == tensor.type)
+    if (has_trait(node.op, Trait::kKeepsEncoding) && source_.tensors[node.output()].type == tensor.type)
       return in_format(id, chosen(node.output()));
     if (is_product(node.op)) return product_input(node, input);
     if (tensor.is_constant)
@@ -163,12 +158,9 @@ class Narrower {
       node.outputs = {homes_[id]};
       restate_values(node, chosen(id));
     }
-    const auto* unary = std::get_if<Unary>(&node.op);
-    if (const Format result = format(node.output()); unary != nullptr && narrows(id) &&
-                                                     format(node.inputs[0]) == result &&
-                                                     changes_nothing(*unary, result)) {
-      node.op = Reshape{};
-    }
+    const Format result = format(node.output());
+    const bool changes_nothing = only_converts(node.op) || is_idle_clamp(node.op, result);
+    if (narrows(id) && changes_nothing && format(node.inputs[0]) == result) node.op = Reshape{};
     graph_.nodes.push_back(std::move(node));
     if (homes_[id] != id) add_convert(homes_[id], id);
   }

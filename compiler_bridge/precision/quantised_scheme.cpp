@@ -67,7 +67,7 @@ void QuantisedScheme::clip_to_clamps() {
     for (size_t at = 0; at < behind.size() && is_private; ++at) {
       const Node* producer = producers[behind[at]];
       is_private = uses[behind[at]] == 1 && parts_.narrows(behind[at]);
-      if (producer != nullptr && keeps_values(producer->op))
+      if (producer != nullptr && has_trait(producer->op, Trait::kKeepsEncoding))
         behind.insert(behind.end(), producer->inputs.begin(), producer->inputs.end());
     }
     if (!is_private) continue;

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "compiler_bridge/precision/float_run.h"
-#include "compiler_bridge/reference/functions.h"
 
 namespace hexlane::precision {
 namespace {
@@ -47,12 +46,9 @@ Graph known_part(const Graph& graph, const std::vector<bool>& is_made_up) {
 std::vector<bool> follows_a_decision(const Graph& graph) {
   std::vector<bool> follows(graph.tensors.size());
   for (const Node& node : graph.nodes) {
-    const auto* unary = std::get_if<Unary>(&node.op);
-    const auto* binary = std::get_if<Binary>(&node.op);
     const bool decides = graph.tensors[node.inputs[0]].format().is_float() &&
                          (graph.tensors[node.output()].format().is_plain() ||
-                          (unary != nullptr && !only_converts(node.op) && reference::is_stepped(*unary)) ||
-                          (binary != nullptr && reference::is_stepped(*binary)));
+                          (has_trait(node.op, Trait::kStepped) && !only_converts(node.op)));
     follows[node.output()] =
         decides || std::ranges::any_of(node.inputs, [&](TensorId id) { return follows[id]; });
   }

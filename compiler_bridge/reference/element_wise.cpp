@@ -164,7 +164,8 @@ void evaluate(const Unary& op, Evaluation& node) {
   } else if (const DataTypeInfo& from = info(node.tensor(0).type); from.bits == 8) {
     std::vector<RealResult> results;
     for (int64_t stored = from.min; stored <= from.max; ++stored)
-      results.push_back(real_function(op, elements.real(0, static_cast<double>(stored), is_stepped(op))));
+      results.push_back(
+          real_function(op, elements.real(0, static_cast<double>(stored), has_trait(op, Trait::kStepped))));
     elements.run(op.gives_bool(),
                  [&](const Arguments& x, int64_t) { return results.at(whole(x[0]) - from.min); });
   } else {
@@ -182,7 +183,7 @@ void evaluate(const Binary& op, Evaluation& node) {
         [&](const Wholes& x) { return wrapped(integer_function(op, x[0], x[1], info(type).bits), type); });
     return;
   }
-  elements.run(op.gives_bool(), [&, stepped = is_stepped(op), is_float = info(type).is_float](
+  elements.run(op.gives_bool(), [&, stepped = has_trait(op, Trait::kStepped), is_float = info(type).is_float](
                                     const Arguments& x, int64_t) {
     return real_function(op, elements.real(0, x[0], stepped), elements.real(1, x[1], stepped), !is_float);
   });
@@ -241,6 +242,10 @@ void evaluate(const ScaleShift&, Evaluation& node) {
     node.append_reals(std::min(first, second) + shift[channel], std::max(first, second) + shift[channel],
                       size + std::abs(shift[channel]));
   }
+}
+
+void evaluate(const Formula&, Evaluation&) {
+  ensure(false, "the reference runs before the passes that make such a node");
 }
 
 }  // namespace hexlane::reference

@@ -65,21 +65,9 @@ int64_t rescaled(int64_t value, const graph::Rescale& op, int64_t channel);
 // Which element of a tensor of this shape is broadcast to `index`.
 int64_t broadcast_offset(const Shape& shape, const Shape& index);
 
-void evaluate(const graph::Convolution& op, Evaluation& node);
-void evaluate(const graph::MatMul& op, Evaluation& node);
-void evaluate(const graph::Pool& op, Evaluation& node);
-void evaluate(const graph::Norm& op, Evaluation& node);
-void evaluate(const graph::Softmax& op, Evaluation& node);
-void evaluate(const graph::Reduce& op, Evaluation& node);
-void evaluate(const graph::ArgMax& op, Evaluation& node);
-void evaluate(const graph::Scatter& op, Evaluation& node);
-void evaluate(const graph::Interpolate& op, Evaluation& node);
-void evaluate(const graph::Unary& op, Evaluation& node);
-void evaluate(const graph::Binary& op, Evaluation& node);
-void evaluate(const graph::Select& op, Evaluation& node);
-void evaluate(const graph::Rescale& op, Evaluation& node);
-void evaluate(const graph::Lookup& op, Evaluation& node);
-void evaluate(const graph::Table& op, Evaluation& node);
-void evaluate(const graph::ScaleShift& op, Evaluation& node);
+#define HEXLANE_REFERENCE_OF(Name) void evaluate(const graph::Name& op, Evaluation& node);
+HEXLANE_SUMMING_OPERATORS(HEXLANE_REFERENCE_OF)
+HEXLANE_ELEMENT_OPERATORS(HEXLANE_REFERENCE_OF)
+#undef HEXLANE_REFERENCE_OF
 
 }  // namespace hexlane::reference

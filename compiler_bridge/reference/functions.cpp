@@ -140,8 +140,9 @@ Whole integer_function(const Unary& op, Whole x) {
 
 Whole integer_function(const Binary& op, Whole a, Whole b, int bits) {
   using enum Binary::Kind;
-  if (op.divides() && b == 0) return 0;
-  const bool was_rounded_up = op.divides() && a % b != 0 && (a < 0) != (b < 0);
+  const bool divides = has_trait(op, graph::Trait::kDivides);
+  if (divides && b == 0) return 0;
+  const bool was_rounded_up = divides && a % b != 0 && (a < 0) != (b < 0);
   const bool shifts_all_out = b < 0 || b >= bits;
   switch (op.kind) {
     case kAdd: return a + b;
@@ -166,15 +167,6 @@ Whole integer_function(const Binary& op, Whole a, Whole b, int bits) {
       return std::clamp<Whole>((a * b + (Whole{1} << (op.shift - 1))) >> op.shift, INT32_MIN, INT32_MAX);
     default: return real_function(op, static_cast<double>(a - b), 0, false).low != 0 ? 1 : 0;
   }
-}
-
-bool is_stepped(const Unary& op) {
-  using enum Unary::Kind;
-  return op.kind == kCast || (op.kind >= kFloor && op.kind <= kRound) || op.kind == kAsin;
-}
-
-bool is_stepped(const Binary& op) {
-  return op.kind >= Binary::Kind::kFloorDivide || op.kind == Binary::Kind::kPower;
 }
 
 }  // namespace hexlane::reference

@@ -19,8 +19,4 @@ RealResult real_function(const graph::Binary& op, double a, double b, bool divid
 Whole integer_function(const graph::Unary& op, Whole x);
 Whole integer_function(const graph::Binary& op, Whole a, Whole b, int bits);
 
-// Whether a last bit of an input could change the result by a whole step.
-bool is_stepped(const graph::Unary& op);
-bool is_stepped(const graph::Binary& op);
-
 }  // namespace hexlane::reference

@@ -78,11 +78,7 @@ Bounds interpret(const Graph& graph, const Node& node, const Values& inputs, boo
   }
   std::visit(
       [&](const auto& op) {
-        if constexpr (requires { evaluate(op, evaluation); }) {
-          evaluate(op, evaluation);
-        } else {
-          ensure(false, "the reference runs before the passes that make such a node");
-        }
+        if constexpr (requires { evaluate(op, evaluation); }) evaluate(op, evaluation);
       },
       node.op);
   return evaluation.take_result();

@@ -51,13 +51,11 @@ bool needs_only_low_words(const Formula::Step& step) {
     if (binary->kind == kEqual || binary->kind == kNotEqual || binary->kind == kShiftLeft ||
         binary->kind == kShiftRight)
       return all_are(DataType::kU32);
-    return binary->ignores_high_bits() && step.format.type != DataType::kBool;
+    return step.has(Trait::kIgnoresHighBits) && step.format.type != DataType::kBool;
   }
   if (step.format.type == DataType::kBool) return false;
-  const auto* unary = std::get_if<Unary>(&step.function);
-  if (unary == nullptr) return !step.read_as[0].has_high_word();
-  using enum Unary::Kind;
-  return std::ranges::count(std::array{kCast, kSquare, kNegate, kNot}, unary->kind) > 0;
+  return std::holds_alternative<Unary>(step.function) ? step.has(Trait::kIgnoresHighBits)
+                                                      : !step.read_as[0].has_high_word();
 }
 
 bool runs_on_long_words(const Formula::Step& step) {
@@ -221,8 +219,7 @@ class StepWriter {
   // Gives the low words in the result's type, and keeps the high ones if it has any.
   Words split(LongWords x) {
     if (step_.format.has_high_word()) high_ = x.high.lanes;
-    const auto* binary = std::get_if<Binary>(&step_.function);
-    if (binary != nullptr && binary->gives_bool()) return x.low;
+    if (step_.has(Trait::kGivesBool)) return x.low;
     return wrapped(step_.format.type == DataType::kBool ? x.low | x.high : x.low);
   }
 
@@ -302,11 +299,6 @@ class StepWriter {
   std::optional<Vector> high_;
 };
 
-bool has_channels(const Formula::Step& step) {
-  const auto* rescale = std::get_if<Rescale>(&step.function);
-  return rescale != nullptr && rescale->shifts.size() > 1;
-}
-
 // The most results of steps that are kept at once, and what one step needs beside them.
 int64_t working_registers(const Formula& formula, size_t inputs) {
   std::vector<size_t> last_use(inputs + formula.steps.size());
@@ -338,7 +330,7 @@ void add_parameters(const KernelContext& context, const Formula& formula, LanePr
   for (const Formula::Step& step : formula.steps) {
     if (const auto* table = std::get_if<Table>(&step.function)) {
       for (const int16_t entry : table->entries) append_as(program.table, entry);
-    } else if (has_channels(step)) {
+    } else if (step.rescales_by_channel()) {
       const auto& rescale = std::get<Rescale>(step.function);
       for (const auto& [role, values] :
            {std::pair("multipliers", &rescale.multipliers), {"shifts", &rescale.shifts}})
@@ -360,7 +352,7 @@ Value write_steps(KernelBuilder& builder, const Formula& formula, std::vector<Va
   for (const Formula::Step& step : formula.steps) {
     Parameters parameters{.table = table};
     if (std::holds_alternative<Table>(step.function)) table = table + 2 * Table::kEntries;
-    if (has_channels(step)) {
+    if (step.rescales_by_channel()) {
       parameters.channels = {{&builder, next[0]}, {&builder, next[1]}};
       next += 2;
     }
@@ -372,8 +364,7 @@ Value write_steps(KernelBuilder& builder, const Formula& formula, std::vector<Va
 }  // namespace
 
 bool is_long_division(const Formula::Step& step) {
-  const auto* binary = std::get_if<Binary>(&step.function);
-  return binary != nullptr && binary->divides() && runs_on_long_words(step);
+  return step.has(Trait::kDivides) && runs_on_long_words(step);
 }
 
 double packets_in_words(const Formula& formula) {
@@ -382,11 +373,12 @@ double packets_in_words(const Formula& formula) {
     const auto* unary = std::get_if<Unary>(&step.function);
     const auto* binary = std::get_if<Binary>(&step.function);
     using enum Binary::Kind;
-    const bool divides = binary != nullptr &&
-                         (binary->kind == kDivide || (binary->kind >= kPower && binary->kind <= kRemainder));
+    const bool is_costly =
+        step.has(Trait::kDivides) ||
+        (binary != nullptr && (binary->kind == kPower || binary->kind == kSquaredDifference));
     if (std::holds_alternative<Table>(step.function)) packets += kPacketsOfAGather;
     if (is_long_division(step)) packets += kPacketsOfALongDivision;
-    packets += divides || (unary != nullptr && !unary->keeps_integers()) ? 20 : 3;
+    packets += is_costly || (unary != nullptr && !unary->keeps_integers()) ? 20 : 3;
   }
   return packets;
 }
