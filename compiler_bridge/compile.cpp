@@ -4,7 +4,6 @@
 
 #include "compiler_bridge/guards.h"
 #include "compiler_bridge/passes/input_limits.h"
-#include "compiler_bridge/passes/pad_channels.h"
 #include "compiler_bridge/passes/passes.h"
 #include "compiler_bridge/schedule/best_plan.h"
 #include "compiler_bridge/schedule/control_code.h"
@@ -50,24 +49,6 @@ void describe_target(Program& program, const schedule::Job& job) {
     program.assumptions.push_back(fmt::format("It was compiled without {}.", join(off, ", ")));
 }
 
-void lower(graph::Graph& graph, const std::vector<Shape>& input_limits, const Machine& machine,
-           Optimisations optimisations) {
-  const bool fuses = optimisations.has(Optimisation::kFusion);
-  passes::drop_idle_steps(graph);
-  if (fuses) passes::fill_output_stages(graph);
-  passes::pad_channels(graph, machine);
-  passes::delay_widening(graph);
-  passes::lower_long_integers(graph, input_limits);
-  if (fuses) passes::join_chains(graph, machine, optimisations);
-  passes::lower_products(graph, machine);
-  if (fuses) passes::join_formulas(graph, machine);
-  if (optimisations.has(Optimisation::kTables)) passes::make_tables(graph);
-  passes::fold_layouts(graph);
-  passes::fuse(graph, optimisations);
-  passes::lower_lanes(graph, machine);
-  passes::lower_moves(graph, machine);
-}
-
 void describe_layers(Compilation& compilation, const schedule::Job& job) {
   for (const auto& [node, kernel] : job.layers) {
     const graph::Tensor& output = job.graph.tensors[node.output()];
@@ -87,10 +68,25 @@ void describe_layers(Compilation& compilation, const schedule::Job& job) {
 
 }  // namespace
 
+std::vector<std::string> pass_names() {
+  std::vector<std::string> names(passes::kPasses.size());
+  std::ranges::transform(passes::kPasses, names.begin(), &passes::PassInfo::name);
+  return names;
+}
+
+std::string graph_after(const graph::Graph& source, const Machine& machine, const CompileOptions& options,
+                        std::string_view stage) {
+  using passes::kPasses;
+  const auto* last =
+      stage == "lowered" ? &kPasses.back() : std::ranges::find(kPasses, stage, &passes::PassInfo::name);
+  if (last == kPasses.end())
+    refuse("--stage: there is no pass '{}'{}", stage, did_you_mean(stage, pass_names()));
+  return graph::to_text(passes::lowered(source, machine, options.optimisations, {kPasses.begin(), last + 1}));
+}
+
 Compilation compile(const graph::Graph& source, const Machine& machine, const CompileOptions& options) {
-  graph::Graph graph = source;
-  lower(graph, passes::find_input_limits(source), machine, options.optimisations);
-  Compilation result{.lowered_text = graph::to_text(graph)};
+  graph::Graph graph = passes::lowered(source, machine, options.optimisations);
+  Compilation result;
   Program& program = result.program;
   const schedule::Job job = schedule::make_job(graph, machine, options.optimisations);
   describe_layers(result, job);

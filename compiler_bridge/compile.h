@@ -17,4 +17,11 @@ struct CompileOptions {
 // The graph must be sound, and its constants must have values.
 Compilation compile(const graph::Graph& source, const Machine& machine, const CompileOptions& options = {});
 
+// In the order in which they run.
+std::vector<std::string> pass_names();
+
+// For people: the graph after the pass of that name, or after all of them for "lowered".
+std::string graph_after(const graph::Graph& source, const Machine& machine, const CompileOptions& options,
+                        std::string_view stage);
+
 }  // namespace hexlane

@@ -5,6 +5,8 @@ import pytest
 
 from harness import PUBLIC_FILES
 
+os.environ["HEXLANE_VERIFY_PASSES"] = "1"
+
 
 def pytest_ignore_collect(collection_path, config):
     """That folder imports PyTorch, which only ./dev test --full installs."""

@@ -8,8 +8,7 @@ struct Compilation {
   Program program;
   std::vector<graph::StandIn> tap_meanings;  // What each of the program's tapped tensors holds.
   std::vector<Layer> tap_layers;             // And the layer that gives it.
-  std::string lowered_text;                  // The stages in between, for people.
-  std::string schedule_text;
+  std::string schedule_text;                 // For people.
 
   // Where `program` is one layer: those that come before and after it, if any do. Each goes on from the
   // memory that the last has left, and taps its own layers.

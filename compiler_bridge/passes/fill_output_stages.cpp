@@ -249,7 +249,7 @@ std::map<TensorId, Fusion> find_fusions(Graph& graph) {
 
 }  // namespace
 
-void fill_output_stages(Graph& graph) {
+void fill_output_stages(Graph& graph, const Context&) {
   const std::map<TensorId, Fusion> fusions = find_fusions(graph);
   std::map<TensorId, StandIn> meanings;
   rewrite_nodes(graph, [&](GraphBuilder& builder, const Node& node) -> std::optional<TensorId> {

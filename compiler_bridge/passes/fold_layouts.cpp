@@ -234,6 +234,6 @@ class LayoutFolder {
 
 }  // namespace
 
-void fold_layouts(Graph& graph) { LayoutFolder(graph).run(); }
+void fold_layouts(Graph& graph, const Context&) { LayoutFolder(graph).run(); }
 
 }  // namespace hexlane::passes

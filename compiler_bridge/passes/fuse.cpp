@@ -162,6 +162,6 @@ class Fuser {
 
 }  // namespace
 
-void fuse(Graph& graph, Optimisations optimisations) { Fuser(graph, optimisations).run(); }
+void fuse(Graph& graph, const Context& context) { Fuser(graph, context.optimisations).run(); }
 
 }  // namespace hexlane::passes

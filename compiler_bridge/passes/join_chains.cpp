@@ -178,8 +178,8 @@ class ChainJoiner {
 
 }  // namespace
 
-void join_chains(Graph& graph, const Machine& machine, Optimisations optimisations) {
-  ChainJoiner(graph, machine, optimisations).run();
+void join_chains(Graph& graph, const Context& context) {
+  ChainJoiner(graph, context.machine, context.optimisations).run();
 }
 
 }  // namespace hexlane::passes

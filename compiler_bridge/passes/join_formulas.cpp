@@ -229,8 +229,8 @@ void reshape_inputs(Graph& graph) {
 
 }  // namespace
 
-void join_formulas(Graph& graph, const Machine& machine) {
-  Joiner(graph, machine).run();
+void join_formulas(Graph& graph, const Context& context) {
+  Joiner(graph, context.machine).run();
   reshape_inputs(graph);
 }
 

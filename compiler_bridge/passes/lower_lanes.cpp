@@ -307,11 +307,11 @@ class LaneLowering {
 
 }  // namespace
 
-void lower_lanes(Graph& graph, const Machine& machine) {
+void lower_lanes(Graph& graph, const Context& context) {
   // What one rewriting makes may need another.
   for (bool has_changed = true; std::exchange(has_changed, false);) {
     rewrite_nodes(graph, [&](GraphBuilder& builder, const Node& node) {
-      const Result result = std::visit(LaneLowering(builder, node, machine), node.op);
+      const Result result = std::visit(LaneLowering(builder, node, context.machine), node.op);
       has_changed |= result.has_value();
       return result;
     });

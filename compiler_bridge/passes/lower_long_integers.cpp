@@ -195,13 +195,13 @@ class LongLowering {
 
 }  // namespace
 
-void lower_long_integers(Graph& graph, const std::vector<Shape>& input_limits) {
-  const std::vector<IntegerRange> stated = find_integer_ranges(graph, input_limits);
+void lower_long_integers(Graph& graph, const Context& context) {
+  const std::vector<IntegerRange> stated = find_integer_ranges(graph, context.input_limits);
   rewrite_nodes(graph, [&](GraphBuilder& builder, const Node& node) {
     return std::visit(LongLowering(builder, node, stated), node.op);
   });
   // What held for a node's result still holds, although the steps that now make it may not show that.
-  const std::vector<IntegerRange> ranges = find_integer_ranges(graph, input_limits);
+  const std::vector<IntegerRange> ranges = find_integer_ranges(graph, context.input_limits);
   for (size_t id = 0; id < ranges.size(); ++id) {
     const bool fits =
         ranges[id].fits(kOneWord.type) || (id < stated.size() && stated[id].fits(kOneWord.type));

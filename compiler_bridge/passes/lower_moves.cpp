@@ -121,14 +121,14 @@ class MoveLowerer {
 
 }  // namespace
 
-void lower_moves(Graph& graph, const Machine& machine) {
+void lower_moves(Graph& graph, const Context& context) {
   // The builder takes the graph over, so its moves are looked at beforehand.
   std::map<TensorId, kernels::Move> moves;
   for (const Node& node : graph.nodes) {
     if (const auto move = kernels::describe_move(graph, node)) moves.emplace(node.output(), move->in_bytes());
   }
   rewrite_nodes(graph, [&](GraphBuilder& builder, const Node& node) -> std::optional<TensorId> {
-    MoveLowerer lowerer(builder, node, machine);
+    MoveLowerer lowerer(builder, node, context.machine);
     const auto move = moves.find(node.output());
     if (const auto* gather = std::get_if<Gather>(&node.op); gather != nullptr && move == moves.end())
       return lowerer.lower(*gather);

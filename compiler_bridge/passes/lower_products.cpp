@@ -160,8 +160,8 @@ class ProductLowering {
 
 }  // namespace
 
-void lower_products(Graph& graph, const Machine& machine) {
-  rewrite_nodes(graph, ProductLowering(graph, machine));
+void lower_products(Graph& graph, const Context& context) {
+  rewrite_nodes(graph, ProductLowering(graph, context.machine));
 }
 
 }  // namespace hexlane::passes

@@ -6,7 +6,7 @@
 
 namespace hexlane::passes {
 
-void make_tables(graph::Graph& graph) {
+void make_tables(graph::Graph& graph, const Context&) {
   using namespace graph;
   rewrite_nodes(graph, [](GraphBuilder& builder, const Node& node) -> std::optional<TensorId> {
     const std::vector<const Tensor*> inputs = builder.inputs_of(node);

@@ -1,10 +1,9 @@
 // Arithmetic with a single number can treat an image as a flat array. With a number for each channel a
 // vendor's library may go pixel by pixel, and then computes the empty lanes too.
 
-#include "compiler_bridge/passes/pad_channels.h"
-
 #include "compiler_bridge/compose/graph_builder.h"
 #include "compiler_bridge/graph/kinds.h"
+#include "compiler_bridge/passes/passes.h"
 
 namespace hexlane::passes {
 namespace {
@@ -49,10 +48,10 @@ std::optional<TensorId> on_padded_channels(GraphBuilder& builder, const Node& no
 
 }  // namespace
 
-void pad_channels(Graph& graph, const Machine& machine) {
-  if (machine.vector.least_pixel_bytes == 1) return;
+void pad_channels(Graph& graph, const Context& context) {
+  if (context.machine.vector.least_pixel_bytes == 1) return;
   rewrite_nodes(graph, [&](GraphBuilder& builder, const Node& node) {
-    return on_padded_channels(builder, node, machine.vector.least_pixel_bytes);
+    return on_padded_channels(builder, node, context.machine.vector.least_pixel_bytes);
   });
 }
 

@@ -12,45 +12,83 @@ namespace hexlane::passes {
 // else follows `form_seed`.
 std::vector<graph::TensorId> invent_weights(graph::Graph& graph, uint64_t seed, uint64_t form_seed = 0);
 
-// The rest run in this order.
+struct Context {
+  const Machine& machine;
+  Optimisations optimisations;
+  std::vector<Shape> input_limits;  // Of the graph before any pass.
+};
+
+using Pass = void(graph::Graph& graph, const Context& context);
 
 // Turns the integer clamps and rescales that change no value into reshapes, and lets exact products read past
 // those that only change signedness.
-void drop_idle_steps(graph::Graph& graph);
+Pass drop_idle_steps;
 
 // Folds a constant bias, a Rescale and clamps into the exact product before them.
-void fill_output_stages(graph::Graph& graph);
+Pass fill_output_stages;
+
+// Makes arithmetic between an image and a constant for each channel work on pixels of at least
+// vector.least_pixel_bytes, as on a machine that gives each pixel a vector of its own.
+Pass pad_channels;
 
 // Moves a widening Rescale behind a maximum or a minimum, if its other readers can do it themselves.
-void delay_widening(graph::Graph& graph);
+Pass delay_widening;
 
 // Marks the wide integers that provably fit one signed word. Of the others, only element-wise kernels take
 // two words, so it rewrites their reductions, powers and uses as indices.
-void lower_long_integers(graph::Graph& graph, const std::vector<Shape>& input_limits);
+Pass lower_long_integers;
 
 // Joins real-valued element-wise nodes into formulas, where one loop is cheaper than several.
-void join_chains(graph::Graph& graph, const Machine& machine, Optimisations optimisations);
+Pass join_chains;
 
 // Rewrites the products whose formats no unit multiplies directly.
-void lower_products(graph::Graph& graph, const Machine& machine);
+Pass lower_products;
 
 // Joins exact integer element-wise nodes into formulas.
-void join_formulas(graph::Graph& graph, const Machine& machine);
+Pass join_formulas;
 
 // Turns every function from a single byte to a byte into a Lookup.
-void make_tables(graph::Graph& graph);
+Pass make_tables;
 
 // Cancels transposes against each other, across reshapes and element-wise nodes. The Reshape nodes
 // that remain cost nothing, and no two outputs, nor an output and an input, share their bytes.
-void fold_layouts(graph::Graph& graph);
+Pass fold_layouts;
 
 // Joins chains of tables, folds clamps into products, and zero padding and needless trimming into windows.
-void fuse(graph::Graph& graph, Optimisations optimisations);
+Pass fuse;
 
 // Rewrites what the vector kernels cannot take, or would waste most of their lanes on.
-void lower_lanes(graph::Graph& graph, const Machine& machine);
+Pass lower_lanes;
 
 // Rewrites the moves that DMA would make in short runs.
-void lower_moves(graph::Graph& graph, const Machine& machine);
+Pass lower_moves;
+
+struct PassInfo {
+  std::string_view name;  // For inspect --stage.
+  Pass* run;
+  std::optional<Optimisation> part_of;  // --without that leaves it out.
+};
+
+// In the order in which they run.
+inline constexpr auto kPasses = std::to_array<PassInfo>({
+    {"drop-idle-steps", drop_idle_steps},
+    {"fill-output-stages", fill_output_stages, Optimisation::kFusion},
+    {"pad-channels", pad_channels},
+    {"delay-widening", delay_widening},
+    {"lower-long-integers", lower_long_integers},
+    {"join-chains", join_chains, Optimisation::kFusion},
+    {"lower-products", lower_products},
+    {"join-formulas", join_formulas, Optimisation::kFusion},
+    {"make-tables", make_tables, Optimisation::kTables},
+    {"fold-layouts", fold_layouts},
+    {"fuse", fuse},
+    {"lower-lanes", lower_lanes},
+    {"lower-moves", lower_moves},
+});
+
+// With HEXLANE_VERIFY_PASSES in the environment, as the tests have it, a pass that leaves the graph unsound
+// is named in a std::logic_error.
+graph::Graph lowered(graph::Graph graph, const Machine& machine, Optimisations optimisations,
+                     std::span<const PassInfo> passes = kPasses);
 
 }  // namespace hexlane::passes

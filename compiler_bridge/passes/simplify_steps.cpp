@@ -100,13 +100,13 @@ class Delayer {
 
 }  // namespace
 
-void drop_idle_steps(Graph& graph) {
+void drop_idle_steps(Graph& graph, const Context&) {
   for (Node& node : graph.nodes) {
     if (changes_nothing(graph, node)) node.op = Reshape{};
   }
   bypass_offsets(graph);
 }
 
-void delay_widening(Graph& graph) { rewrite_nodes(graph, Delayer(graph)); }
+void delay_widening(Graph& graph, const Context&) { rewrite_nodes(graph, Delayer(graph)); }
 
 }  // namespace hexlane::passes

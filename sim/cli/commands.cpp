@@ -88,7 +88,11 @@ ExitStatus inspect(const Arguments& arguments) {
   } else if (arguments.stage == "graph") {
     print(graph::to_text(*model.graph));
   } else {
-    print(arguments.stage == "lowered" ? model.compilation.lowered_text : model.compilation.schedule_text);
+    print(arguments.stage == "schedule"
+              ? model.compilation.schedule_text
+              : graph_after(*model.graph, machine,
+                            {.optimisations = Optimisations::without(arguments.model.without)},
+                            arguments.stage));
   }
   return kSuccess;
 }

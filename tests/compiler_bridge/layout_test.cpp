@@ -70,7 +70,7 @@ class ChannelsFirst {
 };
 
 int64_t transposes_left(Graph graph) {
-  passes::fold_layouts(graph);
+  passes::fold_layouts(graph, {load_machine("base")});
   EXPECT_THAT(find_problems(graph), testing::IsEmpty());
   return std::ranges::count_if(graph.nodes, [](const Node& node) { return is_any_of<Transpose>(node.op); });
 }
