@@ -5,10 +5,10 @@
 #include "compiler_bridge/guards.h"
 #include "compiler_bridge/passes/input_limits.h"
 #include "compiler_bridge/passes/passes.h"
+#include "compiler_bridge/schedule/addressing.h"
 #include "compiler_bridge/schedule/best_plan.h"
 #include "compiler_bridge/schedule/control_code.h"
 #include "compiler_bridge/schedule/least_traffic.h"
-#include "compiler_bridge/schedule/make_job.h"
 #include "isa/support/error.h"
 #include "isa/support/text.h"
 

@@ -90,10 +90,9 @@ TensorId Graph::add(Tensor tensor) {
   return static_cast<TensorId>(tensors.size() - 1);
 }
 
-std::vector<const Tensor*> Graph::inputs_of(const Node& node) const {
-  std::vector<const Tensor*> found;
-  found.reserve(node.inputs.size());
-  for (const TensorId input : node.inputs) found.push_back(&tensors[input]);
+std::vector<const Tensor*> Graph::tensors_of(const std::vector<TensorId>& ids) const {
+  std::vector<const Tensor*> found(ids.size());
+  std::ranges::transform(ids, found.begin(), [&](TensorId id) { return &tensors[id]; });
   return found;
 }
 

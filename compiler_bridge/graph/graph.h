@@ -19,6 +19,13 @@ struct Node {
   std::string describe() const;
 };
 
+// `node` now also does what `other` did.
+inline void take_sources(Node& node, const Node& other) {
+  for (const std::string& source : other.sources) {
+    if (std::ranges::count(node.sources, source) == 0) node.sources.push_back(source);
+  }
+}
+
 // Nodes are in an order in which they can run. Passes only append tensors, so an id keeps its meaning.
 struct Graph {
   std::vector<Tensor> tensors;
@@ -28,7 +35,8 @@ struct Graph {
   std::vector<std::string> assumptions;
 
   TensorId add(Tensor tensor);
-  std::vector<const Tensor*> inputs_of(const Node& node) const;
+  std::vector<const Tensor*> tensors_of(const std::vector<TensorId>& ids) const;
+  std::vector<const Tensor*> inputs_of(const Node& node) const { return tensors_of(node.inputs); }
   bool is_output(TensorId tensor) const;
 
   // For each tensor, how many node inputs and graph outputs it is.

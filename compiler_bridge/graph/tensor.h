@@ -88,6 +88,7 @@ struct Tensor {
   int64_t rank() const { return std::ssize(shape); }
   int64_t elements() const { return element_count(shape); }
   int64_t bytes() const { return byte_size(type, elements()); }
+  bool is_one_number() const { return is_constant && elements() == 1; }
   bool has_one_format() const { return encodings.size() < 2 && !blocks; }
 
   // With several encodings, these give the first. Without any, the scale is 1 and the zero point 0.

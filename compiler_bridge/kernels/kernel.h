@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <vector>
@@ -135,12 +136,29 @@ struct KernelContext {
   graph::TensorId add_constant(std::string_view role, Bytes bytes) const;
 };
 
+// What a kernel on the vector lanes keeps of the machine.
+class VectorKernel : public TiledKernel {
+ protected:
+  explicit VectorKernel(const KernelContext& context)
+      : bytes_(context.machine.vector.bytes), interval_(context.machine.vector.issue_interval) {}
+
+  int64_t bytes_;
+  int64_t interval_;
+};
+
 // May add constants to the graph, such as tables and repacked weights. Not for a Reshape.
 Kernel select_kernel(const KernelContext& context);
 
 // DMA pays for each burst, and a burst is at most one run.
 inline double move_cycles(int64_t bytes, int64_t run_bytes, const Machine& machine) {
   return static_cast<double>(ceil_div(bytes, run_bytes) * ceil_div(run_bytes, machine.dma.burst_bytes));
+}
+
+// How many blocks a run touches on average, if it starts at `offset` plus any multiple of `pitch`.
+inline double blocks_touched(int64_t run_bytes, int64_t offset, int64_t pitch, int64_t block) {
+  const int64_t step = std::gcd(pitch, block);
+  return 1 +
+         static_cast<double>(round_up(offset % step + run_bytes, step) - step) / static_cast<double>(block);
 }
 
 #define HEXLANE_KERNEL_OF(Name) Kernel make_kernel(const KernelContext& context, const graph::Name& op);

@@ -2,13 +2,12 @@
 
 #include "compiler_bridge/passes/producers.h"
 #include "compiler_bridge/passes/tidy_exports.h"
+#include "isa/reach.h"
 
 namespace hexlane::passes {
 namespace {
 
 using namespace graph;
-
-constexpr double kLargestHalf = 65504;
 
 // x * factors + addends. Each is empty, one number, or one for each index of `axis`.
 struct Affine {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "compiler_bridge/kernels/elements/arithmetic.h"
+#include "compiler_bridge/kernels/elements/formula.h"
 #include "compiler_bridge/passes/input_limits.h"
 #include "compiler_bridge/passes/passes.h"
 #include "compiler_bridge/passes/producers.h"
@@ -17,10 +18,8 @@ namespace {
 using namespace graph;
 
 constexpr size_t kLongestChain = 8;
-constexpr int64_t kMostChainInputs = 5;  // Each takes a register as an argument, and two more in the loops.
 
 // For as many elements as a vector has bytes.
-constexpr double kTablePackets = 8.5;
 constexpr double kPacketsOfAPass = 3;  // Stands for its tasks, its room in TCM and perhaps a trip to DRAM.
 
 struct Chain {
@@ -35,18 +34,15 @@ bool is_continuous_in(const Formula::Step& step, size_t argument) {
 
 std::optional<Formula> scale_shift_steps(const Graph& graph, const Node& node) {
   const Tensor& result = graph.tensors[node.output()];
-  const auto format = [&](size_t input) { return graph.tensors[node.inputs[input]].format(); };
+  std::vector<Format> formats{graph.tensors[node.inputs[0]].format()};
   for (const TensorId id : std::span(node.inputs).subspan(1)) {
     const Tensor& parameter = graph.tensors[id];
     if (!parameter.has_one_format() || parameter.rank() > result.rank() ||
         with_rank(parameter.shape, 1).back() != parameter.elements())
       return std::nullopt;
+    formats.push_back(parameter.format());
   }
-  Formula formula{{{Binary{Binary::Kind::kMultiply}, {0, 1}, {format(0), format(1)}, result.format()}}};
-  if (node.inputs.size() == 2) return formula;
-  formula.steps[0].format = kWideFloat;
-  formula.steps.push_back({Binary{Binary::Kind::kAdd}, {3, 2}, {kWideFloat, format(2)}, result.format()});
-  return formula;
+  return kernels::scale_and_shift(formats, result.format());
 }
 
 // `first` gives `link`, which `second` reads.
@@ -117,19 +113,10 @@ class ChainJoiner {
     return formula ? std::optional(Chain{*formula, node.inputs}) : std::nullopt;
   }
 
-  std::set<TensorId> variables_of(const Chain& chain) const {
-    std::set<TensorId> variables(chain.inputs.begin(), chain.inputs.end());
-    std::erase_if(variables,
-                  [&](TensorId id) { return tensor(id).is_constant && tensor(id).elements() == 1; });
-    return variables;
-  }
-
   double packets(const Chain& chain, const Shape& shape) const {
-    const std::set<TensorId> variables = variables_of(chain);
-    if (optimisations_.has(Optimisation::kTables) && variables.size() == 1 &&
-        info(tensor(*variables.begin()).type).bits == 8 &&
-        info(chain.formula.steps.back().format.type).bits == 8)
-      return kTablePackets;
+    if (optimisations_.has(Optimisation::kTables) &&
+        kernels::table_index(graph_.tensors_of(chain.inputs), chain.formula.steps.back().format.type, 8))
+      return kernels::kPacketsOfAByteTable;
     return kernels::packets_in_lanes(
         {graph_, chain.formula, chain.inputs, shape, machine_, optimisations_, true});
   }
@@ -153,7 +140,9 @@ class ChainJoiner {
       return false;
     const Chain& first = chains_.at(link);
     Chain both = linked(first, link, second);
-    if (both.formula.steps.size() > kLongestChain || std::ssize(variables_of(both)) > kMostChainInputs ||
+    const auto varies = [&](TensorId id) { return !tensor(id).is_one_number(); };
+    if (both.formula.steps.size() > kLongestChain ||
+        std::ranges::count_if(both.inputs, varies) > kernels::kMostFormulaInputs ||
         packets(both, shape) > packets(first, shape) + packets(second, shape) + kPacketsOfAPass)
       return false;
 

@@ -19,7 +19,6 @@ namespace {
 
 using namespace graph;
 
-constexpr int64_t kMostInputs = 5;  // Each takes a register as an argument, and two more in the loops.
 constexpr size_t kMostSteps = 32;
 constexpr int64_t kMostVectors = 24;      // Leaves the rest of the registers for the step in hand.
 constexpr int64_t kVectorsOfAnInput = 4;  // Beside bytes, which fill that many with words.
@@ -130,12 +129,12 @@ class Joiner {
     int64_t inputs = 2 * std::ranges::count_if(group, has_channels);
     int64_t words = inputs;
     for (const TensorId id : inputs_of(group)) {
-      if (tensor(id).is_constant && tensor(id).elements() == 1) continue;
+      if (tensor(id).is_one_number()) continue;
       ++inputs;
       words += words_of(id);
     }
     if (std::ranges::any_of(group, is_table)) ++inputs;
-    return group.size() <= kMostSteps && inputs <= kMostInputs &&
+    return group.size() <= kMostSteps && inputs <= kernels::kMostFormulaInputs &&
            kVectorsOfAnInput * words + most_waiting(group) <= kMostVectors;
   }
 

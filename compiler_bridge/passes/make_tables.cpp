@@ -2,6 +2,7 @@
 
 #include "compiler_bridge/compose/graph_builder.h"
 #include "compiler_bridge/compose/tabulate.h"
+#include "compiler_bridge/kernels/elements/arithmetic.h"
 #include "compiler_bridge/passes/passes.h"
 
 namespace hexlane::passes {
@@ -11,11 +12,9 @@ void make_tables(graph::Graph& graph, const Context&) {
   rewrite_nodes(graph, [](GraphBuilder& builder, const Node& node) -> std::optional<TensorId> {
     const std::vector<const Tensor*> inputs = builder.inputs_of(node);
     const std::optional<Formula> formula = as_formula(node.op, inputs, builder.tensor(node.output()));
-    const std::optional<size_t> variable = only_variable(inputs);
     const Format result = builder.format(node.output());
-    if (!formula || !variable || info(inputs[*variable]->type).bits != 8 || info(result.type).bits != 8 ||
-        rescales_by_channel(node.op))
-      return std::nullopt;
+    const std::optional<size_t> variable = kernels::table_index(inputs, result.type, 8);
+    if (!formula || !variable || rescales_by_channel(node.op)) return std::nullopt;
     Lookup lookup;
     std::ranges::copy(tabulate(*formula, inputs), lookup.table.begin());
     return builder.reshape(builder.apply(lookup, {node.inputs[*variable]}, result),

@@ -22,13 +22,6 @@ class Producers {
   std::vector<graph::Node*> nodes_;
 };
 
-// `node` now also does what `other` did.
-inline void take_sources(graph::Node& node, const graph::Node& other) {
-  for (const std::string& source : other.sources) {
-    if (std::ranges::count(node.sources, source) == 0) node.sources.push_back(source);
-  }
-}
-
 inline void drop_unused(graph::Graph& graph) { graph = graph::GraphBuilder(std::move(graph)).finish(); }
 
 }  // namespace hexlane::passes

@@ -43,7 +43,7 @@ class Finder {
     if (is_of_kind<Binary>(node.op, Binary::Kind::kMultiply)) return node.inputs[0] == node.inputs[1];
     if (is_of_kind<Binary>(node.op, Binary::Kind::kPower)) {
       const Tensor& exponent = graph_.tensors[node.inputs[1]];
-      return exponent.is_constant && exponent.elements() == 1 && exponent.real_values()[0] == 2;
+      return exponent.is_one_number() && exponent.real_values()[0] == 2;
     }
     return is_of_kind<Unary>(node.op, Unary::Kind::kSquare) ||
            is_of_kind<Binary>(node.op, Binary::Kind::kSquaredDifference);

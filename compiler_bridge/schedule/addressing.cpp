@@ -1,6 +1,7 @@
 #include "compiler_bridge/schedule/addressing.h"
 
 #include <utility>
+#include "compiler_bridge/schedule/job_draft.h"
 
 namespace hexlane::schedule {
 namespace {
@@ -118,8 +119,7 @@ class MoveAddresser {
   int64_t element_bytes_;
 };
 
-}  // namespace
-
+// A Concat that starts with all the inputs of an earlier one takes that one's result in their place.
 void chain_growing_concats(graph::Graph& graph) {
   struct Joined {
     std::vector<graph::TensorId> inputs;
@@ -139,6 +139,7 @@ void chain_growing_concats(graph::Graph& graph) {
   }
 }
 
+// Lets the inputs of a Concat or a Pad lie in its result, and the result of a Slice in its input.
 void turn_moves_into_addressing(JobDraft& draft) {
   for (size_t at = 0; at < draft.graph().nodes.size(); ++at) {
     const graph::Operator& op = draft.graph().nodes[at].op;
@@ -146,6 +147,16 @@ void turn_moves_into_addressing(JobDraft& draft) {
     if (const auto* concat = std::get_if<graph::Concat>(&op)) MoveAddresser(draft, at).address(*concat);
     if (const auto* pad = std::get_if<graph::Pad>(&op)) MoveAddresser(draft, at).address(*pad);
   }
+}
+
+}  // namespace
+
+Job make_job(graph::Graph& graph, const Machine& machine, Optimisations optimisations) {
+  const bool addresses = optimisations.has(Optimisation::kAddressing);
+  if (addresses) chain_growing_concats(graph);
+  JobDraft draft(graph, machine, optimisations);
+  if (addresses) turn_moves_into_addressing(draft);
+  return draft.finish();
 }
 
 }  // namespace hexlane::schedule

@@ -1,13 +1,11 @@
 #pragma once
 
-#include "compiler_bridge/schedule/job_draft.h"
+#include "compiler_bridge/schedule/job.h"
 
 namespace hexlane::schedule {
 
-// A Concat that starts with all the inputs of an earlier one takes that one's result in their place.
-void chain_growing_concats(graph::Graph& graph);
-
-// Lets the inputs of a Concat or a Pad lie in its result, and the result of a Slice in its input.
-void turn_moves_into_addressing(JobDraft& draft);
+// Gives each node a kernel, unless it only names bytes that are there already, or is a move that addressing
+// can do. Kernels add constants to the graph.
+Job make_job(graph::Graph& graph, const Machine& machine, Optimisations optimisations);
 
 }  // namespace hexlane::schedule

@@ -219,10 +219,7 @@ void JobDraft::credit_dropped_nodes(std::vector<LayerPlan>& plans, const std::ve
     if (!layer.is_dropped) continue;
     const std::vector<size_t>& near = users.at(view(layer.result).root);
     const auto next = std::ranges::lower_bound(near, layer.node, {}, [&](size_t at) { return nodes[at]; });
-    std::vector<std::string>& sources = plans[next == near.end() ? near.back() : *next].node.sources;
-    for (const std::string& source : graph_.nodes[layer.node].sources) {
-      if (std::ranges::count(sources, source) == 0) sources.push_back(source);
-    }
+    take_sources(plans[next == near.end() ? near.back() : *next].node, graph_.nodes[layer.node]);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -119,12 +120,12 @@ class Search {
     for (const Family outermost : {Family::kRows, Family::kColumns}) {
       Tiling tiling{size, loop_order(kernel_, outermost), workers};
       const Traffic traffic = stage(tiling, counts, slots);
+      const auto [lateness, goes] = pace_of_rows(tiling, counts);
       // Little overlaps the first load and the last tile. Neighbouring layers gain from the bandwidth
       // that this one leaves, and from rows that it finishes early.
       const double cost = (slots > 1 ? std::max(compute, traffic.cycles) : compute + traffic.cycles) +
                           *one_tile / 2 + traffic.first_cycles + traffic.cycles / 3 + compute / 16 +
-                          compute * lateness_of_rows(tiling, counts) +
-                          std::min(compute, problem_.neighbours_cycles) / 2 / row_steps(tiling, counts);
+                          compute * lateness + std::min(compute, problem_.neighbours_cycles) / 2 / goes;
       if (cost >= best_cost_ || !problem_.fits(tiling.staging)) continue;
       best_cost_ = cost;
       tiling.spare_dram_cycles = compute - traffic.cycles;
@@ -150,24 +151,17 @@ class Search {
     return size[axis] == 0 ? sum : sum + all_tiles_cycles(size, axis + 1);
   }
 
-  double lateness_of_rows(const Tiling& tiling, const Shape& counts) const {
-    double lateness = 1.0 / 8;
-    for (const size_t axis : tiling.loop_order) {
-      if (counts[axis] == 1) continue;
-      if (kernel_.axes[axis].family == Family::kColumns) return lateness;
-      lateness = 1.0 / 24;
-    }
-    return 0;
-  }
-
-  // In how many goes whole rows are finished.
-  double row_steps(const Tiling& tiling, const Shape& counts) const {
+  // The share of the work that is done before rows come out whole, and in how many goes they do.
+  std::pair<double, double> pace_of_rows(const Tiling& tiling, const Shape& counts) const {
     int64_t steps = 1;
+    double lateness = 0;
     for (const size_t axis : tiling.loop_order) {
-      if (counts[axis] > 1 && kernel_.axes[axis].family != Family::kRows) break;
+      const Family family = kernel_.axes[axis].family;
+      if (counts[axis] > 1 && family == Family::kColumns) lateness = steps > 1 ? 1.0 / 24 : 1.0 / 8;
+      if (counts[axis] > 1 && family != Family::kRows) break;
       steps *= counts[axis];
     }
-    return static_cast<double>(ceil_div(steps, tiling.workers));
+    return {lateness, ceil_div(steps, tiling.workers)};
   }
 
   Traffic stage(Tiling& tiling, const Shape& counts, int64_t slots) const {
@@ -280,15 +274,14 @@ Tiling choose_tiling(const TilingProblem& problem) {
   return *best;
 }
 
-Tiles::Tiles(const kernels::Box& work, const Tiling& tiling) : work_(work), tiling_(tiling) {
-  for (const size_t axis : tiling.loop_order) counts_.push_back(ceil_div(work.size[axis], tiling.size[axis]));
-}
+Tiles::Tiles(const kernels::Box& work, const Tiling& tiling)
+    : work_(work), tiling_(tiling), counts_(tile_counts(work.size, tiling.size)) {}
 
 kernels::Box Tiles::operator[](int64_t number) const {
   kernels::Box tile = work_;
-  for (size_t level = counts_.size(); level-- > 0; number /= counts_[level]) {
-    const size_t axis = tiling_.loop_order[level];
-    const int64_t done = number % counts_[level] * tiling_.size[axis];
+  for (const size_t axis : std::views::reverse(tiling_.loop_order)) {
+    const int64_t done = number % counts_[axis] * tiling_.size[axis];
+    number /= counts_[axis];
     tile.start[axis] += done;
     tile.size[axis] = std::min(tiling_.size[axis], work_.size[axis] - done);
   }
@@ -296,12 +289,7 @@ kernels::Box Tiles::operator[](int64_t number) const {
 }
 
 int64_t Tiles::sharing(const Operand& operand) const {
-  int64_t tiles = 1;
-  for (size_t level = counts_.size(); level-- > 0;) {
-    if (counts_[level] > 1 && depends_on(operand, tiling_.loop_order[level])) break;
-    tiles *= counts_[level];
-  }
-  return tiles;
+  return count() / times_moved(operand, tiling_, counts_);
 }
 
 }  // namespace hexlane::schedule

@@ -64,7 +64,7 @@ class Tiles {
  private:
   const kernels::Box& work_;
   const Tiling& tiling_;
-  Shape counts_;  // Of each loop.
+  Shape counts_;  // Along each axis.
 };
 
 }  // namespace hexlane::schedule

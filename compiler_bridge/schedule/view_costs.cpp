@@ -10,15 +10,6 @@ namespace {
 constexpr double kCyclesOfAnyLayer = 60;
 constexpr double kExposedShareOfDma = 0.5;  // The rest runs beside other layers.
 
-// How many blocks a run touches on average, if it starts at `offset` plus any multiple of `pitch`.
-double blocks_touched(int64_t run_bytes, int64_t offset, int64_t pitch, int64_t block) {
-  const int64_t step = std::gcd(pitch, block);
-  const int64_t starts = block / step;
-  int64_t sum = 0;
-  for (int64_t start = offset % step; start < block; start += step) sum += ceil_div(start + run_bytes, block);
-  return static_cast<double>(sum) / static_cast<double>(starts);
-}
-
 }  // namespace
 
 bool suits(const kernels::Operand& operand, const View& view, const Machine& machine) {
@@ -38,7 +29,7 @@ double added_cycles(kernels::Worker worker, int64_t bytes, const View& view, boo
   const int64_t run = view.pitch == 0 ? bytes : view.row_bytes;
   const double runs = static_cast<double>(bytes) / static_cast<double>(run);
   const auto blocks = [&](int64_t block) {
-    return runs * blocks_touched(run, view.offset, view.pitch, block);
+    return runs * kernels::blocks_touched(run, view.offset, view.pitch, block);
   };
   if (is_in_dram) {
     const int64_t burst = machine.dram.burst_bytes;

@@ -111,6 +111,14 @@ void KernelBuilder::repeat(int64_t count, int64_t unroll, const std::vector<Walk
   run_steps(trips * unroll, count, walks, body);
 }
 
+void KernelBuilder::repeat_in_chunks(int64_t length, int64_t chunk, int64_t unroll, std::vector<Walk> walks,
+                                     const std::function<void(std::span<const Address>, int64_t)>& body) {
+  repeat(length / chunk, unroll, walks, [&](std::span<const Address> at) { body(at, chunk); });
+  if (length % chunk == 0) return;
+  for (Walk& walk : walks) walk.start = walk.start + length / chunk * walk.step;
+  repeat(1, 1, walks, [&](std::span<const Address> at) { body(at, length % chunk); });
+}
+
 void KernelBuilder::loop(int64_t trips, int64_t unroll, const std::vector<Walk>& walks, const Body& body) {
   std::vector<Walk> moving = walks;
   for (Walk& walk : moving) {

@@ -98,6 +98,10 @@ class KernelBuilder {
   // Accesses may change places, so a load must not depend on a store of the same subroutine.
   void repeat(int64_t count, int64_t unroll, const std::vector<Walk>& walks, const Body& body);
 
+  // A step for each whole chunk of `length`, and one for the rest. `body` is told how long its own is.
+  void repeat_in_chunks(int64_t length, int64_t chunk, int64_t unroll, std::vector<Walk> walks,
+                        const std::function<void(std::span<const Address>, int64_t)>& body);
+
  private:
   struct Favours {
     size_t invariants;

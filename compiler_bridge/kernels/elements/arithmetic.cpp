@@ -42,13 +42,19 @@ Kernel make_kernel(const KernelContext& context, const graph::Rescale&) { return
 Kernel make_kernel(const KernelContext& context, const graph::Table&) { return in_cheapest_form(context); }
 Kernel make_kernel(const KernelContext& context, const graph::Formula&) { return in_cheapest_form(context); }
 
+graph::Formula scale_and_shift(const std::vector<graph::Format>& inputs, const graph::Format& result) {
+  using namespace graph;
+  const bool shifts = inputs.size() > 2;
+  Formula formula{
+      {{Binary{Binary::Kind::kMultiply}, {0, 1}, {inputs[0], inputs[1]}, shifts ? kWideFloat : result}}};
+  if (shifts) formula.steps.push_back({Binary{Binary::Kind::kAdd}, {3, 2}, {kWideFloat, inputs[2]}, result});
+  return formula;
+}
+
 Kernel make_kernel(const KernelContext& context, const graph::ScaleShift&) {
-  using enum graph::Binary::Kind;
-  using graph::kWideFloat;
   const int64_t channels = context.input(1).elements();
-  const graph::Formula formula{
-      {{graph::Binary{kMultiply}, {0, 1}, {context.input(0).format(), kWideFloat}, kWideFloat},
-       {graph::Binary{kAdd}, {3, 2}, {kWideFloat, kWideFloat}, context.output().format()}}};
+  const graph::Formula formula = scale_and_shift(
+      {context.input(0).format(), graph::kWideFloat, graph::kWideFloat}, context.output().format());
   return in_cheapest_form(
       context, formula,
       {context.node.inputs[0], add_array(context, "scale", DataType::kF32, context.parameter(1, channels, 1)),

@@ -18,8 +18,15 @@ struct Arithmetic {
   const graph::Format& result() const { return formula.steps.back().format; }
 };
 
+// The steps of a ScaleShift whose inputs have these formats.
+graph::Formula scale_and_shift(const std::vector<graph::Format>& inputs, const graph::Format& result);
+
 // Roughly what its cheapest form takes, for as many elements as a vector has bytes.
 double packets_in_lanes(const Arithmetic& work);
+
+// The one input that a table of results would be indexed by, if both have so many bits.
+std::optional<size_t> table_index(graph::Inputs inputs, DataType result, int bits);
+inline constexpr double kPacketsOfAByteTable = 8.5;
 
 // The forms. Each gives nothing for work that it cannot do within the tolerances.
 

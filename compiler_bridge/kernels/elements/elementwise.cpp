@@ -35,12 +35,10 @@ void collapse(std::vector<Shape>& shapes, bool keep_last_apart, int64_t row_elem
 
 // The last axis of the work counts chunks, which are a vector of the narrowest operand, or two of words.
 // A subroutine covers the last two axes of a tile.
-class ElementwiseKernel final : public TiledKernel {
+class ElementwiseKernel final : public VectorKernel {
  public:
   ElementwiseKernel(const KernelContext& context, LaneProgram program)
-      : program_(std::move(program)),
-        bytes_(context.machine.vector.bytes),
-        interval_(context.machine.vector.issue_interval) {
+      : VectorKernel(context), program_(std::move(program)) {
     std::vector<Shape> shapes;
     const DataType result = context.output().type;
     for (const graph::TensorId id : program_.inputs) {
@@ -207,14 +205,8 @@ class ElementwiseKernel final : public TiledKernel {
       return shared ? shared : program_.prepare(builder, at[table]);
     };
 
-    // Calls `visit` for each whole chunk along a row, and for the rest of it.
     const auto across = [&](std::span<const Address> from, int64_t unroll, const auto& visit) {
-      Walks along = walks(plane, from, &Stream::chunk_step);
-      builder.repeat(plane.columns / chunk_, unroll, along,
-                     [&](std::span<const Address> at) { visit(at, chunk_); });
-      if (plane.columns % chunk_ == 0) return;
-      for (KernelBuilder::Walk& walk : along) walk.start = walk.start + plane.columns / chunk_ * walk.step;
-      builder.repeat(1, 1, along, [&](std::span<const Address> at) { visit(at, plane.columns % chunk_); });
+      builder.repeat_in_chunks(plane.columns, chunk_, unroll, walks(plane, from, &Stream::chunk_step), visit);
     };
     if (plane.rows >= kLeastRowsToWalkDown && (!shared || plane.rows * chunk_ >= plane.columns)) {
       across(origin, 1, [&](std::span<const Address> top, int64_t count) {
@@ -232,8 +224,6 @@ class ElementwiseKernel final : public TiledKernel {
   }
 
   LaneProgram program_;
-  int64_t bytes_;
-  int64_t interval_;
   std::vector<DataType> types_;  // Of each input, then of the result.
   WordLayout layout_;
   int64_t chunk_ = 0;  // In elements.

@@ -392,7 +392,7 @@ Kernel make_formula_kernel(const KernelContext& context, const Formula& formula,
   for (const TensorId id : inputs) {
     const Tensor& input = context.graph.tensors[id];
     Value& value = given.emplace_back(Value{.reach = reach_of(input.type)});
-    if (input.is_constant && input.elements() == 1) {
+    if (input.is_one_number()) {
       value.constant = load_number(input.type, input.contents().bytes().data(), 0);
       if (!input.format().is_float())
         value.whole = load_whole(input.type, input.contents().bytes().data(), 0);

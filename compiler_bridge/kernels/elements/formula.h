@@ -4,6 +4,9 @@
 
 namespace hexlane::kernels {
 
+// Each takes a register as an argument, and two more in the loops.
+inline constexpr int64_t kMostFormulaInputs = 5;
+
 // Roughly, for each vector of words.
 double packets_in_words(const graph::Formula& formula);
 

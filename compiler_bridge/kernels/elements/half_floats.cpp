@@ -1,27 +1,31 @@
-// Every step rounds to fp16, just as it would on its way to memory.
+// Every step rounds to fp16, just as it would on its way to memory. Each word holds two values.
 
 #include <cmath>
 #include <map>
 
 #include "compiler_bridge/kernels/elements/arithmetic.h"
-#include "compiler_bridge/kernels/lanes/short_lanes.h"
+#include "compiler_bridge/kernels/lanes/lane_math.h"
 
 namespace hexlane::kernels {
 namespace {
 
 struct HalfStep {
-  std::function<Shorts(Shorts, Shorts)> write;  // A function of one value gets it twice.
+  std::function<Words(Words, Words)> write;  // A function of one value gets it twice.
   double packets;
 };
 
-Shorts where_negative(Shorts x, Shorts instead) {
-  const Predicate is_negative = x.builder->predicate(Op::kVcmpGtHf, {x.like(0).lanes, x.lanes});
-  return {x.builder, x.builder->vector(Op::kVmux, {is_negative, instead.lanes, x.lanes})};
+Words with_half(Words x, Op op, double value) {
+  return x.with(op, x.like(in_each_half(float_to_half(static_cast<float>(value)))));
 }
 
-Shorts between(Shorts x, double low, double high) {
-  if (low != -graph::kInfinity) x = x.with_half(Op::kVmaxHf, low);
-  return high == graph::kInfinity ? x : x.with_half(Op::kVminHf, high);
+Words where_negative(Words x, Words instead) {
+  const Predicate is_negative = x.builder->predicate(Op::kVcmpGtHf, {x.like(0).lanes, x.lanes});
+  return select(is_negative, instead, x);
+}
+
+Words between(Words x, double low, double high) {
+  if (low != -graph::kInfinity) x = with_half(x, Op::kVmaxHf, low);
+  return high == graph::kInfinity ? x : with_half(x, Op::kVminHf, high);
 }
 
 // The tolerance has room for two more roundings than the last, and rounding a normal factor is one.
@@ -30,16 +34,18 @@ bool is_fair_factor(double factor) { return std::abs(factor) >= 0x1p-14 && std::
 std::optional<HalfStep> half_step(const graph::Unary& op) {
   using enum graph::Unary::Kind;
   switch (op.kind) {
-    case kConvert: return HalfStep{[](Shorts x, Shorts) { return x; }, 0};
-    case kRelu: return HalfStep{[](Shorts x, Shorts) { return between(x, 0, graph::kInfinity); }, 0.25};
-    case kClamp: return HalfStep{[op](Shorts x, Shorts) { return between(x, op.alpha, op.beta); }, 0.5};
-    case kNegate: return HalfStep{[](Shorts x, Shorts) { return x.with(Op::kVxor, 0x8000); }, 0.25};
-    case kAbs: return HalfStep{[](Shorts x, Shorts) { return x.with(Op::kVand, 0x7fff); }, 0.25};
-    case kSquare: return HalfStep{[](Shorts x, Shorts) { return x.with(Op::kVmpyHf, x); }, 1};
+    case kConvert: return HalfStep{[](Words x, Words) { return x; }, 0};
+    case kRelu: return HalfStep{[](Words x, Words) { return between(x, 0, graph::kInfinity); }, 0.25};
+    case kClamp: return HalfStep{[op](Words x, Words) { return between(x, op.alpha, op.beta); }, 0.5};
+    case kNegate:
+      return HalfStep{[](Words x, Words) { return x.with(Op::kVxor, x.like(in_each_half(0x8000))); }, 0.25};
+    case kAbs:
+      return HalfStep{[](Words x, Words) { return x.with(Op::kVand, x.like(in_each_half(0x7fff))); }, 0.25};
+    case kSquare: return HalfStep{[](Words x, Words) { return x.with(Op::kVmpyHf, x); }, 1};
     case kLeakyRelu:
       if (!is_fair_factor(op.alpha)) return std::nullopt;
-      return HalfStep{
-          [op](Shorts x, Shorts) { return where_negative(x, x.with_half(Op::kVmpyHf, op.alpha)); }, 1};
+      return HalfStep{[op](Words x, Words) { return where_negative(x, with_half(x, Op::kVmpyHf, op.alpha)); },
+                      1};
     default: return std::nullopt;
   }
 }
@@ -52,10 +58,10 @@ std::optional<HalfStep> half_step(const graph::Binary& op) {
                                                               {kMinimum, Op::kVminHf},
                                                               {kMaximum, Op::kVmaxHf}};
   if (op.kind == kPrelu)
-    return HalfStep{[](Shorts a, Shorts b) { return where_negative(a, a.with(Op::kVmpyHf, b)); }, 1};
+    return HalfStep{[](Words a, Words b) { return where_negative(a, a.with(Op::kVmpyHf, b)); }, 1};
   if (!instructions.contains(op.kind)) return std::nullopt;
   return HalfStep{
-      [instruction = instructions.at(op.kind)](Shorts a, Shorts b) { return a.with(instruction, b); }, 0.75};
+      [instruction = instructions.at(op.kind)](Words a, Words b) { return a.with(instruction, b); }, 0.75};
 }
 
 }  // namespace
@@ -66,7 +72,7 @@ std::optional<LaneProgram> in_half_floats(const Arithmetic& work) {
   for (size_t at = 0; at < work.inputs.size(); ++at) {
     const graph::Tensor& input = work.input(at);
     if (input.type != DataType::kF16) return std::nullopt;
-    if (input.is_constant && input.elements() == 1) {
+    if (input.is_one_number()) {
       constants[at] = load_as<uint16_t>(input.contents().bytes().data());
     } else {
       program.inputs.push_back(work.inputs[at]);
@@ -85,11 +91,11 @@ std::optional<LaneProgram> in_half_floats(const Arithmetic& work) {
   program.unroll = unroll_for(program.packets);
   program.prepare = [=, formula = work.formula](KernelBuilder& builder, Address) -> LaneFunction {
     return [=, &builder](std::span<const Vector> x) {
-      std::vector<Shorts> values;
+      std::vector<Words> values;
       values.reserve(constants.size() + steps.size());
       auto next = x.begin();
       for (const std::optional<uint16_t>& bits : constants)
-        values.push_back(bits ? Shorts::all(builder, *bits) : Shorts{&builder, *next++});
+        values.push_back(bits ? Words::all(builder, in_each_half(*bits)) : Words{&builder, *next++});
       for (size_t at = 0; at < steps.size(); ++at) {
         const std::vector<size_t>& arguments = formula.steps[at].arguments;
         values.push_back(steps[at].write(values[arguments.front()], values[arguments.back()]));

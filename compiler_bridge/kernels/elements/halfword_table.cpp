@@ -23,12 +23,17 @@ bool repays_its_load(double packets_saved, int64_t elements, const Machine& mach
 
 }  // namespace
 
-std::optional<LaneProgram> in_halfword_table(const Arithmetic& work) {
-  std::vector<const graph::Tensor*> inputs(work.inputs.size());
-  for (size_t at = 0; at < inputs.size(); ++at) inputs[at] = &work.input(at);
+std::optional<size_t> table_index(graph::Inputs inputs, DataType result, int bits) {
   const std::optional<size_t> variable = graph::only_variable(inputs);
-  if (!work.optimisations.has(Optimisation::kTables) || work.machine.tcm_bytes() < kLeastTcmForATable ||
-      !variable || info(inputs[*variable]->type).bits != 16 || info(work.result().type).bits != 16)
+  return variable && info(inputs[*variable]->type).bits == bits && info(result).bits == bits ? variable
+                                                                                             : std::nullopt;
+}
+
+std::optional<LaneProgram> in_halfword_table(const Arithmetic& work) {
+  const std::vector<const graph::Tensor*> inputs = work.graph.tensors_of(work.inputs);
+  const std::optional<size_t> variable = table_index(inputs, work.result().type, 16);
+  if (!variable || !work.optimisations.has(Optimisation::kTables) ||
+      work.machine.tcm_bytes() < kLeastTcmForATable)
     return std::nullopt;
   const double saved = 2 * packets_in_words(work.formula) - kPacketsOfTwoGathers;
   if (saved < kPacketsOfTwoGathers || !repays_its_load(saved, element_count(work.shape), work.machine))

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <map>
 
 #include "compiler_bridge/graph/operators.h"
 #include "compiler_bridge/kernels/lanes/lane_math.h"
@@ -32,5 +33,16 @@ struct Folding {
     return kind == kProduct ? a * b : a + b;
   }
 };
+
+// The instruction that finds a maximum without widening, for the types that have one.
+inline const std::map<DataType, Op> kNarrowMaxima{{DataType::kU8, Op::kVmaxUb},
+                                                  {DataType::kI8, Op::kVmaxB},
+                                                  {DataType::kU16, Op::kVmaxUh},
+                                                  {DataType::kI16, Op::kVmaxH},
+                                                  {DataType::kF16, Op::kVmaxHf}};
+
+inline int64_t least_stored(DataType type) {
+  return type == DataType::kF16 ? float_to_half(-INFINITY) : info(type).min;
+}
 
 }  // namespace hexlane::kernels

@@ -114,6 +114,15 @@ T select(Predicate condition, T where_true, auto elsewhere) {
 // a * b + c, leaving the shift unit free for conversions.
 Floats multiply_add(Floats a, Floats b, Floats c);
 
+inline constexpr int64_t kSegmentEntries = 32;
+
+// Where vlut32 looks for an entry: a vector's even bytes hold its first half, and its odd bytes the second.
+inline int64_t position_in_table(int64_t entry, int64_t vector_bytes) {
+  if (vector_bytes == kSegmentEntries) return entry;
+  const int64_t within = entry % vector_bytes;
+  return entry - within + within % (vector_bytes / 2) * 2 + within / (vector_bytes / 2);
+}
+
 // A vector of bytes widened to words. Widening splits even lanes from odd ones, so quarter q holds the
 // bytes whose index mod 4 is kQuarterPhase[q].
 using Quarters = std::array<Vector, 4>;

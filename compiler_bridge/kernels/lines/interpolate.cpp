@@ -19,14 +19,13 @@ Dimension window_of_taps(const graph::Interpolate& op, int64_t extent) {
   return {extent, {pace}, most - least + 1, least};
 }
 
-class InterpolateKernel final : public TiledKernel {
+class InterpolateKernel final : public VectorKernel {
  public:
   InterpolateKernel(const KernelContext& context, const graph::Interpolate& op)
-      : op_(op),
+      : VectorKernel(context),
+        op_(op),
         from_(context.input(0).format()),
         to_(context.output().format()),
-        bytes_(context.machine.vector.bytes),
-        interval_(context.machine.vector.issue_interval),
         layout_(WordLayout::of(std::array{from_.type, to_.type}, bytes_)),
         has_narrow_weights_(std::ranges::min(op.weights) >= 0 && std::ranges::max(op.weights) <= UINT16_MAX) {
     const Shape in = graph::around_axes(context.input(0).shape, op.axis, op.axis + 1);
@@ -86,20 +85,16 @@ class InterpolateKernel final : public TiledKernel {
                                   weight_type());
       rows.push_back({KernelBuilder::argument(2 + tap, is_aligned), outer_steps[0]});
     }
-    builder.repeat(
-        size[kOuter], size[kInner] <= layout_.lanes ? 4 : 1, rows, [&](std::span<const Address> row) {
-          Walks chunks(row.size());
-          for (size_t at = 0; at < row.size(); ++at)
-            chunks[at] = {row[at], byte_size((at == 0 ? to_ : from_).type, layout_.chunk)};
-          const int64_t whole = size[kInner] / layout_.chunk;
-          const int64_t rest = size[kInner] % layout_.chunk;
-          builder.repeat(whole, 1, chunks,
-                         [&](std::span<const Address> at) { blend(builder, at, weights, layout_); });
-          for (KernelBuilder::Walk& walk : chunks) walk.start = walk.start + whole * walk.step;
-          builder.repeat(rest > 0 ? 1 : 0, 1, chunks, [&](std::span<const Address> at) {
-            blend(builder, at, weights, layout_.cut_to(rest));
-          });
-        });
+    builder.repeat(size[kOuter], size[kInner] <= layout_.lanes ? 4 : 1, rows,
+                   [&](std::span<const Address> row) {
+                     Walks chunks(row.size());
+                     for (size_t at = 0; at < row.size(); ++at)
+                       chunks[at] = {row[at], byte_size((at == 0 ? to_ : from_).type, layout_.chunk)};
+                     builder.repeat_in_chunks(size[kInner], layout_.chunk, 1, chunks,
+                                              [&](std::span<const Address> at, int64_t count) {
+                                                blend(builder, at, weights, layout_.cut_to(count));
+                                              });
+                   });
   }
 
   void blend(KernelBuilder& builder, std::span<const Address> at, const Parts& weights,
@@ -132,8 +127,6 @@ class InterpolateKernel final : public TiledKernel {
   graph::Interpolate op_;
   graph::Format from_;
   graph::Format to_;
-  int64_t bytes_;
-  int64_t interval_;
   WordLayout layout_;
   bool has_narrow_weights_;
 };

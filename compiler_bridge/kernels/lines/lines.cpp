@@ -117,16 +117,12 @@ class LineWriter final : public Line {
       walks[at] = {starts_[at], is_used ? stride * streams_[at].steps[kAlong] : 0};
     }
     int64_t chunks = 0;
-    const auto body = [&](const WordLayout& cut) {
-      return [&, cut](std::span<const Address> at) {
-        visit(inputs, term, take, at, cut,
-              is_short ? std::optional(chunks++ * layout.parts()) : std::nullopt);
-      };
+    const auto body = [&](std::span<const Address> at, int64_t count) {
+      visit(inputs, term, take, at, count == stride ? layout : layout.cut_to(count),
+            is_short ? std::optional(chunks++ * layout.parts()) : std::nullopt);
     };
-    builder_.repeat(whole, is_short ? std::max<int64_t>(whole, 1) : 1, walks, body(layout));
-    if (extent_.length % stride == 0) return;
-    for (KernelBuilder::Walk& walk : walks) walk.start = walk.start + whole * walk.step;
-    builder_.repeat(1, 1, walks, body(layout.cut_to(extent_.length % stride)));
+    builder_.repeat_in_chunks(extent_.length, stride, is_short ? std::max<int64_t>(whole, 1) : 1, walks,
+                              body);
   }
 
   KernelBuilder& builder_;
@@ -137,12 +133,10 @@ class LineWriter final : public Line {
 
 // A subroutine loops over the outer axis or over chunks of the inner one, whichever is longer, and is
 // called for each step of the other.
-class LineKernel final : public TiledKernel {
+class LineKernel final : public VectorKernel {
  public:
   LineKernel(const KernelContext& context, LineProgram program)
-      : program_(std::move(program)),
-        interval_(context.machine.vector.issue_interval),
-        bytes_(context.machine.vector.bytes) {
+      : VectorKernel(context), program_(std::move(program)) {
     const graph::Tensor input = context.input(0);
     const Shape whole = graph::around_axes(input.shape, program_.first_axis, program_.end_axis);
     is_across_lanes_ = whole[kInner] == 1;
@@ -241,8 +235,6 @@ class LineKernel final : public TiledKernel {
   }
 
   LineProgram program_;
-  int64_t interval_;
-  int64_t bytes_;
   bool is_across_lanes_ = false;
   std::vector<DataType> types_;
   WordLayout layout_;

@@ -2,7 +2,6 @@
 
 #include "compiler_bridge/kernels/lanes/float_functions.h"
 #include "compiler_bridge/kernels/lanes/limits.h"
-#include "compiler_bridge/kernels/lines/byte_norm.h"
 #include "compiler_bridge/kernels/lines/lines.h"
 #include "compiler_bridge/kernels/rows/row_kernel.h"
 

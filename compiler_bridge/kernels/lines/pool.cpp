@@ -2,7 +2,6 @@
 // windows have the same part inside the input, so it never meets the padding.
 
 #include <cmath>
-#include <map>
 
 #include "compiler_bridge/kernels/lanes/folding.h"
 #include "compiler_bridge/kernels/lanes/lane_access.h"
@@ -14,14 +13,10 @@ namespace {
 
 using graph::Pool;
 
-class PoolKernel final : public TiledKernel {
+class PoolKernel final : public VectorKernel {
  public:
   PoolKernel(const KernelContext& context, const Pool& op)
-      : op_(op),
-        input_(context.input(0)),
-        output_(context.output()),
-        bytes_(context.machine.vector.bytes),
-        interval_(context.machine.vector.issue_interval) {
+      : VectorKernel(context), op_(op), input_(context.input(0)), output_(context.output()) {
     const Shape& in = input_.shape;
     const Shape& out = output_.shape;
     axes = {{Axis::Family::kRows, out[0]},
@@ -44,7 +39,7 @@ class PoolKernel final : public TiledKernel {
   std::optional<double> cycles(const Shape& size) const override {
     const int64_t taps = op_.window[0] * op_.window[1];
     const int64_t parts = ceil_div(std::min(size[kChannel], layout_.chunk), layout_.lanes);
-    const int64_t packets = native_maximum() ? taps + 2 : parts * (taps + 4);
+    const int64_t packets = stays_narrow() ? taps + 2 : parts * (taps + 4);
     const int64_t calls = size[kBatch] * size[kY] * ceil_div(size[kChannel], layout_.chunk);
     return static_cast<double>(interval_ * calls) * (static_cast<double>(size[kX] * packets) + kCallPackets);
   }
@@ -76,15 +71,9 @@ class PoolKernel final : public TiledKernel {
 
   using Taps = std::array<Repeat, 2>;
 
-  // The instruction that finds a maximum without widening, if that is all there is to do.
-  std::optional<Op> native_maximum() const {
-    using enum DataType;
-    static const std::map<DataType, Op> instructions{
-        {kU8, Op::kVmaxUb}, {kI8, Op::kVmaxB}, {kU16, Op::kVmaxUh}, {kI16, Op::kVmaxH}, {kF16, Op::kVmaxHf}};
-    if (op_.kind != Pool::Kind::kMax || input_.format() != output_.format() ||
-        !instructions.contains(input_.type))
-      return std::nullopt;
-    return instructions.at(input_.type);
+  bool stays_narrow() const {
+    return op_.kind == Pool::Kind::kMax && input_.format() == output_.format() &&
+           kNarrowMaxima.contains(input_.type);
   }
 
   int64_t divisor(const Box& window, const Box& point) const {
@@ -121,8 +110,9 @@ class PoolKernel final : public TiledKernel {
     if (taps[0].count < taps[1].count) std::swap(taps[0], taps[1]);
     const auto build = [&](KernelBuilder& builder) {
       builder.repeat(positions, 1, along, [&](std::span<const Address> at) {
-        if (const auto op = native_maximum()) {
-          select_greatest(builder, *op, at, taps, byte_size(input_.type, layout.chunk));
+        if (stays_narrow()) {
+          select_greatest(builder, kNarrowMaxima.at(input_.type), at, taps,
+                          byte_size(input_.type, layout.chunk));
         } else {
           pool_in_words(builder, at, taps, layout, count);
         }
@@ -141,8 +131,8 @@ class PoolKernel final : public TiledKernel {
 
   void select_greatest(KernelBuilder& builder, Op op, std::span<const Address> at, const Taps& taps,
                        int64_t bytes) const {
-    const int64_t least = input_.type == DataType::kF16 ? float_to_half(-INFINITY) : info(input_.type).min;
-    const Vector greatest = builder.splat(info(input_.type).bits == 8 ? Op::kVsplatB : Op::kVsplatH, least);
+    const Vector greatest =
+        builder.splat(info(input_.type).bits == 8 ? Op::kVsplatB : Op::kVsplatH, least_stored(input_.type));
     for_each_tap(builder, at[0], taps,
                  [&](Address tap) { builder.emit(op, {greatest, greatest, builder.load(tap, bytes)}); });
     builder.store(at[1], greatest, bytes);
@@ -198,8 +188,6 @@ class PoolKernel final : public TiledKernel {
   Pool op_;
   graph::Tensor input_;
   graph::Tensor output_;
-  int64_t bytes_;
-  int64_t interval_;
   WordLayout layout_;
 };
 

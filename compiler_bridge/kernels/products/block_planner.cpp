@@ -11,12 +11,6 @@ constexpr double kMergedHandicap = 1.1;
 
 }  // namespace
 
-double mean_lines(int64_t bytes, int64_t step, const Machine& machine) {
-  const int64_t line = machine.tcm.bank_bytes;
-  const int64_t alignment = std::gcd(step, line);
-  return 1 + static_cast<double>(round_up(bytes, alignment) - alignment) / static_cast<double>(line);
-}
-
 BlockPlanner::BlockPlanner(const Machine& machine, const Product& product, const ProductLayout& layout,
                            const MatrixRegisters& types)
     : machine_(machine),

@@ -78,6 +78,8 @@ void for_each_piece(int64_t extent, int64_t step, Visit visit) {
 }
 
 // The lines of TCM that a run touches on average, if it starts at any multiple of `step`.
-double mean_lines(int64_t bytes, int64_t step, const Machine& machine);
+inline double mean_lines(int64_t bytes, int64_t step, const Machine& machine) {
+  return blocks_touched(bytes, 0, step, machine.tcm.bank_bytes);
+}
 
 }  // namespace hexlane::kernels

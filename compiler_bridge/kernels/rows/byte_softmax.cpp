@@ -12,7 +12,6 @@
 namespace hexlane::kernels {
 namespace {
 
-constexpr int64_t kTableEntries = 32;
 constexpr int kMostFineBits = 3;
 constexpr int kCoarseBytes = 3;
 constexpr double kCoarseOne = 0x7fff00;
@@ -51,13 +50,13 @@ struct FineFactors {
 // The fine factors, and then each byte of the coarse ones from the highest, a vector each.
 Bytes weight_tables(const FineFactors& fine, double gain, int fine_bits, int64_t vector_bytes) {
   Bytes tables((1 + kCoarseBytes) * vector_bytes);
-  const int64_t spacing = vector_bytes == kTableEntries ? 1 : 2;
-  for (int64_t entry = 0; entry < kTableEntries; ++entry) {
-    if (entry < std::ssize(fine.entries)) tables[entry * spacing] = fine.entries[entry];
+  for (int64_t entry = 0; entry < kSegmentEntries; ++entry) {
+    const int64_t at = position_in_table(entry, vector_bytes);
+    if (entry < std::ssize(fine.entries)) tables[at] = fine.entries[entry];
     const int64_t coarse =
         std::llround(kCoarseOne * std::exp(-gain * static_cast<double>(entry << fine_bits)));
     for (int64_t byte = 1; byte <= kCoarseBytes; ++byte)
-      tables[byte * vector_bytes + entry * spacing] = coarse >> 8 * (kCoarseBytes - byte) & 0xff;
+      tables[byte * vector_bytes + at] = coarse >> 8 * (kCoarseBytes - byte) & 0xff;
   }
   return tables;
 }
@@ -95,12 +94,12 @@ class ByteSoftmax {
   Factors look_up(const RowPiece& piece, Words greatest, size_t coarse_bytes) const {
     Words distance = greatest.with(Op::kVsubB, {&builder_, piece.load(piece.input)});
     if (fine_bits_ < kMostFineBits)
-      distance = distance.with(Op::kVminUb, distance.like(in_each_byte((kTableEntries << fine_bits_) - 1)));
+      distance = distance.with(Op::kVminUb, distance.like(in_each_byte((kSegmentEntries << fine_bits_) - 1)));
     const auto entry = [&](Words index, size_t table) {
       return Words{&builder_, builder_.vector(Op::kVlut32, {index.lanes, tables_.at(table)}, 0)};
     };
     const Words upper = Words{&builder_, builder_.vector(Op::kVlsrH, {distance.lanes, fine_shift_})} &
-                        in_each_byte(kTableEntries - 1);
+                        in_each_byte(kSegmentEntries - 1);
     Factors factors{entry(distance & in_each_byte((1 << fine_bits_) - 1), 0)};
     for (size_t byte = 1; byte <= coarse_bytes; ++byte) factors.coarse.push_back(entry(upper, byte));
     return factors;
@@ -161,7 +160,7 @@ Kernel make_byte_softmax(const KernelContext& context, const graph::Softmax& op)
   const double gain = op.beta * from.scale();
   int fine_bits = 0;
   while (fine_bits < kMostFineBits &&
-         gain * static_cast<double>((kTableEntries - 1) << fine_bits) < kVanishingExponent)
+         gain * static_cast<double>((kSegmentEntries - 1) << fine_bits) < kVanishingExponent)
     ++fine_bits;
   const FineFactors fine(gain, fine_bits);
   // A share p moves by at most p (1 - p) times the spread of the weights' errors.

@@ -97,12 +97,11 @@ class GroupWriter final : public RowGroup {
   int64_t rows_;
 };
 
-class RowKernel final : public TiledKernel {
+class RowKernel final : public WholeRowKernel {
  public:
   RowKernel(const KernelContext& context, RowProgram program)
-      : program_(std::move(program)),
-        bytes_(context.machine.vector.bytes),
-        interval_(context.machine.vector.issue_interval),
+      : WholeRowKernel(context),
+        program_(std::move(program)),
         element_bytes_(byte_size(context.input(0).type)),
         row_bytes_(program_.length * element_bytes_) {
     const int64_t rows = context.input(0).elements() / program_.length;
@@ -114,13 +113,7 @@ class RowKernel final : public TiledKernel {
     Bytes table = row_selectors(group_, bytes_);
     table.insert(table.end(), program_.table.begin(), program_.table.end());
     program_.table = {};
-    const int64_t table_bytes = std::ssize(table);
-    const std::vector<Dimension> whole_rows{{rows, {{0}}}, {program_.length, {}, program_.length}};
-    axes = {{Axis::Family::kRows, rows, group_}};
-    operands = {{.tensor = context.node.inputs[0], .dimensions = whole_rows, .element_bytes = element_bytes_},
-                {context.add_constant("table", std::move(table)), {{table_bytes, {}, table_bytes}}},
-                {.tensor = context.node.output(), .dimensions = whole_rows, .element_bytes = element_bytes_}};
-    reusable = {context.node.inputs[0]};
+    set_operands(context, program_.length, group_, std::move(table));
   }
 
   std::optional<double> cycles(const Shape& size) const override {
@@ -129,23 +122,6 @@ class RowKernel final : public TiledKernel {
     return static_cast<double>(interval_) *
            (static_cast<double>(size[0]) * per_row +
             static_cast<double>(ceil_div(size[0], group_)) * kPacketsForGroup + kCallPackets);
-  }
-
-  void emit(const Box& tile, std::span<const Placed> placed, TileCode& code) const override {
-    Shape variant = tile.size;
-    Shape arguments;
-    std::vector<KernelBuilder::Walk> walks;
-    for (const Placed& operand : placed) {
-      const bool is_aligned = operand.address % bytes_ == 0;
-      walks.push_back(
-          {KernelBuilder::argument(static_cast<int>(arguments.size()), is_aligned), operand.strides[0]});
-      arguments.push_back(operand.address);
-      variant.insert(variant.end(), {is_aligned ? 1 : 0, operand.strides[0]});
-    }
-    code.call(
-        variant,
-        [&](KernelBuilder& builder) { build(builder, tile.size[0], walks[0], walks[1].start, walks[2]); },
-        arguments);
   }
 
  private:
@@ -164,7 +140,7 @@ class RowKernel final : public TiledKernel {
   }
 
   void build(KernelBuilder& builder, int64_t rows, KernelBuilder::Walk input, Address table,
-             KernelBuilder::Walk output) const {
+             KernelBuilder::Walk output) const override {
     const GroupWriter::Layout layout{
         row_bytes_, {table + group_ * bytes_, program_.table_step}, table, make_tail(builder)};
     const RowProgram::Passes passes = program_.prepare(builder, layout.table.start);
@@ -180,14 +156,42 @@ class RowKernel final : public TiledKernel {
   }
 
   RowProgram program_;
-  int64_t bytes_;
-  int64_t interval_;
   int64_t element_bytes_;
   int64_t row_bytes_;
   int64_t group_ = 1;
 };
 
 }  // namespace
+
+void WholeRowKernel::set_operands(const KernelContext& context, int64_t length, int64_t rows_in_group,
+                                  Bytes table) {
+  const int64_t rows = context.input(0).elements() / length;
+  const int64_t element_bytes = byte_size(context.input(0).type);
+  const int64_t table_bytes = std::ssize(table);
+  const std::vector<Dimension> whole_rows{{rows, {{0}}}, {length, {}, length}};
+  axes = {{Axis::Family::kRows, rows, rows_in_group}};
+  operands = {{.tensor = context.node.inputs[0], .dimensions = whole_rows, .element_bytes = element_bytes},
+              {context.add_constant("table", std::move(table)), {{table_bytes, {}, table_bytes}}},
+              {.tensor = context.node.output(), .dimensions = whole_rows, .element_bytes = element_bytes}};
+  reusable = {context.node.inputs[0]};
+}
+
+void WholeRowKernel::emit(const Box& tile, std::span<const Placed> placed, TileCode& code) const {
+  Shape variant = tile.size;
+  Shape arguments;
+  std::vector<KernelBuilder::Walk> walks;
+  for (const Placed& operand : placed) {
+    const bool is_aligned = operand.address % bytes_ == 0;
+    walks.push_back(
+        {KernelBuilder::argument(static_cast<int>(arguments.size()), is_aligned), operand.strides[0]});
+    arguments.push_back(operand.address);
+    variant.insert(variant.end(), {is_aligned ? 1 : 0, operand.strides[0]});
+  }
+  code.call(
+      variant,
+      [&](KernelBuilder& builder) { build(builder, tile.size[0], walks[0], walks[1].start, walks[2]); },
+      arguments);
+}
 
 Vector RowPiece::load(Address from) const {
   return tail == nullptr ? builder.load(from)

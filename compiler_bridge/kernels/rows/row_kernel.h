@@ -73,7 +73,22 @@ struct RowProgram {
 
 Kernel make_row_kernel(const KernelContext& context, RowProgram program);
 
+// A kernel that reads whole rows and a table, and may write its own rows over them.
+class WholeRowKernel : public VectorKernel {
+ public:
+  void emit(const Box& tile, std::span<const Placed> placed, TileCode& code) const final;
+
+ protected:
+  using VectorKernel::VectorKernel;
+  void set_operands(const KernelContext& context, int64_t length, int64_t rows_in_group, Bytes table);
+
+  // The walks go from row to row.
+  virtual void build(KernelBuilder& builder, int64_t rows, KernelBuilder::Walk input, Address table,
+                     KernelBuilder::Walk output) const = 0;
+};
+
 // Each gives nothing where only the general kernel will do.
+Kernel make_byte_norm(const KernelContext& context, const graph::Norm& op);
 Kernel make_byte_softmax(const KernelContext& context, const graph::Softmax& op);
 Kernel make_halfword_softmax(const KernelContext& context, const graph::Softmax& op);
 Kernel make_halfword_norm(const KernelContext& context, const graph::Norm& op);

@@ -1,12 +1,11 @@
 // A layer norm of bytes, four rows at a time: exact integer sums, one reciprocal root for all four, then the
 // scaling in fp32.
 
-#include "compiler_bridge/kernels/lines/byte_norm.h"
-
 #include <cmath>
 
 #include "compiler_bridge/kernels/lanes/float_functions.h"
 #include "compiler_bridge/kernels/lanes/unsigned_bytes.h"
+#include "compiler_bridge/kernels/rows/row_kernel.h"
 
 namespace hexlane::kernels {
 namespace {
@@ -43,10 +42,9 @@ PerRow spread_to_rows(KernelBuilder& builder, Vector lanes) {
   return {front.low(), front.high(), back.low(), back.high()};
 }
 
-class ByteNormKernel final : public TiledKernel {
+class ByteNormKernel final : public WholeRowKernel {
  public:
-  ByteNormKernel(const KernelContext& context, const graph::Norm& op)
-      : bytes_(context.machine.vector.bytes), interval_(context.machine.vector.issue_interval) {
+  ByteNormKernel(const KernelContext& context, const graph::Norm& op) : WholeRowKernel(context) {
     const graph::Tensor input = context.input(0);
     const Encoding to = unsigned_encoding(context.output());
     length_ = element_count(Shape(input.shape.begin() + op.first_axis, input.shape.end()));
@@ -64,14 +62,7 @@ class ByteNormKernel final : public TiledKernel {
         return shift[at] / to.scale + static_cast<double>(to.zero_point);
       });
     }
-    const int64_t rows = input.elements() / length_;
-    const int64_t table_bytes = std::ssize(table);
-    const std::vector<Dimension> whole_rows{{rows, {{0}}}, {length_, {}, length_}};
-    axes = {{Axis::Family::kRows, rows, kGroup}};
-    operands = {{context.node.inputs[0], whole_rows},
-                {context.add_constant("table", std::move(table)), {{table_bytes, {}, table_bytes}}},
-                {context.node.output(), whole_rows}};
-    reusable = {context.node.inputs[0]};
+    set_operands(context, length_, kGroup, std::move(table));
   }
 
   std::optional<double> cycles(const Shape& size) const override {
@@ -79,30 +70,16 @@ class ByteNormKernel final : public TiledKernel {
                                (ceil_div(size[0], kGroup) * (100 + 60 * ceil_div(length_, bytes_)) + 24));
   }
 
-  void emit(const Box& tile, std::span<const Placed> placed, TileCode& code) const override {
-    const int64_t rows = tile.size[0];
-    Shape variant{rows};
-    Shape arguments;
-    std::vector<KernelBuilder::Walk> groups;
-    for (const Placed& operand : placed) {
-      const bool is_aligned = operand.address % bytes_ == 0;
-      groups.push_back(
-          {KernelBuilder::argument(static_cast<int>(arguments.size()), is_aligned), kGroup * length_});
-      arguments.push_back(operand.address);
-      variant.push_back(is_aligned ? 1 : 0);
-    }
-    groups[1].step = 0;
-    const auto build = [&](KernelBuilder& builder) {
-      builder.repeat(rows / kGroup, 1, groups,
-                     [&](std::span<const Address> at) { normalise(builder, at[0], at[1], at[2], kGroup); });
-      const int64_t done = rows / kGroup * kGroup * length_;
-      if (rows % kGroup != 0)
-        normalise(builder, groups[0].start + done, groups[1].start, groups[2].start + done, rows % kGroup);
-    };
-    code.call(variant, build, arguments);
+ private:
+  void build(KernelBuilder& builder, int64_t rows, KernelBuilder::Walk input, Address table,
+             KernelBuilder::Walk output) const override {
+    builder.repeat(rows / kGroup, 1,
+                   {{input.start, kGroup * length_}, {table, 0}, {output.start, kGroup * length_}},
+                   [&](std::span<const Address> at) { normalise(builder, at[0], at[1], at[2], kGroup); });
+    const int64_t done = rows / kGroup * kGroup * length_;
+    if (rows % kGroup != 0) normalise(builder, input.start + done, table, output.start + done, rows % kGroup);
   }
 
- private:
   struct Sums {
     Vector values;
     Vector squares;
@@ -185,8 +162,6 @@ class ByteNormKernel final : public TiledKernel {
       scale_chunk(std::array{x + done, table + kTableVectors * done, y + done}, tail_bytes());
   }
 
-  int64_t bytes_;
-  int64_t interval_;
   int64_t length_ = 0;
   double epsilon_ = 0;  // In squared input steps.
   bool signed_input_ = false;
