@@ -117,9 +117,7 @@ struct Binary {
   static constexpr std::string_view kName = "Binary";
   static constexpr std::string_view kMeaning =
       "With NumPy's broadcasting. Plain integers are exact, wrap, and divide towards zero; x / 0 is then 0, "
-      "and a "
-      "negative power is 1 / x^n. "
-      "In a quantised result x / 0 saturates, and 0 / 0 is 0.";
+      "and a negative power is 1 / x^n. In a quantised result x / 0 saturates, and 0 / 0 is 0.";
   static constexpr Traits kTraits{Trait::kElementWise, Trait::kRealArithmetic, Trait::kBroadcasts};
   // clang-format off
   enum class Kind : uint8_t {

@@ -138,15 +138,12 @@ void refuse_problems(const std::vector<std::string>& problems) {
 }
 
 int64_t count_macs(const Graph& graph, const Node& node) {
-  if (const auto* product = std::get_if<MatMul>(&node.op)) {
-    if (product->source_macs) return product->source_macs->stated;
-    return graph.tensors[node.output()].elements() * graph.tensors[node.inputs[0]].shape.back();
-  }
+  if (!is_product(node.op)) return 0;
   const auto* op = std::get_if<Convolution>(&node.op);
-  if (op == nullptr) return 0;
-  if (op->source_macs) return op->source_macs->stated;
-  const Tensor& weights = graph.tensors[node.inputs[1]];
-  return graph.tensors[node.output()].elements() * (weights.elements() / weights.shape.back());
+  if (const auto& own = op != nullptr ? op->source_macs : std::get<MatMul>(node.op).source_macs)
+    return own->stated;
+  return graph.tensors[node.output()].elements() *
+         sum_length(node.op, graph.tensors[node.inputs[0]], graph.tensors[node.inputs[1]]);
 }
 
 int64_t count_macs(const Graph& graph) {

@@ -12,10 +12,11 @@ namespace hexlane::graph {
 // gives the shape of its result. `kMeaning` is its row in docs/operators.md.
 //
 // The list that ends its header makes it an Operator, and declares its reference and its kernel.
-#define HEXLANE_THEN_COMMA(Name) Name,
-using Operator = std::variant<HEXLANE_SUMMING_OPERATORS(HEXLANE_THEN_COMMA) HEXLANE_ELEMENT_OPERATORS(
-    HEXLANE_THEN_COMMA) HEXLANE_MOVE_OPERATORS(HEXLANE_THEN_COMMA) Custom>;
-#undef HEXLANE_THEN_COMMA
+#define HEXLANE_COMPUTING_OPERATORS(X) HEXLANE_SUMMING_OPERATORS(X) HEXLANE_ELEMENT_OPERATORS(X)
+#define HEXLANE_LISTED(Name) Name,
+using Operator =
+    std::variant<HEXLANE_COMPUTING_OPERATORS(HEXLANE_LISTED) HEXLANE_MOVE_OPERATORS(HEXLANE_LISTED) Custom>;
+#undef HEXLANE_LISTED
 
 template <typename... Kinds>
 bool is_any_of(const Operator& op) {

@@ -8,7 +8,7 @@
 
 namespace hexlane::graph {
 
-// What passes ask about an operator, or about one of its kinds. One with none is left as it stands.
+// What passes ask about an operator, or about one of its kinds.
 enum class Trait : uint8_t {
   // Of the places of values.
   kOnlyMoves,      // What it moves has the format of its result.

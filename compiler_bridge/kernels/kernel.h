@@ -162,8 +162,7 @@ inline double blocks_touched(int64_t run_bytes, int64_t offset, int64_t pitch, i
 }
 
 #define HEXLANE_KERNEL_OF(Name) Kernel make_kernel(const KernelContext& context, const graph::Name& op);
-HEXLANE_SUMMING_OPERATORS(HEXLANE_KERNEL_OF)
-HEXLANE_ELEMENT_OPERATORS(HEXLANE_KERNEL_OF)
+HEXLANE_COMPUTING_OPERATORS(HEXLANE_KERNEL_OF)
 HEXLANE_KERNEL_OF(Custom)
 #undef HEXLANE_KERNEL_OF
 

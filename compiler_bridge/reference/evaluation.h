@@ -66,8 +66,7 @@ int64_t rescaled(int64_t value, const graph::Rescale& op, int64_t channel);
 int64_t broadcast_offset(const Shape& shape, const Shape& index);
 
 #define HEXLANE_REFERENCE_OF(Name) void evaluate(const graph::Name& op, Evaluation& node);
-HEXLANE_SUMMING_OPERATORS(HEXLANE_REFERENCE_OF)
-HEXLANE_ELEMENT_OPERATORS(HEXLANE_REFERENCE_OF)
+HEXLANE_COMPUTING_OPERATORS(HEXLANE_REFERENCE_OF)
 #undef HEXLANE_REFERENCE_OF
 
 }  // namespace hexlane::reference
