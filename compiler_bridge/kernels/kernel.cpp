@@ -15,6 +15,26 @@ Shape Operand::shape() const {
   return extents;
 }
 
+int64_t Operand::bytes_spanned(const Shape& tile_size) const {
+  int64_t bytes = element_bytes;
+  for (const Dimension& dimension : dimensions) bytes *= dimension.span(tile_size);
+  return bytes;
+}
+
+void for_each_block(const Box& tile, const Shape& block_size, const std::function<void(const Box&)>& visit) {
+  Shape counts(block_size.size());
+  std::ranges::transform(tile.size, block_size, counts.begin(), ceil_div);
+  Box block = tile;
+  Shape index(counts.size());
+  for (bool more = true; more; more = next_index(index, counts)) {
+    for (size_t axis = 0; axis < counts.size(); ++axis) {
+      block.start[axis] = tile.start[axis] + index[axis] * block_size[axis];
+      block.size[axis] = std::min(block_size[axis], tile.size[axis] - index[axis] * block_size[axis]);
+    }
+    visit(block);
+  }
+}
+
 Box part_touched(const Operand& operand, const Box& tile) {
   Box part;
   for (const Dimension& dimension : operand.dimensions) {
@@ -39,6 +59,12 @@ int64_t Placed::address_of(const Shape& index) const {
   return result;
 }
 
+Box TiledKernel::all_work() const {
+  Box box{Shape(axes.size()), Shape(axes.size())};
+  std::ranges::transform(axes, box.size.begin(), &Axis::extent);
+  return box;
+}
+
 bool TiledKernel::ends_reduction(const Box& tile) const {
   for (size_t axis = 0; axis < axes.size(); ++axis) {
     if (axes[axis].family == Axis::Family::kReduction &&
@@ -48,16 +74,27 @@ bool TiledKernel::ends_reduction(const Box& tile) const {
   return true;
 }
 
+int64_t least_footprint(const TiledKernel& kernel, const Machine& machine) {
+  Shape size;
+  for (const Axis& axis : kernel.axes) size.push_back(std::min(axis.granule, axis.extent));
+  int64_t bytes = 0;
+  for (const Operand& operand : kernel.operands) {
+    if (!operand.stays_home) bytes += round_up(operand.bytes_spanned(size), tcm_alignment(machine));
+  }
+  return bytes;
+}
+
 std::vector<double> KernelContext::parameter(size_t index, int64_t length, double absent) const {
   return index < node.inputs.size() ? input(index).real_values() : std::vector<double>(length, absent);
 }
 
-graph::TensorId KernelContext::add_constant(std::string_view role, Bytes bytes) const {
-  const Shape shape{std::ssize(bytes)};
+graph::TensorId KernelContext::add_constant(std::string_view role, DataType type, Blob array) const {
+  const Shape shape{array.size() * 8 / info(type).bits};
   return graph.add({.name = fmt::format("{}#{}", node.name, role),
+                    .type = type,
                     .shape = shape,
                     .is_constant = true,
-                    .data = Blob(std::move(bytes))});
+                    .data = std::move(array)});
 }
 
 Kernel select_kernel(const KernelContext& context) {

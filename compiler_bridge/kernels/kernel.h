@@ -54,6 +54,7 @@ struct Operand {
   bool takes_pitch = false;  // The kernel heeds every stride but the last, so rows may lie apart.
 
   Shape shape() const;
+  int64_t bytes_spanned(const Shape& tile_size) const;  // At the most.
 };
 
 struct Box {
@@ -63,6 +64,9 @@ struct Box {
   bool operator==(const Box&) const = default;
   bool is_empty() const { return element_count(size) == 0; }
 };
+
+// Calls `visit` with each block of a tile, in row-major order. Those at its far edges may be smaller.
+void for_each_block(const Box& tile, const Shape& block_size, const std::function<void(const Box&)>& visit);
 
 // The part of an operand that a tile of the work touches.
 Box part_touched(const Operand& operand, const Box& tile);
@@ -109,6 +113,7 @@ class TiledKernel {
   virtual std::optional<double> cycles(const Shape& tile_size) const = 0;
   virtual void emit(const Box& tile, std::span<const Placed> placed, TileCode& code) const = 0;
 
+  Box all_work() const;
   bool ends_reduction(const Box& tile) const;
   std::span<const Operand> inputs() const { return std::span(operands).first(operands.size() - 1); }
 
@@ -119,6 +124,14 @@ class TiledKernel {
 };
 
 using Kernel = std::unique_ptr<TiledKernel>;
+
+// Buffers in TCM start at multiples of this.
+inline int64_t tcm_alignment(const Machine& machine) {
+  return std::max(machine.vector.bytes, machine.tcm.bank_bytes);
+}
+
+// The TCM that the smallest tile needs, if none of its operands is there already.
+int64_t least_footprint(const TiledKernel& kernel, const Machine& machine);
 
 struct KernelContext {
   graph::Graph& graph;
@@ -133,7 +146,10 @@ struct KernelContext {
 
   // The real values of an optional constant input.
   std::vector<double> parameter(size_t index, int64_t length, double absent) const;
-  graph::TensorId add_constant(std::string_view role, Bytes bytes) const;
+  graph::TensorId add_constant(std::string_view role, Bytes bytes) const {
+    return add_constant(role, DataType::kU8, Blob(std::move(bytes)));
+  }
+  graph::TensorId add_constant(std::string_view role, DataType type, Blob array) const;
 };
 
 // What a kernel on the vector lanes keeps of the machine.

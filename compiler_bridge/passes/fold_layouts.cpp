@@ -10,6 +10,7 @@
 
 #include "compiler_bridge/passes/passes.h"
 #include "compiler_bridge/passes/reordering.h"
+#include "compiler_bridge/reference/moves.h"
 
 namespace hexlane::passes {
 namespace {
@@ -153,7 +154,9 @@ class LayoutFolder {
       Tensor constant = graph_.tensors[id];
       constant.name += fmt::format("#{}", graph_.tensors.size());
       constant.shape = in_order(shape, order);
-      if (!view.is_dense()) constant.data = Blob(elements_through(constant, view.factors));
+      if (!view.is_dense())
+        constant.data = Blob(
+            reference::elements_through(constant.contents().bytes(), byte_size(constant.type), view.factors));
       return graph_.add(std::move(constant));
     }
     const TensorId base = densely(view, id, view_of_reordered(shape, order));

@@ -77,18 +77,4 @@ Shape sizes_of(const Factors& factors) {
   return sizes;
 }
 
-Bytes elements_through(const graph::Tensor& constant, const Factors& view) {
-  const uint8_t* from = constant.contents().bytes().data();
-  const int64_t bytes = byte_size(constant.type);
-  const Shape sizes = sizes_of(view);
-  Bytes result;
-  Shape index(view.size());
-  for (bool more = true; more; more = next_index(index, sizes)) {
-    const uint8_t* element = from;
-    for (size_t at = 0; at < view.size(); ++at) element += index[at] * view[at].stride * bytes;
-    result.insert(result.end(), element, element + bytes);
-  }
-  return result;
-}
-
 }  // namespace hexlane::passes

@@ -40,7 +40,4 @@ std::vector<T> in_order(const std::vector<T>& values, const Shape& order) {
 
 Shape sizes_of(const Factors& factors);
 
-// The elements of a constant, as a view gives them.
-Bytes elements_through(const graph::Tensor& constant, const Factors& view);
-
 }  // namespace hexlane::passes

@@ -4,33 +4,14 @@
 
 #include <cmath>
 #include <map>
-#include <numeric>
 
 #include "compiler_bridge/reference/interpreter.h"
+#include "compiler_bridge/reference/moves.h"
 
 namespace hexlane::reference {
 namespace {
 
 using namespace graph;
-
-Bytes in_source_order(const Bytes& stored, int64_t element_bytes, const std::vector<Factor>& view) {
-  if (view.size() < 2) return stored;
-  Shape sizes;
-  Shape strides;
-  for (const Factor& factor : view) {
-    sizes.push_back(factor.size);
-    strides.push_back(factor.stride * element_bytes);
-  }
-  Bytes ordered;
-  ordered.reserve(stored.size());
-  Shape index(view.size());
-  for (bool more = true; more; more = next_index(index, sizes)) {
-    const auto element =
-        stored.begin() + std::inner_product(index.begin(), index.end(), strides.begin(), int64_t{0});
-    ordered.insert(ordered.end(), element, element + element_bytes);
-  }
-  return ordered;
-}
 
 // Bounds that allow everything allow a NaN too.
 bool is_within(double value, double low, double high) {
@@ -69,7 +50,7 @@ std::vector<Bounds> observed(const Graph& graph, const Observations& run, Tensor
   for (size_t at = 0; at < run.meanings.size(); ++at) {
     if (run.meanings[at].source == id)
       copies.push_back(
-          values(in_source_order(run.tapped[at], byte_size(graph.tensors[id].type), run.meanings[at].view)));
+          values(elements_through(run.tapped[at], byte_size(graph.tensors[id].type), run.meanings[at].view)));
   }
   for (size_t at = 0; at < graph.outputs.size(); ++at) {
     if (graph.outputs[at] == id) copies.push_back(values(run.outputs[at]));

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include <numeric>
+
 namespace hexlane::reference {
 namespace {
 
@@ -87,6 +89,25 @@ std::vector<Element> move_elements(const Operator& op, Inputs inputs, const Shap
     pick<Element>(offsets, arrays[0].data(), filler, next);
   }
   return moved;
+}
+
+Bytes elements_through(const Bytes& stored, int64_t element_bytes, const std::vector<Factor>& view) {
+  if (view.size() < 2) return stored;
+  Shape sizes;
+  Shape strides;
+  for (const Factor& factor : view) {
+    sizes.push_back(factor.size);
+    strides.push_back(factor.stride * element_bytes);
+  }
+  Bytes ordered;
+  ordered.reserve(stored.size());
+  Shape index(view.size());
+  for (bool more = true; more; more = next_index(index, sizes)) {
+    const auto element =
+        stored.begin() + std::inner_product(index.begin(), index.end(), strides.begin(), int64_t{0});
+    ordered.insert(ordered.end(), element, element + element_bytes);
+  }
+  return ordered;
 }
 
 #define HEXLANE_MOVES(Element)                                                              \

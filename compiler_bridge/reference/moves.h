@@ -13,4 +13,7 @@ std::vector<Element> move_elements(const graph::Operator& op, graph::Inputs inpu
                                    const std::vector<std::span<const Element>>& arrays,
                                    std::span<const double> indices, Element filler);
 
+// The elements of an array, in the order in which a view of all of them walks over it.
+Bytes elements_through(const Bytes& stored, int64_t element_bytes, const std::vector<graph::Factor>& view);
+
 }  // namespace hexlane::reference

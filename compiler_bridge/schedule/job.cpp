@@ -58,10 +58,4 @@ Interval Job::range_touched(const kernels::Operand& operand, std::span<const ker
   return range;
 }
 
-kernels::Box all_work(const kernels::TiledKernel& kernel) {
-  kernels::Box box{Shape(kernel.axes.size()), Shape(kernel.axes.size())};
-  std::ranges::transform(kernel.axes, box.size.begin(), &kernels::Axis::extent);
-  return box;
-}
-
 }  // namespace hexlane::schedule

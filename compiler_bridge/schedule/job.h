@@ -44,17 +44,12 @@ struct Job {
   Interval range_touched(const kernels::Operand& operand, std::span<const kernels::Box> work) const;
 };
 
-// Buffers in TCM start at multiples of this.
-inline int64_t tcm_alignment(const Machine& machine) {
-  return std::max(machine.vector.bytes, machine.tcm.bank_bytes);
-}
+using kernels::tcm_alignment;
 
 // The least interval that holds both; an empty one counts for nothing.
 inline Interval hull(Interval a, Interval b) {
   if (a.size() <= 0 || b.size() <= 0) return a.size() <= 0 ? b : a;
   return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
 }
-
-kernels::Box all_work(const kernels::TiledKernel& kernel);
 
 }  // namespace hexlane::schedule

@@ -137,7 +137,7 @@ double JobDraft::cycles(Layer& layer, const Views& views) {
     // Cores could not share such a layer by rows.
     if (machine_.cores > 1 && place.root == written && &operand != &kernel.operands.back()) return HUGE_VAL;
     const int64_t bytes =
-        element_count(kernels::part_touched(operand, all_work(kernel)).size) * operand.element_bytes;
+        element_count(kernels::part_touched(operand, kernel.all_work()).size) * operand.element_bytes;
     if (bytes > 0) sum += added_cycles(kernel.worker, bytes, place, is_in_dram(place.root), machine_);
   }
   return sum;

@@ -45,7 +45,7 @@ std::vector<TensorId> constants_by_urgency(const Job& job) {
       bytes += job.bytes_of(root);
     }
     const double cover =
-        ranked.empty() ? 0 : estimate_cycles(*layer.kernel, all_work(*layer.kernel).size, job.machine);
+        ranked.empty() ? 0 : estimate_cycles(*layer.kernel, layer.kernel->all_work().size, job.machine);
     for (const TensorId root : own) ranked.emplace(cover / static_cast<double>(bytes), root);
   }
   std::vector<TensorId> roots;

@@ -7,7 +7,7 @@ constexpr int64_t kRowsForEachSpare = 8;
 
 }  // namespace
 
-Rows::Rows(const kernels::TiledKernel& kernel) : whole_(all_work(kernel)) {
+Rows::Rows(const kernels::TiledKernel& kernel) : whole_(kernel.all_work()) {
   const kernels::Operand& result = kernel.operands.back();
   row_bytes_ = element_count(result.shape()) * result.element_bytes;
   for (const kernels::Dimension& dimension : result.dimensions) {

@@ -127,7 +127,7 @@ class Scheduler {
     for (const int64_t other : {layer - 1, layer + 1}) {
       if (other < near.begin || other >= near.end || job_.kernel(other).worker == job_.kernel(layer).worker)
         continue;
-      cycles += estimate_cycles(job_.kernel(other), all_work(job_.kernel(other)).size, job_.machine);
+      cycles += estimate_cycles(job_.kernel(other), job_.kernel(other).all_work().size, job_.machine);
     }
     return cycles / static_cast<double>(stage.stripes.size());
   }
@@ -168,7 +168,7 @@ class Scheduler {
     std::string text =
         fmt::format("{} {} of {} on {}, into {}",
                     count_of(count_tiles(stage, layer.number - stage.layers.begin, layer.tiling), "tile"),
-                    to_string(layer.tiling.size), to_string(all_work(kernel).size), workers,
+                    to_string(layer.tiling.size), to_string(kernel.all_work().size), workers,
                     result == Home::kTcm ? "TCM" : "DRAM");
     if (!stage.is_cut()) return text;
     return fmt::format("{}; layer {} of {} in {} on {}", text, layer.number - stage.layers.begin + 1,

@@ -54,7 +54,7 @@ void overwrite_windows(const Job& job, Stage& stage) {
 }  // namespace
 
 Stage whole_layer(const Job& job, int64_t layer) {
-  const std::vector work{all_work(job.kernel(layer))};
+  const std::vector work{job.kernel(layer).all_work()};
   return {.layers = {layer, layer + 1}, .stripes = {{.shares = {{work, work}}}}};
 }
 
@@ -120,7 +120,7 @@ std::vector<ColumnCut> find_column_cuts(const kernels::TiledKernel& kernel, int6
 }
 
 Stage cut_by_columns(const Job& job, int64_t layer, ColumnCut cut) {
-  kernels::Box part = all_work(job.kernel(layer));
+  kernels::Box part = job.kernel(layer).all_work();
   const int64_t extent = part.size[cut.axis];
   Stage stage{{layer, layer + 1}, ceil_div(extent, cut.size)};
   for (int64_t core = 0; core < stage.cores; ++core) {

@@ -170,7 +170,7 @@ double StageCosts::handover(int64_t layer) const {
 
 double StageCosts::whole(int64_t layer) const {
   const kernels::TiledKernel& kernel = job_.kernel(layer);
-  const kernels::Box work = all_work(kernel);
+  const kernels::Box work = kernel.all_work();
   double bytes = 0;
   for (const kernels::Operand& operand : kernel.operands) {
     if (!plan_.is_resident(job_.root_of(operand))) bytes += bytes_moved(kernel, operand, work, job_.machine);
@@ -180,7 +180,7 @@ double StageCosts::whole(int64_t layer) const {
 
 double StageCosts::by_columns(int64_t layer, ColumnCut cut) const {
   const kernels::TiledKernel& kernel = job_.kernel(layer);
-  kernels::Box work = all_work(kernel);
+  kernels::Box work = kernel.all_work();
   const double parts = static_cast<double>(work.size[cut.axis]) / static_cast<double>(cut.size);
   work.size[cut.axis] = cut.size;
   double bytes = 0;

@@ -224,16 +224,6 @@ void deepen_constants(const TilingProblem& problem, Tiling& tiling) {
 
 }  // namespace
 
-int64_t least_footprint(const TiledKernel& kernel, const Machine& machine) {
-  Shape size;
-  for (const Axis& axis : kernel.axes) size.push_back(std::min(axis.granule, axis.extent));
-  int64_t bytes = 0;
-  for (const Operand& operand : kernel.operands) {
-    if (!operand.stays_home) bytes += round_up(footprint(operand, size).bytes, tcm_alignment(machine));
-  }
-  return bytes;
-}
-
 int64_t bytes_on_the_bus(const Operand& operand, const Shape& size, const Machine& machine) {
   const Footprint part = footprint(operand, size);
   // On average, a stretch drags in this much of the bursts at its ends.

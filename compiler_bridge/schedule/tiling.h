@@ -24,9 +24,6 @@ struct Tiling {
 
 enum class Home : uint8_t { kTcm, kDram, kConstant };
 
-// The least TCM in which the kernel can run at all, with every operand in DRAM.
-int64_t least_footprint(const kernels::TiledKernel& kernel, const Machine& machine);
-
 // What DRAM moves for an operand's part of work of this size, in whole bursts.
 int64_t bytes_on_the_bus(const kernels::Operand& operand, const Shape& size, const Machine& machine);
 

@@ -20,7 +20,7 @@ bool suits(const kernels::Operand& operand, const View& view, const Machine& mac
 }
 
 double plain_cycles(const kernels::TiledKernel& kernel, const Machine& machine) {
-  return kCyclesOfAnyLayer + estimate_cycles(kernel, all_work(kernel).size, machine) *
+  return kCyclesOfAnyLayer + estimate_cycles(kernel, kernel.all_work().size, machine) *
                                  (kernel.worker == kernels::Worker::kDma ? kExposedShareOfDma : 1);
 }
 

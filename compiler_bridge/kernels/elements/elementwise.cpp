@@ -91,11 +91,9 @@ class ElementwiseKernel final : public VectorKernel {
 
   void emit(const Box& tile, std::span<const Placed> placed, TileCode& code) const override {
     const size_t outer = axes.size() - 2;
-    const Shape counts(tile.size.begin(), tile.size.end() - 2);
-    Shape index(outer);
-    for (bool more = true; more; more = next_index(index, counts)) {
-      Box plane = tile;
-      for (size_t axis = 0; axis < outer; ++axis) plane.start[axis] += index[axis];
+    Shape plane_size = tile.size;
+    std::fill_n(plane_size.begin(), outer, 1);
+    for_each_block(tile, plane_size, [&](const Box& plane) {
       Plane layout{tile.size[outer], placed.back().box.size.back()};
       Shape variant{layout.rows, layout.columns};
       Shape arguments;
@@ -106,7 +104,7 @@ class ElementwiseKernel final : public VectorKernel {
         variant.insert(variant.end(), {stream.row_step, stream.start.base_is_aligned ? 1 : 0});
       }
       code.call(variant, [&](KernelBuilder& builder) { build(builder, layout); }, arguments);
-    }
+    });
   }
 
  private:

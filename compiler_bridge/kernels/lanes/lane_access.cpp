@@ -156,8 +156,7 @@ Words from_real(Floats real, const graph::Format& format, double factor) {
 
 graph::TensorId add_array(const KernelContext& context, std::string_view role, DataType type,
                           const std::vector<double>& values) {
-  return context.graph.add(graph::Tensor::holding(fmt::format("{}#{}", context.node.name, role), {type},
-                                                  {std::ssize(values)}, values));
+  return context.add_constant(role, type, Blob(graph::encode(type, values)));
 }
 
 }  // namespace hexlane::kernels

@@ -177,14 +177,9 @@ class LineKernel final : public VectorKernel {
 
   void emit(const Box& tile, std::span<const Placed> placed, TileCode& code) const override {
     const bool loops_over_outer = tile.size[kOuter] >= ceil_div(tile.size[kInner], layout_.chunk);
-    const size_t called = loops_over_outer ? kInner : kOuter;
-    const int64_t step = loops_over_outer ? layout_.chunk : 1;
-    for (int64_t at = 0; at < tile.size[called]; at += step) {
-      Box part = tile;
-      part.start[called] += at;
-      part.size[called] = std::min(step, tile.size[called] - at);
-      emit_call(part, placed, code);
-    }
+    Shape part_size = tile.size;
+    part_size[loops_over_outer ? kInner : kOuter] = loops_over_outer ? layout_.chunk : 1;
+    for_each_block(tile, part_size, [&](const Box& part) { emit_call(part, placed, code); });
   }
 
  private:

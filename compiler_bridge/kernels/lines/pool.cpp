@@ -45,14 +45,9 @@ class PoolKernel final : public VectorKernel {
   }
 
   void emit(const Box& tile, std::span<const Placed> placed, TileCode& code) const override {
-    const Shape counts{tile.size[kBatch], tile.size[kY], ceil_div(tile.size[kChannel], layout_.chunk)};
     const int64_t end = tile.start[kX] + tile.size[kX];
-    Shape index(counts.size());
-    for (bool more = true; more; more = next_index(index, counts)) {
-      const int64_t channel = index[2] * layout_.chunk;
-      Box point{{tile.start[kBatch] + index[0], tile.start[kY] + index[1], tile.start[kX],
-                 tile.start[kChannel] + channel},
-                {1, 1, 1, std::min(layout_.chunk, tile.size[kChannel] - channel)}};
+    for_each_block(tile, {1, 1, tile.size[kX], layout_.chunk}, [&](Box point) {
+      point.size[kX] = 1;
       while (point.start[kX] < end) {
         const Box window = part_touched(operands[0], point);
         const int64_t last_whole = (input_.shape[2] + op_.pad_before[1] - op_.window[1]) / op_.stride[1];
@@ -61,7 +56,7 @@ class PoolKernel final : public VectorKernel {
         emit_run(window, point, positions, placed, code);
         point.start[kX] += positions;
       }
-    }
+    });
   }
 
  private:

@@ -17,7 +17,7 @@ class DmaMove final : public TiledKernel {
     axes.back().granule = move.element_bytes;
     // Short runs would waste DRAM's bursts, so whole tiles are fetched first if little of them is spare.
     const bool stages = run_bytes_ < 4 * machine_.dram.burst_bytes && spanned_bytes(*this) <= 2 * bytes_ &&
-                        least_bytes(*this, machine_) <= room_for_a_move(machine_) / 4;
+                        least_footprint(*this, machine_) <= room_for_a_move(machine_) / 4;
     for (size_t input = 0; input < move.inputs.size(); ++input) operands[input].stays_home = !stages;
     for (Operand& operand : operands) operand.takes_pitch = true;
   }

@@ -183,9 +183,9 @@ std::optional<Offer> offer_lane_gather(const KernelContext& context, const Picks
   const Machine& machine = context.machine;
   if (picks.row_bytes / std::gcd(picks.row_bytes, kWordBytes) > kGathersInFlight) return std::nullopt;
   const LaneGather trial(context, picks);
-  if (least_bytes(trial, machine) > room_for_a_move(machine)) return std::nullopt;
+  if (least_footprint(trial, machine) > room_for_a_move(machine)) return std::nullopt;
   const double cycles =
-      trial.cycles(extents_of(trial)).value_or(0) / static_cast<double>(machine.vector.contexts) +
+      trial.cycles(trial.all_work().size).value_or(0) / static_cast<double>(machine.vector.contexts) +
       move_cycles(spanned_bytes(trial), machine.dma.burst_bytes, machine);
   return Offer{cycles, [context, trial] {
                  auto kernel = std::make_unique<LaneGather>(trial);

@@ -49,16 +49,10 @@ class MatrixTranspose final : public TiledKernel {
   void emit(const Box& tile, std::span<const Placed> placed, TileCode& code) const override {
     const size_t last = axes.size() - 1;
     const auto type = static_cast<int64_t>(bytes_ == 1 ? DataType::kU8 : DataType::kU16);
-    const Shape counts = block_counts(tile.size);
-    Shape index(counts.size());
-    for (bool more = true; more; more = next_index(index, counts)) {
-      Box block{tile.start, Shape(counts.size(), 1)};
-      block.size[last - 1] = side_;
-      block.size[last] = width();
-      for (size_t axis = 0; axis <= last; ++axis) {
-        block.start[axis] += index[axis] * block.size[axis];
-        block.size[axis] = std::min(block.size[axis], tile.start[axis] + tile.size[axis] - block.start[axis]);
-      }
+    Shape block_size(axes.size(), 1);
+    block_size[last - 1] = side_;
+    block_size[last] = width();
+    for_each_block(tile, block_size, [&](const Box& block) {
       code.multiply({.rows = block.size[last - 1],
                      .columns = block.size[last],
                      .depth = block.size[last - 1] * bytes_,
@@ -71,7 +65,7 @@ class MatrixTranspose final : public TiledKernel {
                     placed[kIdentity].address,
                     placed[kInput].address_of(part_touched(operands[kInput], block).start));
       code.store(placed[kResult].address_of(part_touched(operands[kResult], block).start), std::nullopt);
-    }
+    });
   }
 
  private:
@@ -101,7 +95,7 @@ std::optional<Offer> offer_matrix_transpose(const KernelContext& context, const 
   const bool moves_nothing = std::ranges::is_sorted(move.axes, {}, &MoveAxis::from);
   if (!graph::is_any_of<graph::Transpose>(context.node.op) || moves_nothing || bytes > 2) return std::nullopt;
   const MatrixTranspose trial(context, move, bytes);
-  return Offer{trial.cycles(extents_of(trial)).value_or(0), [context, trial] {
+  return Offer{trial.cycles(trial.all_work().size).value_or(0), [context, trial] {
                  auto kernel = std::make_unique<MatrixTranspose>(trial);
                  kernel->add_identity(context);
                  return kernel;

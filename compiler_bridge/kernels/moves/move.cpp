@@ -73,6 +73,12 @@ int64_t fill_pattern(DataType type, double value) {
   return load_as<int64_t>(encode(type, values).data());
 }
 
+Stretch cut_stretch(const Stretch& whole, int64_t start, int64_t size) {
+  const int64_t first = std::max(whole.destination, start);
+  return {first, std::min(whole.end(), start + size) - first, whole.source_of(first), whole.step,
+          whole.input};
+}
+
 bool is_contiguous(const Stretch& stretch) {
   return stretch.step == 1 || stretch.count == 1 || stretch.input == Stretch::kFill;
 }
@@ -145,10 +151,9 @@ Move Move::cut_to(const Shape& start, const Shape& size) const {
     std::vector<Stretch>& kept = part.axes[axis].stretches;
     kept.clear();
     for (const Stretch& whole : axes[axis].stretches) {
-      const int64_t begin = std::max(whole.destination, start[axis]);
-      const int64_t count = std::min(whole.end(), start[axis] + size[axis]) - begin;
-      if (count > 0)
-        kept.push_back({begin - start[axis], count, whole.source_of(begin), whole.step, whole.input});
+      Stretch cut = cut_stretch(whole, start[axis], size[axis]);
+      cut.destination -= start[axis];
+      if (cut.count > 0) kept.push_back(cut);
     }
     const auto [least, most] = std::ranges::minmax(kept, {}, &Stretch::input);
     only_fills = only_fills || most.input == Stretch::kFill;
@@ -235,12 +240,8 @@ void for_each_piece(const Move& move, const Shape& start, const Shape& size,
   std::vector<Stretch> piece(counts.size());
   Shape pick(counts.size());
   for (bool more = true; more; more = next_index(pick, counts)) {
-    for (size_t axis = 0; axis < piece.size(); ++axis) {
-      const Stretch& whole = choices[axis][pick[axis]];
-      const int64_t first = std::max(whole.destination, start[axis]);
-      piece[axis] = {first, std::min(whole.end(), start[axis] + size[axis]) - first, whole.source_of(first),
-                     whole.step, whole.input};
-    }
+    for (size_t axis = 0; axis < piece.size(); ++axis)
+      piece[axis] = cut_stretch(choices[axis][pick[axis]], start[axis], size[axis]);
     visit(piece);
   }
 }

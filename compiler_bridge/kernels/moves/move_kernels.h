@@ -38,12 +38,7 @@ inline int64_t room_for_a_move(const Machine& machine) { return machine.tcm_byte
 // A tile takes all of the later axes.
 void lay_out_move(TiledKernel& kernel, const Move& move, size_t work_axes, graph::TensorId result);
 
-// The TCM that the operands of the smallest tile take.
-int64_t least_bytes(const TiledKernel& kernel, const Machine& machine);
-
 // The bytes of the inputs that the whole of the work spans, whether it uses them or not.
 int64_t spanned_bytes(const TiledKernel& kernel);
-
-Shape extents_of(const TiledKernel& kernel);
 
 }  // namespace hexlane::kernels

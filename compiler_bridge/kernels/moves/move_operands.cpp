@@ -38,12 +38,6 @@ size_t first_inner_axis(const Shape& shape, int64_t bytes) {
   return axis;
 }
 
-int64_t bytes_touched(const Operand& operand, const Shape& size) {
-  int64_t bytes = 1;
-  for (const Dimension& dimension : operand.dimensions) bytes *= dimension.span(size);
-  return bytes;
-}
-
 }  // namespace
 
 void lay_out_move(TiledKernel& kernel, const Move& move, size_t work_axes, graph::TensorId result) {
@@ -75,27 +69,10 @@ void lay_out_move(TiledKernel& kernel, const Move& move, size_t work_axes, graph
   }
 }
 
-int64_t least_bytes(const TiledKernel& kernel, const Machine& machine) {
-  Shape size(kernel.axes.size());
-  std::ranges::transform(kernel.axes, size.begin(),
-                         [](const Axis& axis) { return std::min(axis.granule, axis.extent); });
-  int64_t bytes = 0;
-  for (const Operand& operand : kernel.operands)
-    bytes += round_up(bytes_touched(operand, size), std::max(machine.vector.bytes, machine.tcm.bank_bytes));
-  return bytes;
-}
-
 int64_t spanned_bytes(const TiledKernel& kernel) {
   int64_t bytes = 0;
-  for (const Operand& operand : std::span(kernel.operands).first(kernel.operands.size() - 1))
-    bytes += bytes_touched(operand, extents_of(kernel));
+  for (const Operand& operand : kernel.inputs()) bytes += operand.bytes_spanned(kernel.all_work().size);
   return bytes;
-}
-
-Shape extents_of(const TiledKernel& kernel) {
-  Shape extents(kernel.axes.size());
-  std::ranges::transform(kernel.axes, extents.begin(), &Axis::extent);
-  return extents;
 }
 
 }  // namespace hexlane::kernels

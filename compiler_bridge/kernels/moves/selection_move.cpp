@@ -220,9 +220,9 @@ std::optional<Offer> offer_selection(const KernelContext& context, const Move& m
     if (inner[axis] > (best ? kLongestLineToExtend : std::min(kLongestLine, room_for_a_move(machine)))) break;
     for (const int64_t fold : folds_for(move, axis, inner[axis], segment_width(machine))) {
       const SelectionMove trial(context, move, axis + 1, fold);
-      if (least_bytes(trial, machine) > room_for_a_move(machine)) continue;
+      if (least_footprint(trial, machine) > room_for_a_move(machine)) continue;
       const int64_t rows_that_fit = ceil_div(room_for_a_move(machine) / 4, fold * inner[axis]);
-      const double cycles = std::max(trial.cycles(extents_of(trial), rows_that_fit),
+      const double cycles = std::max(trial.cycles(trial.all_work().size, rows_that_fit),
                                      move_cycles(spanned_bytes(trial), machine.dma.burst_bytes, machine));
       if (best && best->cycles <= cycles) continue;
       best = {cycles, [context, trial] {

@@ -104,7 +104,7 @@ Bytes make_column_table(const KernelContext& context, const Product& product, st
   const Tensor x = context.input(0);
   const Tensor weights = context.input(1);
   const graph::Format result = context.output().format();
-  if (product.op.stage.rescale || result.is_plain()) return make_exact_table(context, product);
+  if (product.op.stage.is_exact(result)) return make_exact_table(context, product);
   const bool has_floats = x.format().is_float() || weights.format().is_float() || result.is_float();
   const std::vector<double> bias = context.parameter(2, product.outputs, 0);
   Bytes table;

@@ -98,17 +98,7 @@ void ProductKernel::for_each_part(const Box& tile, Product::Pair rows, int64_t c
   std::ranges::copy(rows, own(step).begin());
   own(step)[kColumn] = columns;
   std::ranges::copy(own(tile.size).subspan(kTapY), own(step).begin() + kTapY);
-  Shape counts(step.size());
-  std::ranges::transform(tile.size, step, counts.begin(), ceil_div);
-  Box part = tile;
-  Shape index(step.size());
-  for (bool more = true; more; more = next_index(index, counts)) {
-    for (size_t axis = 0; axis < step.size(); ++axis) {
-      part.start[axis] = tile.start[axis] + index[axis] * step[axis];
-      part.size[axis] = std::min(step[axis], tile.size[axis] - index[axis] * step[axis]);
-    }
-    visit(part);
-  }
+  for_each_block(tile, step, visit);
 }
 
 int64_t ProductKernel::address_of(size_t operand, const Box& part, std::span<const Placed> placed) const {

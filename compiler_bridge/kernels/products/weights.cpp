@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "isa/reach.h"
 #include "isa/support/error.h"
 
 namespace hexlane::kernels {
@@ -12,19 +13,9 @@ using graph::Tensor;
 using graph::TensorId;
 
 constexpr double kLeastScaleLevels = 512;
-constexpr double kGreatestHalf = 65504;
 
 bool is_palette_of(DataType type, const Blob& array) {
   return array.seeded() && array.seeded()->element_bytes() * 8 == info(type).bits;
-}
-
-TensorId add_array(const KernelContext& context, std::string_view role, DataType type, Blob array) {
-  const Shape shape{array.size() * 8 / info(type).bits};
-  return context.graph.add({.name = fmt::format("{}#{}", context.node.name, role),
-                            .type = type,
-                            .shape = shape,
-                            .is_constant = true,
-                            .data = std::move(array)});
 }
 
 // The furthest that a stored value can be from its zero point.
@@ -65,7 +56,7 @@ BlockScales convert_factors(const KernelContext& context, const Product& product
     refuse("a block of weights '{}' has a scale that is not a finite number", weights.name);
 
   graph::Format format{DataType::kF16};
-  double levels = kGreatestHalf;
+  double levels = kLargestHalf;
   if (x.type != DataType::kF16) {
     format.type = std::ranges::min(values) < 0 ? DataType::kI16 : DataType::kU16;
     levels = std::min(static_cast<double>(info(format.type).max),
@@ -78,11 +69,11 @@ BlockScales convert_factors(const KernelContext& context, const Product& product
     values[at] = format.nearest(exact);
     if (values[at] == exact) continue;
     if (format.is_float())
-      return {add_array(context, "scales", DataType::kF32, factors), DataType::kF32, {1}};
+      return {context.add_constant("scales", DataType::kF32, factors), DataType::kF32, {1}};
     if (is_palette) return convert_factors(context, product, Blob(factors.bytes()));
   }
   const Blob plane = with_values(factors, DataType::kF32, format.type, values);
-  return {add_array(context, "scales", format.type, plane), format.type, std::move(units)};
+  return {context.add_constant("scales", format.type, plane), format.type, std::move(units)};
 }
 
 }  // namespace
@@ -136,18 +127,18 @@ TensorId lay_out_weights(const KernelContext& context, const Product& product, i
                                    : weights.encoding(column).zero_point);
     }
   }
-  return add_array(context, "weights", type, Blob(std::move(spread)));
+  return context.add_constant("weights", type, Blob(std::move(spread)));
 }
 
 std::optional<TensorId> make_zero_points(const KernelContext& context, DataType laid_out_as) {
   const Tensor weights = context.input(1);
   const DataType type = zero_point_type(laid_out_as);
   if (weights.blocks && weights.blocks->zero_points)
-    return add_array(context, "zeros", type, *weights.blocks->zero_points);
+    return context.add_constant("zeros", type, *weights.blocks->zero_points);
   std::vector<double> zeros(weights.encodings.size());
   std::ranges::transform(weights.encodings, zeros.begin(), &Encoding::zero_point);
   if (std::ranges::adjacent_find(zeros, std::not_equal_to()) == zeros.end()) return std::nullopt;
-  return add_array(context, "zeros", type, Blob(graph::encode(type, zeros)));
+  return context.add_constant("zeros", type, Blob(graph::encode(type, zeros)));
 }
 
 std::optional<BlockScales> make_block_scales(const KernelContext& context, const Product& product) {
