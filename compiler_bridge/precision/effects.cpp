@@ -141,8 +141,8 @@ class EffectFinder {
   bool needs_digits(const Node& node, size_t input) const {
     using enum Binary::Kind;
     const Format format = graph_.tensors[node.output()].format();
-    if (has_pole(node, input) || has_trait(node.op, Trait::kHasGaps) ||
-        has_trait(node.op, Trait::kIgnoresScale) || format.type == DataType::kBool)
+    if (has_pole(node, input) || has_gaps(node.op) || has_trait(node.op, Trait::kIgnoresScale) ||
+        format.type == DataType::kBool)
       return true;
     const bool divides = is_of_kind<Binary>(node, kDivide);
     if (is_product(node.op) || divides || is_of_kind<Binary>(node, kMultiply)) {

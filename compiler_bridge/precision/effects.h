@@ -30,4 +30,6 @@ std::vector<Effects> find_effects(const graph::Graph& graph, const std::vector<R
 // Whether the result goes to infinity as this input nears zero.
 bool has_pole(const graph::Node& node, size_t input);
 
+inline bool has_gaps(const graph::Operator& op) { return has_trait(op, graph::Trait::kHasGaps); }
+
 }  // namespace hexlane::precision

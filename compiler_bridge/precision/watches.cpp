@@ -79,7 +79,7 @@ void record_conversion(const Conversion& conversion, const Graph& graph, Compila
   }
   std::set<std::string> nodes_with_gaps;
   for (const Node& node : graph.nodes) {
-    if (has_trait(node.op, Trait::kHasGaps)) nodes_with_gaps.insert(node.name);
+    if (has_gaps(node.op)) nodes_with_gaps.insert(node.name);
   }
   for (int64_t index = 0; index < std::ssize(program.tapped); ++index) {
     const TensorId id = compilation.tap_meanings[index].source;
