@@ -90,10 +90,9 @@ TensorId Graph::add(Tensor tensor) {
   return static_cast<TensorId>(tensors.size() - 1);
 }
 
-std::vector<const Tensor*> Graph::inputs_of(const Node& node) const {
-  std::vector<const Tensor*> found;
-  found.reserve(node.inputs.size());
-  for (const TensorId input : node.inputs) found.push_back(&tensors[input]);
+std::vector<const Tensor*> Graph::tensors_of(const std::vector<TensorId>& ids) const {
+  std::vector<const Tensor*> found(ids.size());
+  std::ranges::transform(ids, found.begin(), [&](TensorId id) { return &tensors[id]; });
   return found;
 }
 
@@ -139,15 +138,12 @@ void refuse_problems(const std::vector<std::string>& problems) {
 }
 
 int64_t count_macs(const Graph& graph, const Node& node) {
-  if (const auto* product = std::get_if<MatMul>(&node.op)) {
-    if (product->source_macs) return product->source_macs->stated;
-    return graph.tensors[node.output()].elements() * graph.tensors[node.inputs[0]].shape.back();
-  }
+  if (!is_product(node.op)) return 0;
   const auto* op = std::get_if<Convolution>(&node.op);
-  if (op == nullptr) return 0;
-  if (op->source_macs) return op->source_macs->stated;
-  const Tensor& weights = graph.tensors[node.inputs[1]];
-  return graph.tensors[node.output()].elements() * (weights.elements() / weights.shape.back());
+  if (const auto& own = op != nullptr ? op->source_macs : std::get<MatMul>(node.op).source_macs)
+    return own->stated;
+  return graph.tensors[node.output()].elements() *
+         sum_length(node.op, graph.tensors[node.inputs[0]], graph.tensors[node.inputs[1]]);
 }
 
 int64_t count_macs(const Graph& graph) {

@@ -88,6 +88,7 @@ struct Tensor {
   int64_t rank() const { return std::ssize(shape); }
   int64_t elements() const { return element_count(shape); }
   int64_t bytes() const { return byte_size(type, elements()); }
+  bool is_one_number() const { return is_constant && elements() == 1; }
   bool has_one_format() const { return encodings.size() < 2 && !blocks; }
 
   // With several encodings, these give the first. Without any, the scale is 1 and the zero point 0.
@@ -114,5 +115,16 @@ Bytes encode(DataType type, std::span<const double> stored);
 // The same for integers, of which doubles would round those beyond 2^53.
 std::vector<Whole> decode_wholes(DataType type, const Bytes& array, int64_t elements);
 Bytes encode_wholes(DataType type, std::span<const Whole> stored);
+
+// `shape` with ones in front, up to `rank`.
+Shape with_rank(const Shape& shape, size_t rank);
+
+// These refuse shapes that do not broadcast, and an axis that is not there. A negative axis counts from the
+// end.
+Shape broadcast_shapes(const Shape& first, const Shape& second);
+int64_t resolve_axis(int64_t axis, int64_t rank);
+
+// [the product of the axes before `first`, of those from there up to `end`, of the rest].
+Shape around_axes(const Shape& shape, int64_t first, int64_t end);
 
 }  // namespace hexlane::graph

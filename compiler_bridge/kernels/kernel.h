@@ -2,13 +2,14 @@
 
 #include <functional>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "compiler_bridge/graph/graph.h"
+#include "compiler_bridge/interface/optimisations.h"
 #include "compiler_bridge/kernels/builder/kernel_builder.h"
-#include "compiler_bridge/optimisations.h"
 #include "isa/semantics/matrix_registers.h"
 
 namespace hexlane::kernels {
@@ -53,6 +54,7 @@ struct Operand {
   bool takes_pitch = false;  // The kernel heeds every stride but the last, so rows may lie apart.
 
   Shape shape() const;
+  int64_t bytes_spanned(const Shape& tile_size) const;  // At the most.
 };
 
 struct Box {
@@ -62,6 +64,9 @@ struct Box {
   bool operator==(const Box&) const = default;
   bool is_empty() const { return element_count(size) == 0; }
 };
+
+// Calls `visit` with each block of a tile, in row-major order. Those at its far edges may be smaller.
+void for_each_block(const Box& tile, const Shape& block_size, const std::function<void(const Box&)>& visit);
 
 // The part of an operand that a tile of the work touches.
 Box part_touched(const Operand& operand, const Box& tile);
@@ -108,6 +113,7 @@ class TiledKernel {
   virtual std::optional<double> cycles(const Shape& tile_size) const = 0;
   virtual void emit(const Box& tile, std::span<const Placed> placed, TileCode& code) const = 0;
 
+  Box all_work() const;
   bool ends_reduction(const Box& tile) const;
   std::span<const Operand> inputs() const { return std::span(operands).first(operands.size() - 1); }
 
@@ -118,6 +124,14 @@ class TiledKernel {
 };
 
 using Kernel = std::unique_ptr<TiledKernel>;
+
+// Buffers in TCM start at multiples of this.
+inline int64_t tcm_alignment(const Machine& machine) {
+  return std::max(machine.vector.bytes, machine.tcm.bank_bytes);
+}
+
+// The TCM that the smallest tile needs, if none of its operands is there already.
+int64_t least_footprint(const TiledKernel& kernel, const Machine& machine);
 
 struct KernelContext {
   graph::Graph& graph;
@@ -132,7 +146,20 @@ struct KernelContext {
 
   // The real values of an optional constant input.
   std::vector<double> parameter(size_t index, int64_t length, double absent) const;
-  graph::TensorId add_constant(std::string_view role, Bytes bytes) const;
+  graph::TensorId add_constant(std::string_view role, Bytes bytes) const {
+    return add_constant(role, DataType::kU8, Blob(std::move(bytes)));
+  }
+  graph::TensorId add_constant(std::string_view role, DataType type, Blob array) const;
+};
+
+// What a kernel on the vector lanes keeps of the machine.
+class VectorKernel : public TiledKernel {
+ protected:
+  explicit VectorKernel(const KernelContext& context)
+      : bytes_(context.machine.vector.bytes), interval_(context.machine.vector.issue_interval) {}
+
+  int64_t bytes_;
+  int64_t interval_;
 };
 
 // May add constants to the graph, such as tables and repacked weights. Not for a Reshape.
@@ -143,25 +170,17 @@ inline double move_cycles(int64_t bytes, int64_t run_bytes, const Machine& machi
   return static_cast<double>(ceil_div(bytes, run_bytes) * ceil_div(run_bytes, machine.dma.burst_bytes));
 }
 
-Kernel make_kernel(const KernelContext& context, const graph::Convolution& op);
-Kernel make_kernel(const KernelContext& context, const graph::MatMul& op);
+// How many blocks a run touches on average, if it starts at `offset` plus any multiple of `pitch`.
+inline double blocks_touched(int64_t run_bytes, int64_t offset, int64_t pitch, int64_t block) {
+  const int64_t step = std::gcd(pitch, block);
+  return 1 +
+         static_cast<double>(round_up(offset % step + run_bytes, step) - step) / static_cast<double>(block);
+}
 
-Kernel make_kernel(const KernelContext& context, const graph::Pool& op);
-Kernel make_kernel(const KernelContext& context, const graph::Norm& op);
-Kernel make_kernel(const KernelContext& context, const graph::Softmax& op);
-Kernel make_kernel(const KernelContext& context, const graph::Reduce& op);
-Kernel make_kernel(const KernelContext& context, const graph::ArgMax& op);
-Kernel make_kernel(const KernelContext& context, const graph::Scatter& op);
-Kernel make_kernel(const KernelContext& context, const graph::Interpolate& op);
-Kernel make_kernel(const KernelContext& context, const graph::Unary& op);
-Kernel make_kernel(const KernelContext& context, const graph::Binary& op);
-Kernel make_kernel(const KernelContext& context, const graph::Select& op);
-Kernel make_kernel(const KernelContext& context, const graph::Rescale& op);
-Kernel make_kernel(const KernelContext& context, const graph::Table& op);
-Kernel make_kernel(const KernelContext& context, const graph::Formula& op);
-Kernel make_kernel(const KernelContext& context, const graph::ScaleShift& op);
-Kernel make_kernel(const KernelContext& context, const graph::Lookup& op);
-Kernel make_kernel(const KernelContext& context, const graph::Custom& op);
+#define HEXLANE_KERNEL_OF(Name) Kernel make_kernel(const KernelContext& context, const graph::Name& op);
+HEXLANE_COMPUTING_OPERATORS(HEXLANE_KERNEL_OF)
+HEXLANE_KERNEL_OF(Custom)
+#undef HEXLANE_KERNEL_OF
 
 // For every operator that only moves values.
 Kernel make_move_kernel(const KernelContext& context);

@@ -10,6 +10,7 @@
 
 #include "compiler_bridge/passes/passes.h"
 #include "compiler_bridge/passes/reordering.h"
+#include "compiler_bridge/reference/moves.h"
 
 namespace hexlane::passes {
 namespace {
@@ -30,10 +31,10 @@ class LayoutFolder {
     for (TensorId id = 0; id < std::ssize(graph.tensors); ++id) views_.push_back(dense(id));
     wanted_dense_.insert(graph.outputs.begin(), graph.outputs.end());
     for (const Node& node : std::views::reverse(graph.nodes)) {
-      if (is_any_of<Convolution, MatMul, Pool, Norm>(node.op) ||
+      if (has_trait(node.op, Trait::kFixesLayout) ||
           (is_any_of<Reshape>(node.op) && wanted_dense_.contains(node.output())))
         wanted_dense_.insert(node.inputs.begin(), node.inputs.end());
-      if (!is_any_of<Reshape, Transpose>(node.op)) claimed_.insert(node.sources.begin(), node.sources.end());
+      if (!is_view(node.op)) claimed_.insert(node.sources.begin(), node.sources.end());
     }
   }
 
@@ -153,7 +154,9 @@ class LayoutFolder {
       Tensor constant = graph_.tensors[id];
       constant.name += fmt::format("#{}", graph_.tensors.size());
       constant.shape = in_order(shape, order);
-      if (!view.is_dense()) constant.data = Blob(elements_through(constant, view.factors));
+      if (!view.is_dense())
+        constant.data = Blob(
+            reference::elements_through(constant.contents().bytes(), byte_size(constant.type), view.factors));
       return graph_.add(std::move(constant));
     }
     const TensorId base = densely(view, id, view_of_reordered(shape, order));
@@ -234,6 +237,6 @@ class LayoutFolder {
 
 }  // namespace
 
-void fold_layouts(Graph& graph) { LayoutFolder(graph).run(); }
+void fold_layouts(Graph& graph, const Context&) { LayoutFolder(graph).run(); }
 
 }  // namespace hexlane::passes

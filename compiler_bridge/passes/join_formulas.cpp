@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "compiler_bridge/compose/graph_builder.h"
-#include "compiler_bridge/kernels/formula.h"
+#include "compiler_bridge/kernels/elements/formula.h"
 #include "compiler_bridge/passes/input_limits.h"
 #include "compiler_bridge/passes/passes.h"
 #include "compiler_bridge/passes/steps.h"
@@ -19,7 +19,6 @@ namespace {
 
 using namespace graph;
 
-constexpr int64_t kMostInputs = 5;  // Each takes a register as an argument, and two more in the loops.
 constexpr size_t kMostSteps = 32;
 constexpr int64_t kMostVectors = 24;      // Leaves the rest of the registers for the step in hand.
 constexpr int64_t kVectorsOfAnInput = 4;  // Beside bytes, which fill that many with words.
@@ -84,7 +83,8 @@ class Joiner {
 
   // Widening a value in each loop that reads it costs less than storing it wide.
   bool is_worth_repeating(const Node& node) const {
-    return is_any_of<Unary, Rescale>(node.op) && widens(graph_, node) && read_only_by_steps_[node.output()];
+    return node.inputs.size() == 1 && !has_trait(node.op, Trait::kIsTable) && widens(graph_, node) &&
+           read_only_by_steps_[node.output()];
   }
 
   bool is_made_in(const Group& group, TensorId id) const {
@@ -129,12 +129,12 @@ class Joiner {
     int64_t inputs = 2 * std::ranges::count_if(group, has_channels);
     int64_t words = inputs;
     for (const TensorId id : inputs_of(group)) {
-      if (tensor(id).is_constant && tensor(id).elements() == 1) continue;
+      if (tensor(id).is_one_number()) continue;
       ++inputs;
       words += words_of(id);
     }
     if (std::ranges::any_of(group, is_table)) ++inputs;
-    return group.size() <= kMostSteps && inputs <= kMostInputs &&
+    return group.size() <= kMostSteps && inputs <= kernels::kMostFormulaInputs &&
            kVectorsOfAnInput * words + most_waiting(group) <= kMostVectors;
   }
 
@@ -228,8 +228,8 @@ void reshape_inputs(Graph& graph) {
 
 }  // namespace
 
-void join_formulas(Graph& graph, const Machine& machine) {
-  Joiner(graph, machine).run();
+void join_formulas(Graph& graph, const Context& context) {
+  Joiner(graph, context.machine).run();
   reshape_inputs(graph);
 }
 

@@ -62,10 +62,7 @@ void bypass_offsets(Graph& graph) {
   });
 }
 
-bool picks_extreme(const Node& node) {
-  return is_of_kind<Reduce>(node, Reduce::Kind::kMax) || is_of_kind<Reduce>(node, Reduce::Kind::kMin) ||
-         is_of_kind<Pool>(node, Pool::Kind::kMax);
-}
+bool picks_extreme(const Node& node) { return has_trait(node.op, Trait::kPicksExtreme); }
 
 // A Rescale keeps the order of values, so the greatest of its results is its result for the greatest.
 class Delayer {
@@ -103,13 +100,13 @@ class Delayer {
 
 }  // namespace
 
-void drop_idle_steps(Graph& graph) {
+void drop_idle_steps(Graph& graph, const Context&) {
   for (Node& node : graph.nodes) {
     if (changes_nothing(graph, node)) node.op = Reshape{};
   }
   bypass_offsets(graph);
 }
 
-void delay_widening(Graph& graph) { rewrite_nodes(graph, Delayer(graph)); }
+void delay_widening(Graph& graph, const Context&) { rewrite_nodes(graph, Delayer(graph)); }
 
 }  // namespace hexlane::passes

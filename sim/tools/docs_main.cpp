@@ -7,7 +7,7 @@
 #include <map>
 
 #include "compiler_bridge/import/format_table.h"
-#include "compiler_bridge/optimisations.h"
+#include "compiler_bridge/interface/optimisations.h"
 #include "isa/machine/machine.h"
 #include "isa/packet_rules.h"
 #include "isa/semantics/matrix_registers.h"

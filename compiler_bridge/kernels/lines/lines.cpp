@@ -1,4 +1,4 @@
-#include "compiler_bridge/kernels/lines.h"
+#include "compiler_bridge/kernels/lines/lines.h"
 
 #include <map>
 
@@ -117,16 +117,12 @@ class LineWriter final : public Line {
       walks[at] = {starts_[at], is_used ? stride * streams_[at].steps[kAlong] : 0};
     }
     int64_t chunks = 0;
-    const auto body = [&](const WordLayout& cut) {
-      return [&, cut](std::span<const Address> at) {
-        visit(inputs, term, take, at, cut,
-              is_short ? std::optional(chunks++ * layout.parts()) : std::nullopt);
-      };
+    const auto body = [&](std::span<const Address> at, int64_t count) {
+      visit(inputs, term, take, at, count == stride ? layout : layout.cut_to(count),
+            is_short ? std::optional(chunks++ * layout.parts()) : std::nullopt);
     };
-    builder_.repeat(whole, is_short ? std::max<int64_t>(whole, 1) : 1, walks, body(layout));
-    if (extent_.length % stride == 0) return;
-    for (KernelBuilder::Walk& walk : walks) walk.start = walk.start + whole * walk.step;
-    builder_.repeat(1, 1, walks, body(layout.cut_to(extent_.length % stride)));
+    builder_.repeat_in_chunks(extent_.length, stride, is_short ? std::max<int64_t>(whole, 1) : 1, walks,
+                              body);
   }
 
   KernelBuilder& builder_;
@@ -137,12 +133,10 @@ class LineWriter final : public Line {
 
 // A subroutine loops over the outer axis or over chunks of the inner one, whichever is longer, and is
 // called for each step of the other.
-class LineKernel final : public TiledKernel {
+class LineKernel final : public VectorKernel {
  public:
   LineKernel(const KernelContext& context, LineProgram program)
-      : program_(std::move(program)),
-        interval_(context.machine.vector.issue_interval),
-        bytes_(context.machine.vector.bytes) {
+      : VectorKernel(context), program_(std::move(program)) {
     const graph::Tensor input = context.input(0);
     const Shape whole = graph::around_axes(input.shape, program_.first_axis, program_.end_axis);
     is_across_lanes_ = whole[kInner] == 1;
@@ -183,14 +177,9 @@ class LineKernel final : public TiledKernel {
 
   void emit(const Box& tile, std::span<const Placed> placed, TileCode& code) const override {
     const bool loops_over_outer = tile.size[kOuter] >= ceil_div(tile.size[kInner], layout_.chunk);
-    const size_t called = loops_over_outer ? kInner : kOuter;
-    const int64_t step = loops_over_outer ? layout_.chunk : 1;
-    for (int64_t at = 0; at < tile.size[called]; at += step) {
-      Box part = tile;
-      part.start[called] += at;
-      part.size[called] = std::min(step, tile.size[called] - at);
-      emit_call(part, placed, code);
-    }
+    Shape part_size = tile.size;
+    part_size[loops_over_outer ? kInner : kOuter] = loops_over_outer ? layout_.chunk : 1;
+    for_each_block(tile, part_size, [&](const Box& part) { emit_call(part, placed, code); });
   }
 
  private:
@@ -241,8 +230,6 @@ class LineKernel final : public TiledKernel {
   }
 
   LineProgram program_;
-  int64_t interval_;
-  int64_t bytes_;
   bool is_across_lanes_ = false;
   std::vector<DataType> types_;
   WordLayout layout_;
