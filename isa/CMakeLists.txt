@@ -2,6 +2,7 @@ file(GLOB preset_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/*.yaml)
 embed_text_files(presets.inc STEM ${preset_files})
 
 add_library(hexlane_isa STATIC
+  address_spaces.cpp
   assembly/assembler.cpp
   assembly/code_labels.cpp
   assembly/disassembler.cpp
@@ -20,7 +21,7 @@ add_library(hexlane_isa STATIC
   program/blob.cpp
   program/program.cpp
   program/program_file.cpp
-  reach.cpp
+  program/reach.cpp
   semantics/matrix.cpp
   semantics/matrix_output.cpp
   semantics/matrix_product.cpp
@@ -56,9 +57,9 @@ target_compile_definitions(hexlane_isa PUBLIC
 # GCC 12 finds fault with its own intrinsics (its bug 105593).
 set_source_files_properties(semantics/matrix_vnni.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-set_source_files_properties(reach.cpp PROPERTIES COMPILE_OPTIONS -O3)
-# These are compiled for other instruction sets than the rest.
-compile_by_folder(hexlane_isa semantics/matrix_output.cpp semantics/matrix_product.cpp
+set_source_files_properties(program/reach.cpp PROPERTIES COMPILE_OPTIONS -O3)
+# These are compiled with other options, or for other instruction sets, than the rest.
+compile_by_folder(hexlane_isa program/reach.cpp semantics/matrix_output.cpp semantics/matrix_product.cpp
   semantics/matrix_vnni.cpp semantics/vector.cpp)
 
 add_subdirectory(c_api)

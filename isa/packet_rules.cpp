@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "isa/semantics/matrix_registers.h"
 #include "isa/support/integers.h"
 #include "isa/support/text.h"
 
@@ -88,7 +87,7 @@ int field_limit(OperandKind kind) {
     case OperandKind::kPredicate: return kPredicateRegisters;
     case OperandKind::kToken: return kTokens;
     case OperandKind::kEngine: return kMaxDmaEngines;
-    case OperandKind::kMatrixRegister: return static_cast<int>(matrix_register_table().size());
+    case OperandKind::kMatrixRegister: return kMatrixRegisters;
     default: return kScalarRegisters;
   }
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "isa/reach.h"
+#include "isa/program/reach.h"
 #include "sim/run.h"
 
 namespace hexlane::sim {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "isa/reach.h"
+#include "isa/program/reach.h"
 #include "isa/support/error.h"
 #include "sim/tensors/tensor_files.h"
 

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "hw/simulator/simulate.h"
+
 namespace hexlane::sim {
 namespace {
 

@@ -1,5 +1,6 @@
 #include "sim/launches.h"
 
+#include "hw/simulator/simulate.h"
 #include "isa/support/error.h"
 
 namespace hexlane::sim {

@@ -1,7 +1,7 @@
 # Run with -P to write OUTPUT from version.cpp.in. Included, it only lists the sources that decide results.
 cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH root)
 set(patterns "")
-foreach(folder isa hw/model compiler_bridge sim)
+foreach(folder isa hw/model hw/simulator compiler_bridge sim)
   list(APPEND patterns ${root}/${folder}/*.cpp ${root}/${folder}/*.h ${root}/${folder}/*.def)
 endforeach()
 file(GLOB_RECURSE deciding_sources ${patterns})

@@ -4,7 +4,7 @@
 
 #include "compiler_bridge/precision/float_parts.h"
 #include "compiler_bridge/precision/float_run.h"
-#include "isa/reach.h"
+#include "isa/program/reach.h"
 
 namespace hexlane::precision {
 namespace {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "compiler_bridge/graph/kinds.h"
-#include "isa/reach.h"
+#include "isa/program/reach.h"
 
 namespace hexlane::precision {
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "isa/reach.h"
+#include "isa/program/reach.h"
 
 namespace hexlane::precision {
 

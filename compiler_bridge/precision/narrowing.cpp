@@ -7,7 +7,7 @@
 
 #include "compiler_bridge/precision/encodings.h"
 #include "compiler_bridge/precision/float_parts.h"
-#include "isa/reach.h"
+#include "isa/program/reach.h"
 #include "isa/support/integers.h"
 
 namespace hexlane::precision {

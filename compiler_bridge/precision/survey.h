@@ -2,7 +2,7 @@
 
 #include "compiler_bridge/precision/encodings.h"
 #include "compiler_bridge/precision/float_parts.h"
-#include "isa/reach.h"
+#include "isa/program/reach.h"
 
 namespace hexlane::precision {
 

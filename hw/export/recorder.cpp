@@ -58,7 +58,7 @@ bool Recorder::is_block(const Event& event) const {
 }
 
 void Recorder::wrote(const Event& event, Interval range, std::optional<int64_t>, const MachineState&) {
-  const bool is_in_reach = event.core == core_ || range.begin >= kDramBase;
+  const bool is_in_reach = owner_of(event.core, range.begin) == owner_of(core_, range.begin);
   const bool is_recorded = records_stores_ && is_block(event);
   if (is_in_reach && !is_recorded) stand_in_.others_wrote(range);
 }

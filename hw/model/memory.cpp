@@ -129,10 +129,6 @@ std::vector<Bytes> Memory::outputs() const {
   return outputs;
 }
 
-void Memory::fault_outside_tcm(Interval range) const {
-  fault("address {:#x} ({} bytes) is out of range: TCM ends at {:#x}", range.begin, range.size(), tcm_bytes_);
-}
-
 const Memory::Stored& Memory::find(Interval range) const {
   const auto after = dram_.upper_bound(range.begin);
   if (after == dram_.begin() || range.begin >= std::prev(after)->second.region->range().end) {

@@ -10,8 +10,6 @@
 
 namespace hexlane::model {
 
-inline bool is_dram(int64_t address) { return address >= kDramBase; }
-
 // Zeroed pages that cost nothing until they are touched.
 class Pages {
  public:
@@ -48,9 +46,7 @@ class Memory {
   uint8_t* tcm(int64_t core) const { return cores_[core].bytes.data(); }
 
   // These throw a Fault unless the range lies in TCM, or in one DRAM region that allows the access.
-  void check_tcm(Interval range) const {
-    if (range.begin < 0 || range.end > tcm_bytes_ || range.end < range.begin) fault_outside_tcm(range);
-  }
+  void check_tcm(Interval range) const { check_within(Space::kTcm, tcm_bytes_, range); }
   const DramRegion* check(Interval range, bool writes) const;  // Null for TCM.
   const uint8_t* readable(int64_t core, Interval range) const;
   uint8_t* writable(int64_t core, Interval range);
@@ -79,7 +75,6 @@ class Memory {
   };
 
   void restore(const MemoryState& state);
-  [[noreturn]] void fault_outside_tcm(Interval range) const;
   const Stored& find(Interval range) const;
   void begin_moving(int64_t core, const Transfer& transfer, const IndexList& indices);
 

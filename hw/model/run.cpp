@@ -40,16 +40,17 @@ std::string Run::describe(int64_t packet, int layer) const {
 
 void Run::record(int64_t core, const Touch& touch, const Access& access, const VectorClock& known) {
   statistics.layers[access.layer + 1].cores |= uint64_t{1} << core;
-  const bool in_dram = is_dram(touch.region.address);
+  const Space space = space_of(touch.region.address);
+  const int64_t owner = owner_of(core, touch.region.address);
   const auto outcome =
-      (in_dram ? dram_shadow_ : tcm_shadows_[core]).record(touch.region.extent(), access, known);
+      (owner == kAllCores ? dram_shadow_ : tcm_shadows_[owner]).record(touch.region.extent(), access, known);
   if (const auto& race = outcome.race) {
-    throw LocatedFault(fmt::format(
-        "race on {} address {:#x}: no token orders these\n  {}\n  {}", in_dram ? "DRAM" : "TCM",
-        race->address, describe_access(*this, race->earlier), describe_access(*this, race->later)));
+    throw LocatedFault(fmt::format("race on {} address {:#x}: no token orders these\n  {}\n  {}",
+                                   info(space).name, race->address, describe_access(*this, race->earlier),
+                                   describe_access(*this, race->later)));
   }
   // Every read was counted as fetched again when it was made; first reads are taken back here.
-  if (in_dram) counters(access.layer).dram.refetched_bytes -= outcome.untouched_bytes;
+  if (space == Space::kDram) counters(access.layer).dram.refetched_bytes -= outcome.untouched_bytes;
 }
 
 void Run::fire_taps(int64_t core, int token, int64_t count) {

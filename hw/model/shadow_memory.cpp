@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "isa/program/program.h"
+#include "isa/address_spaces.h"
 
 namespace hexlane::model {
 namespace {

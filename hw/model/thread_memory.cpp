@@ -8,7 +8,7 @@ namespace hexlane::model {
 Interval Thread::locate(const AccessStep& access) const {
   const int64_t address = scalar_result(Op::kMov, scalars_[access.base], 0, access.offset);
   const int64_t bytes = access.bytes >= 0 ? access.bytes : scalars_[access.length];
-  if (address < 0 || address >= kAddressLimit) fault("address {:#x} is out of range", address);
+  check_address(address);
   if ((address & (access.alignment - 1)) != 0)
     fault("address {:#x} is not aligned to {}", address, access.alignment);
   if (access.bytes < 0) {

@@ -31,7 +31,7 @@ PlatformDram::Sender& PlatformDram::acting_sender() {
 void PlatformDram::begin(int64_t core, const Transfer& transfer, const IndexList& indices) {
   Sender& sender = acting_sender();
   ensure(!sender.reading, "an engine reads all of one transfer before it begins the next");
-  if (!transfer.fills && model::is_dram(transfer.source)) {
+  if (!transfer.fills && is_dram(transfer.source)) {
     sender.reading = {{transfer, indices}, RunCursor(transfer)};
   } else if (sender.reads.empty()) {
     run_.memory.move(core, transfer, indices);

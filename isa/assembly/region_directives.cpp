@@ -132,7 +132,7 @@ void RegionDirectives::declare(const Token& name, DramRegion region, Cursor& cur
   region.address = next_region_address(regions_);
   options["at"] = [&] { region.address = symbols_.evaluate(cursor); };
   read_options(cursor, options);
-  if (region.address < kDramBase || region.bytes < 0 || region.bytes > kAddressLimit - region.address) {
+  if (!info(Space::kDram).holds(region.address, region.bytes)) {
     name.reject("a region must lie in DRAM, from {:#x} up to {:#x}", kDramBase, kAddressLimit);
   }
   if (name.kind == Token::Kind::kName) symbols_.define(name, region.address);

@@ -81,7 +81,7 @@ void hand_out(std::span<const uint8_t> bytes, uint32_t* data) {
 Interval range_of(int64_t address, int bytes) {
   if (bytes < 1 || bytes > HEXLANE_DATA_BYTES)
     refuse("bytes must be from 1 to {}, not {}", HEXLANE_DATA_BYTES, bytes);
-  if (address < 0 || address >= kAddressLimit) fault("address {:#x} is out of range", address);
+  check_address(address);
   return {address, address + bytes};
 }
 

@@ -128,7 +128,7 @@ std::string Program::describe_packet(int64_t packet) const {
 
 void validate_region(const DramRegion& region) {
   if (region.bytes < 1) refuse("it is empty");
-  if (region.address < kDramBase || region.bytes > kAddressLimit - region.address) {
+  if (!info(Space::kDram).holds(region.address, region.bytes)) {
     refuse("it must lie in DRAM, from {:#x} up to {:#x}", kDramBase, kAddressLimit);
   }
   if ((!region.limits.empty() || region.is_narrow) &&

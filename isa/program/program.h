@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "isa/address_spaces.h"
 #include "isa/instruction.h"
 #include "isa/machine/machine.h"
 #include "isa/number_formats.h"
@@ -14,9 +15,6 @@
 
 namespace hexlane {
 
-// Addresses below kDramBase are the core's own TCM.
-inline constexpr int64_t kDramBase = int64_t{1} << 30;
-inline constexpr int64_t kAddressLimit = int64_t{1} << 48;
 inline constexpr int64_t kRegionAlignment = 256;  // Where hexlane itself places regions.
 inline constexpr int kNoLayer = -1;
 

@@ -1,5 +1,6 @@
 #include "isa/semantics/matrix_registers.h"
 
+#include "isa/instruction.h"
 #include "isa/support/error.h"
 #include "isa/support/integers.h"
 
@@ -72,6 +73,8 @@ MatrixRegisters::Inside inside(int64_t start, int64_t stride, int64_t count, int
   const int64_t skipped = start < 0 ? ceil_div(-start, stride) : 0;
   return {skipped, std::min(count, ceil_div(limit - start, stride)) - skipped, start + skipped * stride};
 }
+
+static_assert(std::size(kRegisters) == kMatrixRegisters);
 
 }  // namespace
 

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "isa/program/program.h"
+#include "isa/address_spaces.h"
 #include "isa/support/error.h"
 #include "isa/support/integers.h"
 

@@ -1,6 +1,6 @@
 #include "isa/untimed/memory.h"
 
-#include "isa/program/program.h"
+#include "isa/address_spaces.h"
 #include "isa/support/error.h"
 
 namespace hexlane::untimed {
@@ -36,22 +36,15 @@ Memory::Memory(int64_t tcm_bytes)
 }
 
 void Memory::check(Interval range) const {
-  if (range.begin < kDramBase) {
-    check_tcm(range);
-  } else if (range.end > kAddressLimit) {
-    fault("address {:#x} ({} bytes) is out of range: DRAM ends at {:#x}", range.begin, range.size(),
-          kAddressLimit);
-  }
+  const Space space = space_of(range.begin);
+  check_within(space, space == Space::kTcm ? tcm_bytes_ : info(space).range.size(), range);
 }
 
-void Memory::check_tcm(Interval range) const {
-  if (range.begin >= 0 && range.begin <= range.end && range.end <= tcm_bytes_) return;
-  fault("address {:#x} ({} bytes) is out of range: TCM ends at {:#x}", range.begin, range.size(), tcm_bytes_);
-}
+void Memory::check_tcm(Interval range) const { check_within(Space::kTcm, tcm_bytes_, range); }
 
 Bytes Memory::peek(Interval range) const {
   check(range);
-  if (range.begin < kDramBase) return {tcm() + range.begin, tcm() + range.end};
+  if (!is_dram(range.begin)) return {tcm() + range.begin, tcm() + range.end};
   Bytes bytes(range.size());
   for (int64_t at = range.begin, end = 0; at < range.end; at = end) {
     end = std::min(range.end, round_up(at + 1, kPageBytes));
@@ -64,7 +57,7 @@ Bytes Memory::peek(Interval range) const {
 void Memory::poke(int64_t address, std::span<const uint8_t> bytes) {
   const Interval range{address, address + std::ssize(bytes)};
   check(range);
-  if (address < kDramBase) {
+  if (!is_dram(address)) {
     std::ranges::copy(bytes, tcm() + address);
     return;
   }

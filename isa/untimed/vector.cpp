@@ -1,7 +1,7 @@
 #include "isa/untimed/vector.h"
 
+#include "isa/address_spaces.h"
 #include "isa/packet_rules.h"
-#include "isa/program/program.h"
 #include "isa/semantics/scalar.h"
 #include "isa/semantics/vector.h"
 #include "isa/support/error.h"
@@ -58,12 +58,12 @@ void VectorUnit::set(int number, const uint8_t* value) {
 Interval VectorUnit::locate(const VectorOperation& operation) const {
   const OpInfo& op = info(operation.instruction.op);
   const int64_t address = scalar_result(Op::kMov, operation.scalars[0], 0, operation.instruction.immediate);
-  if (address < 0 || address >= kAddressLimit) fault("address {:#x} is out of range", address);
+  check_address(address);
   const bool is_unaligned = op.op_class == OpClass::kVectorUnaligned;
   int64_t bytes = bytes_;
   if (op.signature.find("Rn") != std::string_view::npos) {
     bytes = operation.scalars[1];
-    const int64_t most = is_unaligned ? bytes_ : kDramBase;
+    const int64_t most = is_unaligned ? bytes_ : info(Space::kTcm).range.size();
     if (bytes < 1 || bytes > most) fault("the length must be from 1 to {} bytes, not {}", most, bytes);
   } else if (!is_unaligned && address % bytes_ != 0) {
     fault("address {:#x} is not aligned to {}", address, bytes_);

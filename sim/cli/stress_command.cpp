@@ -2,10 +2,10 @@
 
 #include <filesystem>
 
+#include "hw/stress/campaign.h"
 #include "isa/support/error.h"
 #include "isa/support/text.h"
 #include "sim/cli/commands.h"
-#include "sim/stress/campaign.h"
 
 namespace hexlane::cli {
 namespace {

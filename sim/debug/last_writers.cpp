@@ -11,14 +11,14 @@ void LastWriters::wrote(const Event& event, Interval range, std::optional<int64_
   const auto agent = std::ranges::find(agents_, event.agent) - agents_.begin();
   if (agent == std::ssize(agents_)) agents_.emplace_back(event.agent);
   const Write write{static_cast<int>(agent), event.layer, event.packet, event.cycle};
-  IntervalMap<History>& space = spaces_[space_of(event.core, range.begin)];
+  IntervalMap<History>& space = spaces_[owner_of(event.core, range.begin)];
   if (!copied_from) {
     space.assign(range, {write});
     return;
   }
   const int64_t distance = *copied_from - range.begin;
   std::vector<std::pair<Interval, History>> pieces;
-  spaces_[space_of(event.core, *copied_from)].for_each(
+  spaces_[owner_of(event.core, *copied_from)].for_each(
       {range.begin + distance, range.end + distance}, [&](Interval part, const History& source) {
         pieces.push_back(
             {{part.begin - distance, part.end - distance},
@@ -34,7 +34,7 @@ std::string LastWriters::describe(const Write& write) const {
 
 std::string LastWriters::explain(int64_t address) const {
   History history;
-  if (const auto dram = spaces_.find(space_of(0, address)); dram != spaces_.end()) {
+  if (const auto dram = spaces_.find(owner_of(0, address)); dram != spaces_.end()) {
     dram->second.for_each({address, address + 1}, [&](Interval, const History& found) { history = found; });
   }
   if (history.last.agent < 0) return fmt::format("\n  nothing wrote address {:#x}", address);

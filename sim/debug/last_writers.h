@@ -34,7 +34,6 @@ class LastWriters final : public Observer {
     std::optional<int64_t> distance;  // From here to where the first copy took it from.
   };
 
-  static int64_t space_of(int64_t core, int64_t address) { return address >= kDramBase ? -1 : core; }
   std::string describe(const Write& write) const;
 
   const Program& program_;

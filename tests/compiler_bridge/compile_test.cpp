@@ -2,6 +2,7 @@
 #include "compiler_bridge/compose/graph_builder.h"
 #include "compiler_bridge/passes/passes.h"
 #include "compiler_bridge/workloads/builtin.h"
+#include "hw/simulator/simulate.h"
 #include "isa/semantics/matrix_registers.h"
 #include "sim/run.h"
 #include "tests/support/test_support.h"

@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "compiler_bridge/compose/graph_builder.h"
+#include "hw/simulator/simulate.h"
 #include "sim/run.h"
 #include "tests/support/random_runs.h"
 #include "tests/support/test_support.h"

@@ -3,6 +3,7 @@
 
 #include "compiler_bridge/compose/graph_builder.h"
 #include "compiler_bridge/reference/interpreter.h"
+#include "hw/simulator/simulate.h"
 #include "sim/run.h"
 #include "tests/support/random_runs.h"
 #include "tests/support/test_support.h"

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "compiler_bridge/compose/graph_builder.h"
+#include "hw/simulator/simulate.h"
 #include "sim/run.h"
 #include "tests/support/random_runs.h"
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "hw/simulation.h"
+#include "hw/simulator/simulate.h"
 #include "isa/semantics/matrix_registers.h"
 #include "isa/support/error.h"
 #include "isa/support/files.h"

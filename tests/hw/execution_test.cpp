@@ -1,4 +1,4 @@
-#include "hw/simulation.h"
+#include "hw/simulator/simulate.h"
 #include "tests/support/test_support.h"
 
 namespace hexlane::test {

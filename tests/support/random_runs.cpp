@@ -1,5 +1,6 @@
 #include "tests/support/random_runs.h"
 
+#include "hw/simulator/simulate.h"
 #include "isa/program/program_file.h"
 #include "isa/support/text.h"
 #include "sim/run.h"

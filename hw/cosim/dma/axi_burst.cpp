@@ -4,7 +4,7 @@
 
 #include <bit>
 
-#include "isa/program/program.h"
+#include "isa/address_spaces.h"
 
 namespace hexlane::cosim {
 namespace {

@@ -105,7 +105,7 @@ void AxiSubordinate::begin_read(const AxiBurst& burst) {
     meets_region |= load(burst.beat(last), read_beats_.back());
     if (!ends_access(burst, last)) continue;
     const Interval range{burst.beat(first).begin, burst.beat(last).end};
-    Cycle back_at = model::is_dram(range.begin) ? owner_.access(range, false) : 0;
+    Cycle back_at = is_dram(range.begin) ? owner_.access(range, false) : 0;
     for (auto beat = read_beats_.rbegin(); first <= last; ++first) (beat++)->back_at = back_at--;
   }
   if (!meets_region)
@@ -138,7 +138,7 @@ void AxiSubordinate::store(Write& write, const WriteBeat& beat) {
     const int64_t address = (range.begin & -bus_bytes_) + lane;
     const Interval byte{address, address + 1};
     if (!range.contains(byte)) violation(fmt::format("strobes lane {}, which is outside the transfer", lane));
-    if (!model::is_dram(address)) violation("is not in DRAM");
+    if (!is_dram(address)) violation("is not in DRAM");
     write.first_writer = std::min(write.first_writer, owner_.land(address, beat.data[lane]));
     *rig_.actual.writable(0, byte) = beat.data[lane];
     write.unsent = {write.unsent.size() == 0 ? address : write.unsent.begin, byte.end};
