@@ -1,6 +1,8 @@
 file(GLOB preset_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/*.yaml)
 embed_text_files(presets.inc STEM ${preset_files})
 
+find_package(ICU REQUIRED uc)
+
 add_library(hexlane_isa STATIC
   address_spaces.cpp
   assembly/assembler.cpp
@@ -49,7 +51,7 @@ add_library(hexlane_isa STATIC
 target_include_directories(hexlane_isa PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(hexlane_isa
   PUBLIC fmt::fmt
-  PRIVATE hwy::hwy nlohmann_json::nlohmann_json yaml-cpp PkgConfig::LIBDEFLATE ${CMAKE_DL_LIBS})
+  PRIVATE hwy::hwy ICU::uc nlohmann_json::nlohmann_json yaml-cpp PkgConfig::LIBDEFLATE ${CMAKE_DL_LIBS})
 # The portable target needs whole vectors, so it must be EMU128 and not one lane. Targets that
 # the tests have never run on are left out.
 target_compile_definitions(hexlane_isa PUBLIC

@@ -1,7 +1,8 @@
 #include "isa/support/files.h"
 
-#include <iconv.h>
 #include <sys/mman.h>
+#include <unicode/ucnv.h>
+#include <unicode/unistr.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -59,20 +60,6 @@ void map_at_once(uint8_t* memory, size_t bytes) {
 
 thread_local FileLog* innermost_log = nullptr;
 
-std::string from_utf16(Bytes bytes, const std::string& path) {
-  std::string text(bytes.size() * 2, '\0');
-  char* in = reinterpret_cast<char*>(bytes.data());
-  char* out = text.data();
-  size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  if (in_left != 0) refuse("{}: byte {}: not valid UTF-16", path, bytes.size() - in_left);
-  text.resize(text.size() - out_left);
-  return text;
-}
-
 }  // namespace
 
 FileLog::FileLog() : outer_(std::exchange(innermost_log, this)) {}
@@ -115,9 +102,16 @@ Bytes read_file(const std::string& path) {
 
 std::string decode_text(const Bytes& file, const std::string& path) {
   const std::string_view raw = as_text(file);
-  std::string text = raw.starts_with("\xff\xfe") || raw.starts_with("\xfe\xff")
-                         ? from_utf16(file, path)
-                         : std::string(raw.substr(raw.starts_with("\xef\xbb\xbf") ? 3 : 0));
+  const auto size = static_cast<int32_t>(std::min<size_t>(raw.size(), INT32_MAX));
+  int32_t mark = 0;
+  UErrorCode status = U_ZERO_ERROR;
+  std::string text;
+  if (const char* encoding = ucnv_detectUnicodeSignature(raw.data(), size, &mark, &status)) {
+    if (size == INT32_MAX) refuse("{}: text of 2 GiB or more must be UTF-8 with no byte-order mark", path);
+    icu::UnicodeString(raw.data() + mark, size - mark, encoding).toUTF8String(text);
+  } else {
+    text = raw;
+  }
   // With bare carriage returns, the first comment would swallow the whole file.
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   return text;
