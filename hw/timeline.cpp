@@ -59,26 +59,21 @@ void Timeline::coarsen() {
   }
 }
 
-Timeline::DramSample& Timeline::sample_at(Cycle cycle) {
+Counts& Timeline::sample_at(Cycle cycle) {
   const auto offset = static_cast<size_t>(cycle - options_.window.begin);
   for (; sample_shift_ < kLeastSampleShift || (offset >> sample_shift_) >= options_.most_samples;
        ++sample_shift_) {
-    std::vector<DramSample> halved((dram_.size() + 1) / 2);
-    for (size_t at = 0; at < dram_.size(); ++at) {
-      halved[at / 2].read_bytes += dram_[at].read_bytes;
-      halved[at / 2].write_bytes += dram_[at].write_bytes;
-    }
-    dram_ = std::move(halved);
+    std::vector<Counts> halved((samples_.size() + 1) / 2);
+    for (size_t at = 0; at < samples_.size(); ++at) halved[at / 2] += samples_[at];
+    samples_ = std::move(halved);
   }
   const size_t at = offset >> sample_shift_;
-  if (at >= dram_.size()) dram_.resize(at + 1);
-  return dram_[at];
+  if (at >= samples_.size()) samples_.resize(at + 1);
+  return samples_[at];
 }
 
-void Timeline::add_dram_traffic(Cycle cycle, int64_t bytes, bool writes) {
-  if (cycle < options_.window.begin || cycle >= options_.window.end) return;
-  DramSample& sample = sample_at(cycle);
-  (writes ? sample.write_bytes : sample.read_bytes) += bytes;
+void Timeline::add_counts(Cycle cycle, const Counts& counts) {
+  if (cycle >= options_.window.begin && cycle < options_.window.end) sample_at(cycle) += counts;
 }
 
 void Timeline::end_at(Cycle cycle) {
@@ -87,7 +82,7 @@ void Timeline::end_at(Cycle cycle) {
 }
 
 void Timeline::add_core_occupancy(const std::map<Cycle, int64_t>& live_bytes) {
-  std::vector<int64_t>& peaks = tcm_peaks_.emplace_back(dram_.size());
+  std::vector<int64_t>& peaks = tcm_peaks_.emplace_back(samples_.size());
   Cycle begin = options_.window.begin;
   for (int64_t& peak : peaks) {
     peak = peak_between(live_bytes, begin, begin + sample_cycles());

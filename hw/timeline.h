@@ -35,18 +35,13 @@ class Timeline {
     std::vector<Slice> stalls;
   };
 
-  struct DramSample {
-    int64_t read_bytes = 0;
-    int64_t write_bytes = 0;
-  };
-
   explicit Timeline(const Options& options) : options_(options) {}
 
   // Tracks are numbered in the order that they are added, and each one's slices come in order of time.
   void add_track(const std::string& name, int64_t core, Unit unit) { tracks_.push_back({name, core, unit}); }
   void add_work(int track, int layer, Interval cycles) { add_slice(tracks_[track].work, layer, cycles); }
   void add_stall(int track, Stall cause, Interval cycles);
-  void add_dram_traffic(Cycle cycle, int64_t bytes, bool writes);
+  void add_counts(Cycle cycle, const Counts& counts);
   void end_at(Cycle cycle);
   void add_core_occupancy(const std::map<Cycle, int64_t>& live_bytes);  // After end_at, core by core.
 
@@ -56,21 +51,21 @@ class Timeline {
 
   // Sample i of each counter covers that many cycles, from i times as many into the window.
   Cycle sample_cycles() const { return Cycle{1} << sample_shift_; }
-  const std::vector<DramSample>& dram() const { return dram_; }
+  const std::vector<Counts>& samples() const { return samples_; }
   const std::vector<std::vector<int64_t>>& tcm_peaks() const { return tcm_peaks_; }
 
  private:
   void add_slice(std::vector<Slice>& slices, int label, Interval cycles);
   bool join(Slice& last, const Slice& next) const;
   void coarsen();
-  DramSample& sample_at(Cycle cycle);
+  Counts& sample_at(Cycle cycle);
 
   Options options_;
   std::vector<Track> tracks_;
   size_t slices_ = 0;
   Cycle resolution_ = 1;
   int sample_shift_ = 0;
-  std::vector<DramSample> dram_;
+  std::vector<Counts> samples_;
   std::vector<std::vector<int64_t>> tcm_peaks_;
 };
 

@@ -5,7 +5,7 @@ foreach(folder isa hw/model hw/simulator compiler_bridge sim)
   list(APPEND patterns ${root}/${folder}/*.cpp ${root}/${folder}/*.h ${root}/${folder}/*.def)
 endforeach()
 file(GLOB_RECURSE deciding_sources ${patterns})
-file(GLOB beside_the_model ${root}/hw/*.cpp ${root}/hw/*.h)
+file(GLOB beside_the_model ${root}/hw/*.cpp ${root}/hw/*.h ${root}/hw/*.def)
 list(APPEND deciding_sources ${beside_the_model})
 
 if(CMAKE_SCRIPT_MODE_FILE)

@@ -5,7 +5,7 @@ list(FILTER sources EXCLUDE REGEX "/(platform_probe|fuzz)/")
 add_executable(hexlane_tests ${sources})
 target_compile_definitions(hexlane_tests PRIVATE HEXLANE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(hexlane_tests PRIVATE -O1)
-target_link_libraries(hexlane_tests PRIVATE hexlane_sim hwy::hwy GTest::gmock GTest::gtest_main)
+target_link_libraries(hexlane_tests PRIVATE hexlane_sim hwy::hwy PkgConfig::SYSTEMC GTest::gmock GTest::gtest_main)
 compile_by_folder(hexlane_tests)
 
 # Without libFuzzer it is only compiled, so that lint sees it.

@@ -17,8 +17,6 @@ Cycle window_for(const Machine& machine) {
   return peak_demand <= machine.tcm.banks ? 16 : 2;
 }
 
-int64_t kernel_time() { return static_cast<int64_t>(sc_core::sc_time_stamp().value()); }
-
 }  // namespace
 
 Agent::Agent(const sc_core::sc_module_name& name, Run& run, Identity identity)
@@ -92,22 +90,16 @@ bool Agent::keep_in_step_for_dram() {
   return uses_dram_ = true;
 }
 
-Cycle Agent::access_dram(Initiator<DramRequest>& port, Interval range, bool writes, Cycle cycle, int layer) {
-  DramRequest request{core_, range.begin, range.size(), writes, cycle, &run_.counters(layer).dram};
-  const int64_t& moved = writes ? request.traffic->write_bytes : request.traffic->read_bytes;
-  const int64_t moved_before = moved;
-  port.send(request);
-  for (Timeline* timeline : run_.options.timelines)
-    timeline->add_dram_traffic(request.cycle - 1, moved - moved_before, writes);
-  dram_limit_ = request.held_by;
-  return request.cycle;
+Cycle Agent::access_dram(Interconnect& interconnect, const DramRequest& request, Cycle cycle, int layer) {
+  const Cycle back_at = interconnect.carry(request, cycle);
+  run_.count(layer, back_at - 1, interconnect.remarks().counts);
+  dram_limit_ = interconnect.remarks().held_by;
+  return back_at;
 }
 
 void Agent::count_dram_use(const DramRegion* region, int64_t bytes, bool writes) {
-  if (region == nullptr) return;
-  DramTraffic& traffic = run_.counters(layer_).dram;
-  if (!writes) traffic.refetched_bytes += bytes;
-  if (writes && region->kind == DramRegion::Kind::kScratch) traffic.spilled_bytes += bytes;
+  if (region == nullptr || (writes && region->kind != DramRegion::Kind::kScratch)) return;
+  run_.counters(layer_).of(writes ? Counter::kSpilledBytes : Counter::kRefetchedBytes) += bytes;
 }
 
 void Agent::enter_layer(int layer) {

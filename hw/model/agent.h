@@ -1,20 +1,12 @@
 #pragma once
 
-#include <cmath>
 #include <string>
 #include <systemc>
 
-#include "hw/model/dram.h"
+#include "hw/model/interconnect.h"
 #include "hw/model/run.h"
 
 namespace hexlane::model {
-
-// In picoseconds, the kernel's resolution.
-inline int64_t clock_period(const Machine& machine) { return std::llround(1e6 / machine.clock_mhz); }
-
-inline sc_core::sc_time time_of(Cycle cycles, const Machine& machine) {
-  return sc_core::sc_time::from_value(cycles * clock_period(machine));
-}
 
 // A part of a core that acts by itself: a thread, the matrix unit or a DMA engine.
 //
@@ -62,7 +54,7 @@ class Agent : public sc_core::sc_module {
   // DRAM serves requests in the order that they are made, so from now on the agent stops where
   // another of its users is due. True if that was not so before.
   bool keep_in_step_for_dram();
-  Cycle access_dram(Initiator<DramRequest>& port, Interval range, bool writes, Cycle cycle, int layer);
+  Cycle access_dram(Interconnect& interconnect, const DramRequest& request, Cycle cycle, int layer);
   Stall dram_limit() const { return dram_limit_; }  // What held up the latest of those.
   void count_dram_use(const DramRegion* region, int64_t bytes, bool writes);
 

@@ -38,12 +38,8 @@ Core::Core(const sc_core::sc_module_name& name, Run& run, int64_t index, Interco
   }
 }
 
-Chip::Chip(const sc_core::sc_module_name& name, Run& run, Target<DramRequest>* outside)
-    : sc_module(name),
-      run_(run),
-      dram_("dram", run.machine),
-      interconnect_("interconnect", run.machine, outside != nullptr ? *outside : dram_),
-      barrier_(run) {
+Chip::Chip(const sc_core::sc_module_name& name, Run& run)
+    : sc_module(name), run_(run), interconnect_("interconnect", run.machine), barrier_(run) {
   run.state = this;
   for (int64_t index = 0; index < run.cores_in_use; ++index) {
     Core& core = *cores_.emplace_back(
@@ -64,6 +60,8 @@ std::string Chip::describe_unfinished() const {
 }
 
 void Chip::finish() {
+  if (run_.failure) std::rethrow_exception(run_.failure);
+  if (const std::string waiting = describe_unfinished(); !waiting.empty()) fault("deadlock\n{}", waiting);
   for (Agent* agent : agents_) agent->finish();
 }
 

@@ -25,13 +25,15 @@ struct Core : sc_core::sc_module {
 
 class Chip : public sc_core::sc_module, public MachineState {
  public:
-  // `outside` takes the place of the model's DRAM.
-  Chip(const sc_core::sc_module_name& name, Run& run, Target<DramRequest>* outside = nullptr);
+  // The interconnect's socket has still to be bound, to a Dram or to any other memory.
+  Chip(const sc_core::sc_module_name& name, Run& run);
 
   Interconnect& interconnect() { return interconnect_; }
 
   // A line for each agent that has not finished.
   std::string describe_unfinished() const;
+
+  // Once the kernel has nothing left to do. Throws whatever stopped the run, or a Fault for a deadlock.
   void finish();
 
   int64_t next_packet(int64_t core, int64_t thread) const override { return find(core, thread).packet(); }
@@ -55,7 +57,6 @@ class Chip : public sc_core::sc_module, public MachineState {
   }
 
   Run& run_;
-  Dram dram_;
   Interconnect interconnect_;
   Barrier barrier_;
   std::vector<std::unique_ptr<Core>> cores_;

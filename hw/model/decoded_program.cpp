@@ -20,18 +20,20 @@ VectorStep::Kind kind_of(const OpInfo& op) {
   return op.is_store() ? VectorStep::Kind::kStore : VectorStep::Kind::kLoad;
 }
 
-InstructionEvents events_of(const Instruction& instruction) {
+Counts counts_of(const Instruction& instruction) {
   const OpInfo& op = info(instruction.op);
-  if (!op.is_vector()) return {.instructions = 1};
+  Counts counts{};
+  counts.of(Counter::kInstructions) = 1;
+  if (!op.is_vector()) return counts;
   // A predicate is an eighth of a vector, and is not counted.
   const auto vectors_in = [](RegisterSet set) { return std::popcount(static_cast<uint32_t>(set.vector)); };
   const int multipliers = (op.op_class == OpClass::kVectorMultiply ? 1 : 0) +
                           (op.op_class == OpClass::kVectorWideMultiply ? 2 : 0);
-  return {.instructions = 1,
-          .vector_registers =
-              vectors_in(registers_read(instruction)) + vectors_in(registers_written(instruction)),
-          .vector_adds = multipliers == 0 && !op.is_memory_access() ? 1 : 0,
-          .vector_multiplies = multipliers};
+  counts.of(Counter::kVectorsAccessed) =
+      vectors_in(registers_read(instruction)) + vectors_in(registers_written(instruction));
+  counts.of(Counter::kVectorAdds) = multipliers == 0 && !op.is_memory_access() ? 1 : 0;
+  counts.of(Counter::kVectorMultiplies) = multipliers;
+  return counts;
 }
 
 class PacketDecoder {
@@ -58,7 +60,9 @@ class PacketDecoder {
   void add(const Instruction& instruction) {
     const OpInfo& op = info(instruction.op);
     const RegisterSet reads = registers_read(instruction);
-    decoded_.events += events_of(instruction);
+    const Counts counts = counts_of(instruction);
+    for (size_t at = 0; at < kPacketCounters.size(); ++at)
+      decoded_.events[at] += counts.of(kPacketCounters[at]);
     decoded_.scalar_reads |= reads.scalar;
     decoded_.vector_reads |= reads.vector;
     (op.is_vector() ? decoded_.has_vector : decoded_.has_scalar) = true;

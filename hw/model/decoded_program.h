@@ -46,6 +46,11 @@ struct VectorStep {
   VectorFunction function;
 };
 
+// What a packet adds to the counters. These are few, because they are summed for every one that issues.
+inline constexpr std::array kPacketCounters{Counter::kInstructions, Counter::kVectorsAccessed,
+                                            Counter::kVectorAdds, Counter::kVectorMultiplies};
+using Events = std::array<int64_t, kPacketCounters.size()>;
+
 // A packet, worked out once so that executing it needs no table.
 struct DecodedPacket {
   uint32_t scalar_reads = 0;
@@ -62,7 +67,7 @@ struct DecodedPacket {
   bool is_indexed = false;
   bool is_illegal = false;
   std::array<bool, kHardwareLoops> ends_loop{};
-  InstructionEvents events;
+  Events events{};
   std::vector<ScalarStep> scalar_steps;
   std::vector<AccessStep> accesses;      // Loads first.
   std::vector<VectorStep> vector_steps;  // In an order that lets each run to completion in turn.

@@ -7,10 +7,10 @@
 namespace hexlane::model {
 
 DmaEngine::DmaEngine(const sc_core::sc_module_name& name, Run& run, Identity identity, int64_t engine,
-                     Tokens& tokens, Tcm& tcm, Target<DramRequest>& interconnect)
+                     Tokens& tokens, Tcm& tcm, Interconnect& interconnect)
     : QueuedUnit(name, run, std::move(identity), Unit::kDma, run.machine.dma.queue_depth, tokens),
-      tcm_("tcm", tcm),
-      dram_("dram", interconnect),
+      tcm_(tcm),
+      interconnect_(interconnect),
       planner_(run.machine, run.substitutes != nullptr),
       reads_{.requester = {Unit::kDma, engine}},
       writes_{.requester = {Unit::kDma, engine}},
@@ -79,7 +79,7 @@ bool DmaEngine::read_tcm(Interval range, Cycle horizon) {
     planner_.add_lines({range.begin, range.size()});
     reads_.cycle = now_;
   }
-  if (!claim(tcm_, reads_, horizon)) return false;
+  if (!tcm_.claim(reads_, horizon)) return false;
   delayed(reads_.cycle - 1, Stall::kBankConflict);
   run_.counters(layer_).tcm.of(Unit::kDma) +=
       {.read_bytes = range.size(), .conflict_cycles = reads_.lost_cycles};
@@ -101,7 +101,7 @@ void DmaEngine::fetch_descriptor(Cycle horizon) {
   if (region == nullptr) {
     delayed(now_ + machine_.tcm.latency, Stall::kSetup);
   } else if (region->is_writable() || !is_cached(range.begin)) {
-    delayed(access_dram(dram_, range, false, now_, layer_), Stall::kSetup);
+    delayed(access_dram(interconnect_, {core(), range, false}, now_, layer_), Stall::kSetup);
   }
   Transfer transfer = chains_.run_next();
   delayed(now_ + machine_.dma.setup_cycles + (transfer.is_indexed ? machine_.tcm.latency : 0), Stall::kSetup);
@@ -132,7 +132,7 @@ void DmaEngine::issue_burst(Moving& moving, Cycle horizon) {
   delayed(place_free_at_.front(), dram_limit());
   Cycle ready_at = now_ + 1;
   if (from_dram) {
-    ready_at = access_dram(dram_, {source, source + bytes}, false, now_, layer_);
+    ready_at = access_dram(interconnect_, {core(), {source, source + bytes}, false}, now_, layer_);
   } else if (!moving.transfer.fills) {
     if (!read_tcm({source, source + bytes}, horizon)) return;
     ready_at = now_ + machine_.tcm.latency;
@@ -159,8 +159,9 @@ void DmaEngine::step_write_side(Cycle horizon) {
         burst.destination.begin,
         std::min(burst.destination.end, (burst.destination.begin | (machine_.dma.burst_bytes - 1)) + 1)};
     const bool ends_burst = beat.end == burst.destination.end;
-    land_in_turn({Landing::Kind::kInDram, at, access_dram(dram_, beat, true, at, burst.layer), burst.layer,
-                  ends_burst});
+    const DramRequest request{core(), beat, true, run_.memory.copy_of(beat)};
+    land_in_turn({Landing::Kind::kInDram, at, access_dram(interconnect_, request, at, burst.layer),
+                  burst.layer, ends_burst});
     write_free_at_ = at + 1;
     burst.destination.begin = beat.end;
     if (!ends_burst) return;
@@ -170,7 +171,7 @@ void DmaEngine::step_write_side(Cycle horizon) {
       planner_.add_lines({burst.destination.begin, burst.destination.size()});
       writes_.cycle = at;
     }
-    if (!claim(tcm_, writes_, horizon)) return;
+    if (!tcm_.claim(writes_, horizon)) return;
     write_free_at_ = writes_.cycle;
     land_in_turn({Landing::Kind::kInTcm, at, writes_.cycle, burst.layer});
     run_.counters(burst.layer).tcm.of(Unit::kDma) +=

@@ -11,7 +11,7 @@ namespace hexlane::model {
 class DmaEngine : public QueuedUnit {
  public:
   DmaEngine(const sc_core::sc_module_name& name, Run& run, Identity identity, int64_t engine, Tokens& tokens,
-            Tcm& tcm, Target<DramRequest>& interconnect);
+            Tcm& tcm, Interconnect& interconnect);
 
   void finish() override;
 
@@ -63,8 +63,8 @@ class DmaEngine : public QueuedUnit {
   bool is_cached(int64_t address);
   void mark_active(int layer, Cycle begin, Cycle end);
 
-  Initiator<BankRequest> tcm_;
-  Initiator<DramRequest> dram_;
+  Tcm& tcm_;
+  Interconnect& interconnect_;
   BeatPlanner planner_;
   BankRequest reads_;
   BankRequest writes_;

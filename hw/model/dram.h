@@ -1,34 +1,21 @@
 #pragma once
 
+#include <tlm_utils/simple_target_socket.h>
+
 #include <vector>
 
-#include "hw/model/sockets.h"
-#include "hw/statistics.h"
-#include "isa/machine/machine.h"
+#include "hw/model/clock.h"
+#include "hw/model/remarks.h"
 
 namespace hexlane::model {
 
-struct DramRequest {
-  int64_t core;
-  int64_t address;
-  int64_t bytes;
-  bool writes;
-  Cycle cycle;  // When it is sent; on return, when its answer is back, or kNever if that is told later.
-  DramTraffic* traffic;
-  Cycle queued = 0;                // On return: its longest wait behind others, if that was a real queue,
-  Stall held_by = Stall::kMemory;  // and where that was.
-
-  void note_wait(Cycle cycles, Stall cause) {
-    if (cycles <= queued) return;
-    queued = cycles;
-    held_by = cause;
-  }
-};
-
-// Channels that serve bursts in the order of arrival, each with banks that keep one row open.
-class Dram : public sc_core::sc_module, public Target<DramRequest> {
+// Channels that serve bursts in the order of arrival, each with banks that keep one row open. It gives only
+// their time: the bytes are in Memory.
+class Dram : public sc_core::sc_module {
  public:
   Dram(const sc_core::sc_module_name& name, const Machine& machine);
+
+  tlm_utils::simple_target_socket<Dram> socket{"socket"};
 
  private:
   using Tick = int64_t;  // A burst takes no whole number of cycles.
@@ -40,10 +27,11 @@ class Dram : public sc_core::sc_module, public Target<DramRequest> {
   };
   using Bank = std::array<Visit, 4>;  // Its latest rows; the first is the open one.
 
-  void serve(DramRequest& request) override;
-  Tick serve_burst(int64_t address, DramRequest& request);
+  void transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
+  Tick serve_burst(int64_t address, Tick arrival, bool is_first, Remarks& remarks);
 
   const Machine::Dram& config_;
+  Clock clock_;
   Tick burst_time_;
   Tick row_miss_time_;
   Tick latency_;
@@ -51,6 +39,7 @@ class Dram : public sc_core::sc_module, public Target<DramRequest> {
   std::vector<Bank> banks_;
   std::vector<Tick> place_free_at_;  // A ring, one for each burst that can be outstanding.
   size_t next_place_ = 0;
+  Remarks unheard_;  // For a payload that has none.
 };
 
 }  // namespace hexlane::model

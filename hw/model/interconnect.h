@@ -1,28 +1,38 @@
 #pragma once
 
+#include <tlm_utils/simple_initiator_socket.h>
+
 #include <vector>
 
-#include "hw/model/dram.h"
-#include "isa/support/integers.h"
+#include "hw/model/clock.h"
+#include "hw/model/remarks.h"
+#include "isa/support/interval.h"
 
 namespace hexlane::model {
 
-// A link for each core, of finite width in each direction, in front of the one DRAM.
-class Interconnect : public sc_core::sc_module, public Target<DramRequest> {
- public:
-  Interconnect(const sc_core::sc_module_name& name, const Machine& machine, Target<DramRequest>& dram)
-      : sc_module(name),
-        Target("cores"),
-        config_(machine.interconnect),
-        dram_bytes_per_cycle_(machine.dram_bytes_per_cycle()),
-        dram_("dram", dram),
-        links_(machine.cores) {}
+struct DramRequest {
+  int64_t core;
+  Interval range;
+  bool writes;
+  const uint8_t* written = nullptr;  // RTL stores its bytes itself, and gives none.
+};
 
-  // Takes an answer from DRAM to its core.
-  void carry_back(DramRequest& request) {
-    if (!request.writes) carry_data(request, links_[request.core].inward_free_at);
-    request.cycle += config_.latency;
-  }
+// A link for each core, of finite width in each direction, in front of the one memory.
+class Interconnect : public sc_core::sc_module {
+ public:
+  Interconnect(const sc_core::sc_module_name& name, const Machine& machine);
+
+  // Loosely timed TLM-2.0, with addresses from the start of DRAM. The agents run ahead of the kernel, so the
+  // target adds its time to the delay and does not wait. The bytes that a program reads come from Memory,
+  // unless the target has taken them over with Memory::hand_dram_to.
+  tlm_utils::simple_initiator_socket<Interconnect> memory{"memory"};
+
+  // Gives the cycle in which the answer is back at the core, or kNever if the memory answers later.
+  Cycle carry(const DramRequest& request, Cycle cycle);
+  const Remarks& remarks() const { return *remarks_; }  // On the latest of those.
+
+  // Takes an answer from the memory to its core.
+  Cycle carry_back(const DramRequest& request, Cycle cycle);
 
  private:
   struct Link {
@@ -30,26 +40,18 @@ class Interconnect : public sc_core::sc_module, public Target<DramRequest> {
     Cycle inward_free_at = 0;
   };
 
-  void serve(DramRequest& request) override {
-    if (request.writes) carry_data(request, links_[request.core].outward_free_at);
-    request.cycle += config_.latency;
-    dram_.send(request);
-    if (request.cycle != kNever) carry_back(request);
-  }
-
-  void carry_data(DramRequest& request, Cycle& free_at) const {
-    const Cycle beats = ceil_div(request.bytes, config_.bytes_per_cycle);
-    // Answers from several channels arrive out of order, so a wait only counts if the link is the reason.
-    const bool is_narrower = static_cast<double>(config_.bytes_per_cycle) < dram_bytes_per_cycle_;
-    if (is_narrower && free_at - request.cycle > beats)
-      request.note_wait(free_at - request.cycle, Stall::kInterconnect);
-    request.cycle = free_at = std::max(request.cycle, free_at) + beats;
-  }
+  Cycle carry_data(int64_t bytes, Cycle cycle, Cycle& free_at);
 
   const Machine::Interconnect& config_;
-  double dram_bytes_per_cycle_;
-  Initiator<DramRequest> dram_;
+  Clock clock_;
+  bool is_narrower_than_dram_;
   std::vector<Link> links_;
+  Bytes buffer_;
+  tlm::tlm_generic_payload payload_;
+  Remarks* remarks_ = new Remarks;  // The payload owns it.
 };
+
+// What the memory did wrong, for a message.
+std::string describe_response(std::string_view response, bool writes, uint64_t address, int64_t bytes);
 
 }  // namespace hexlane::model

@@ -8,12 +8,9 @@
 namespace hexlane::model {
 namespace {
 
-constexpr size_t kRanks = 3;
+constexpr auto kRanks = static_cast<size_t>(Role::kOnlyCounts);
 
-size_t rank_of(Unit unit) {
-  if (unit == Unit::kScalar) return 2;
-  return unit == Unit::kDma ? 1 : 0;
-}
+size_t rank_of(Unit unit) { return static_cast<size_t>(kUnits.of(unit).role); }
 
 struct Edge {
   Cycle cycle;

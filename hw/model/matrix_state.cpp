@@ -31,9 +31,9 @@ void MatrixState::multiply(int64_t a, int64_t b) {
   Counters& counters = run.counters(unit_.layer_);
   counters.matrix_macs += macs;
   if (registers_.is_float()) {
-    counters.multiplied.float_macs += macs;
+    counters.of(Counter::kFloatMacs) += macs;
   } else {
-    counters.multiplied.byte_macs += macs * byte_size(registers_.a()) * byte_size(registers_.b());
+    counters.of(Counter::kByteMacs) += macs * byte_size(registers_.a()) * byte_size(registers_.b());
   }
   counters.matrix_peak_cycles += static_cast<double>(macs * registers_.passes(run.machine)) /
                                  static_cast<double>(run.machine.macs_per_cycle());
@@ -50,7 +50,7 @@ void MatrixState::store(int64_t out, std::optional<int64_t> column_table) {
   registers_.check_shape(held_);
   registers_.check_output(registers_.is_float(), !column_table);
   held_.reset();
-  run.counters(unit_.layer_).multiplied.results += registers_.all_rows() * registers_.columns;
+  run.counters(unit_.layer_).of(Counter::kMatrixResults) += registers_.all_rows() * registers_.columns;
   for (const int64_t base : {out, column_table.value_or(0)}) run.memory.check_tcm({base, base});
   if (column_table) touch({{*column_table, registers_.columns * kColumnRecordBytes}}, false);
   const std::vector<Region> regions = registers_.out_regions(out);

@@ -10,7 +10,7 @@ MatrixUnit::MatrixUnit(const sc_core::sc_module_name& name, Run& run, Identity i
                        Tcm& tcm)
     : QueuedUnit(name, run, std::move(identity), Unit::kMatrix, run.machine.matrix.queue_depth, tokens),
       MatrixState(static_cast<QueuedUnit&>(*this)),
-      tcm_("tcm", tcm),
+      tcm_(tcm),
       planner_(run.machine, run.substitutes != nullptr),
       staging_free_at_(run.machine.matrix.staging_buffers) {}
 
@@ -23,7 +23,7 @@ Cycle MatrixUnit::advance(Cycle horizon) {
 }
 
 bool MatrixUnit::run_writes(Cycle horizon) {
-  if (writing_.empty() || !claim(tcm_, writing_.front(), horizon)) return false;
+  if (writing_.empty() || !tcm_.claim(writing_.front(), horizon)) return false;
   writing_.pop_front();
   return true;
 }
@@ -37,7 +37,7 @@ bool MatrixUnit::run_output(Cycle horizon) {
     tokens_.post(work.token, std::move(work.signal));
   } else {
     work.store->table.cycle = std::max({work.store->table.cycle, work.ready_at, output_free_at_});
-    if (!claim(tcm_, work.store->table, horizon)) return false;
+    if (!tcm_.claim(work.store->table, horizon)) return false;
     // Nothing wins a bank from the writes, so their end is known before they have asked.
     output_free_at_ = work.store->table.cycle + std::ssize(work.store->writes.beats);
     accumulators_free_at_.push_back(output_free_at_);
@@ -102,7 +102,7 @@ bool MatrixUnit::run_feed(Cycle horizon) {
     reads_.cycle = now_ = at;
     plan_chunk(product);
   }
-  if (!claim(tcm_, reads_, horizon)) return false;
+  if (!tcm_.claim(reads_, horizon)) return false;
   finish_chunk(product);
   return true;
 }

@@ -73,7 +73,7 @@ class MatrixUnit : public QueuedUnit, public MatrixState {
   int64_t chunk_depth(const Product& product) const;
   int64_t array_steps(int64_t first, int64_t end) const;
 
-  Initiator<BankRequest> tcm_;
+  Tcm& tcm_;
   BeatPlanner planner_;
   std::optional<Product> product_;
   BankRequest reads_{.requester = {Unit::kMatrix}};

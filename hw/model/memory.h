@@ -31,7 +31,7 @@ class OutsideDram {
   virtual void begin(int64_t core, const Transfer& transfer, const IndexList& indices) = 0;
 };
 
-// The contents of every TCM and of DRAM. The sockets decide when an access happens; the bytes move
+// The contents of every TCM and of DRAM. The units decide when an access happens; the bytes move
 // here, in an order that the race check has shown not to matter.
 //
 // Without values, it tracks which bytes were left uncomputed, and keeps the others right.

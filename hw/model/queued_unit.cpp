@@ -11,11 +11,7 @@ bool is_wait(const Command& command) { return command.op == Op::kMxWait || comma
 
 QueuedUnit::QueuedUnit(const sc_core::sc_module_name& name, Run& run, Identity identity, Unit unit,
                        int64_t depth, Tokens& tokens)
-    : Agent(name, run, std::move(identity)),
-      Target("commands"),
-      tokens_(tokens),
-      unit_(unit),
-      place_free_at_(depth) {}
+    : Agent(name, run, std::move(identity)), tokens_(tokens), unit_(unit), place_free_at_(depth) {}
 
 void QueuedUnit::serve(Command& command) {
   Signal sent{command.cycle, command.clock, command.sender->id(), command.packet, command.layer};

@@ -20,15 +20,15 @@ struct Command {
 };
 
 // A unit that takes commands from a thread, in order, through a queue of finite depth.
-class QueuedUnit : public Agent, public Target<Command> {
+class QueuedUnit : public Agent {
  public:
   QueuedUnit(const sc_core::sc_module_name& name, Run& run, Identity identity, Unit unit, int64_t depth,
              Tokens& tokens);
 
+  virtual void serve(Command& command);
   std::string unfinished() const override;
 
  protected:
-  void serve(Command& command) override;
   Unit unit() const { return unit_; }
 
   // When the oldest command can be taken, or kNever if there is none or its token has not come.

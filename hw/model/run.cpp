@@ -50,7 +50,7 @@ void Run::record(int64_t core, const Touch& touch, const Access& access, const V
                                    describe_access(*this, race->later)));
   }
   // Every read was counted as fetched again when it was made; first reads are taken back here.
-  if (space == Space::kDram) counters(access.layer).dram.refetched_bytes -= outcome.untouched_bytes;
+  if (space == Space::kDram) counters(access.layer).of(Counter::kRefetchedBytes) -= outcome.untouched_bytes;
 }
 
 void Run::fire_taps(int64_t core, int token, int64_t count) {

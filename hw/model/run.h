@@ -26,11 +26,17 @@ class LocatedFault : public Fault {
   using Fault::Fault;
 };
 
-// What the modules of one simulation share, apart from what goes through their sockets.
+// What the modules of one simulation share, apart from what goes through their ports.
 struct Run {
   Run(const Program& code, const Machine& chip, const SimulationOptions& settings);
 
   Counters& counters(int layer) { return statistics.layers[layer + 1].counters; }
+
+  // Adds to those, and to the counters' rows in the trace.
+  void count(int layer, Cycle cycle, const Counts& counts) {
+    counters(layer).counts += counts;
+    for (Timeline* timeline : options.timelines) timeline->add_counts(cycle, counts);
+  }
 
   std::string describe(int64_t packet, int layer) const;
 

@@ -17,7 +17,7 @@ class Substitutes {
   virtual std::unique_ptr<VectorSubstitute> vector(int64_t core, int64_t thread) = 0;
   virtual std::unique_ptr<QueuedUnit> matrix(const Agent::Identity& identity, Tokens& tokens) = 0;
   virtual std::unique_ptr<QueuedUnit> dma(const Agent::Identity& identity, int64_t engine, Tokens& tokens,
-                                          Target<DramRequest>& interconnect) = 0;
+                                          Interconnect& interconnect) = 0;
 
   // A model has written these bytes of the run's memory.
   virtual void wrote(int64_t core, Interval range) = 0;

@@ -1,15 +1,23 @@
 #pragma once
 
+#include <systemc>
+
 #include "hw/model/bank_request.h"
-#include "hw/model/sockets.h"
 
 namespace hexlane::model {
 
 // The bank arbiter. In each cycle the matrix unit wins, then the threads in order, then DMA. That is
 // also the order in which they are woken, so whoever asks first keeps a bank.
-class Tcm : public sc_core::sc_module, public Target<BankRequest> {
+class Tcm : public sc_core::sc_module {
  public:
-  explicit Tcm(const sc_core::sc_module_name& name) : sc_module(name), Target("banks") {}
+  explicit Tcm(const sc_core::sc_module_name& name) : sc_module(name) {}
+
+  // Asks for what is left of a request, up to `horizon`; true once all of it is granted.
+  bool claim(BankRequest& request, Cycle horizon) {
+    request.horizon = horizon;
+    serve(request);
+    return request.granted();
+  }
 
  private:
   static constexpr Cycle kCyclesKept = 1024;  // More than two windows.
@@ -20,7 +28,7 @@ class Tcm : public sc_core::sc_module, public Target<BankRequest> {
     uint64_t to_anyone = 0;
   };
 
-  void serve(BankRequest& request) override {
+  virtual void serve(BankRequest& request) {
     const bool from_matrix = request.requester.unit == Unit::kMatrix;
     // Locals, since a store to the grants might otherwise be one to the request.
     uint64_t* beat = request.beats.data() + request.next_beat;
@@ -45,12 +53,5 @@ class Tcm : public sc_core::sc_module, public Target<BankRequest> {
 
   std::array<Grants, kCyclesKept> recent_;
 };
-
-// Asks for what is left of a request, up to `horizon`; true once all of it is granted.
-inline bool claim(Initiator<BankRequest>& port, BankRequest& request, Cycle horizon) {
-  request.horizon = horizon;
-  port.send(request);
-  return request.granted();
-}
 
 }  // namespace hexlane::model

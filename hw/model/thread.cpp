@@ -10,24 +10,14 @@
 namespace hexlane::model {
 
 Thread::Thread(const sc_core::sc_module_name& name, Run& run, Identity identity, const Entry& entry,
-               const Wiring& wiring)
+               Wiring wiring)
     : Agent(name, run, std::move(identity)),
       index_(entry.thread),
-      tcm_("tcm", wiring.tcm),
-      dram_("dram", wiring.interconnect),
-      matrix_("matrix", wiring.matrix),
-      tokens_(wiring.tokens),
-      barrier_(wiring.barrier),
-      context_(index_ < machine_.vector.contexts
-                   ? std::make_unique<VectorContext>("context", machine_, wiring.tcm)
-                   : nullptr),
+      wiring_(std::move(wiring)),
+      context_(index_ < machine_.vector.contexts ? std::make_unique<VectorContext>(machine_) : nullptr),
       ledger_(run, *this, context_ != nullptr),
       planner_(machine_, run.substitutes != nullptr),
       log_hints_(run.packets.size()) {
-  for (Target<Command>* engine : wiring.engines) {
-    engines_.push_back(
-        std::make_unique<Initiator<Command>>(fmt::format("dma{}", engines_.size()).c_str(), *engine));
-  }
   sees_own_accesses_ = true;
   packet_ = run.options.has_run_before ? entry.again.value_or(entry.packet) : entry.packet;
   scalars_[1] = entry.thread;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "hw/model/queued_unit.h"
+#include "hw/model/tcm.h"
 #include "hw/model/thread_ledger.h"
 #include "hw/model/vector_context.h"
 #include "hw/model/vector_substitute.h"
@@ -17,15 +18,14 @@ class Thread : public Agent {
  public:
   struct Wiring {
     Tcm& tcm;
-    Target<DramRequest>& interconnect;
-    Target<Command>& matrix;
-    std::vector<Target<Command>*> engines;
+    Interconnect& interconnect;
+    QueuedUnit& matrix;
+    std::vector<QueuedUnit*> engines;
     Tokens& tokens;
     Barrier& barrier;
   };
 
-  Thread(const sc_core::sc_module_name& name, Run& run, Identity identity, const Entry& entry,
-         const Wiring& wiring);
+  Thread(const sc_core::sc_module_name& name, Run& run, Identity identity, const Entry& entry, Wiring wiring);
 
   std::string unfinished() const override;
   void finish() override;
@@ -93,12 +93,7 @@ class Thread : public Agent {
   bool offer_vector_part(const DecodedPacket& packet);
 
   int64_t index_;
-  Initiator<BankRequest> tcm_;
-  Initiator<DramRequest> dram_;
-  Initiator<Command> matrix_;
-  std::vector<std::unique_ptr<Initiator<Command>>> engines_;
-  Tokens& tokens_;
-  Barrier& barrier_;
+  Wiring wiring_;
   std::unique_ptr<VectorContext> context_;
   std::unique_ptr<VectorSubstitute> substitute_;
   Phase phase_ = Phase::kPreparing;

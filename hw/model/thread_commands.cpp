@@ -32,14 +32,14 @@ Operands read_operands(const Instruction& instruction, std::span<const int64_t> 
 bool Thread::run_command(const Instruction& command) {
   switch (command.op) {
     case Op::kHalt: return halted_ = true;
-    case Op::kSignal: tokens_.post(command.fields[0], make_signal()); return true;
+    case Op::kSignal: wiring_.tokens.post(command.fields[0], make_signal()); return true;
     case Op::kWait: {
       const Operands operands = read_operands(command, scalars_);
-      return pass(tokens_.await(operands.selector, operands.values[0], *this), Stall::kToken);
+      return pass(wiring_.tokens.await(operands.selector, operands.values[0], *this), Stall::kToken);
     }
     case Op::kBarrier:
-      if (!barrier_round_) barrier_round_ = barrier_.arrive(*this, make_signal());
-      if (!pass(barrier_.passage(*barrier_round_), Stall::kBarrier)) return false;
+      if (!barrier_round_) barrier_round_ = wiring_.barrier.arrive(*this, make_signal());
+      if (!pass(wiring_.barrier.passage(*barrier_round_), Stall::kBarrier)) return false;
       barrier_round_.reset();
       return true;
     default: return send(command);
@@ -61,13 +61,14 @@ bool Thread::pass(const Signal* signal, Stall cause) {
 
 bool Thread::send(const Instruction& instruction) {
   const Operands operands = read_operands(instruction, scalars_);
-  if (operands.engine && *operands.engine >= std::ssize(engines_)) {
-    fault("illegal packet: there is no engine e{}, as dma.engines={}", *operands.engine, engines_.size());
+  if (operands.engine && *operands.engine >= std::ssize(wiring_.engines)) {
+    fault("illegal packet: there is no engine e{}, as dma.engines={}", *operands.engine,
+          wiring_.engines.size());
   }
   if (!sent_clock_) sent_clock_ = release();
   Command command{instruction.op, operands.selector, operands.values, packet_, layer_, now_,
                   this,           sent_clock_};
-  (operands.engine ? *engines_[*operands.engine] : matrix_).send(command);
+  (operands.engine ? *wiring_.engines[*operands.engine] : wiring_.matrix).serve(command);
   if (command.cycle == kNever) return false;
   stall_until(command.cycle, Stall::kQueueFull);
   // Whoever sees this signal must not seem to be ordered after the commands that follow it.
@@ -81,9 +82,9 @@ std::string Thread::unfinished() const {
   std::string state = "is";
   if (prepared_ && command && command->op == Op::kWait) {
     const Operands operands = read_operands(*command, scalars_);
-    state = tokens_.describe_wait(operands.selector, operands.values[0]);
+    state = wiring_.tokens.describe_wait(operands.selector, operands.values[0]);
   } else if (prepared_ && command) {
-    state = barrier_round_ ? barrier_.describe_wait() : "waits for room in a queue";
+    state = barrier_round_ ? wiring_.barrier.describe_wait() : "waits for room in a queue";
   }
   return fmt::format("{} at {}", state, where());
 }

@@ -49,6 +49,8 @@ void ThreadLedger::enter_layer(int layer, Cycle now) {
     totals_.of(Unit::kVector) += vector;
   }
   counters_.packets = scalar_only + vector_only + mixed;
+  for (size_t at = 0; at < events_.size(); ++at)
+    counters_.of(kPacketCounters[at]) = std::exchange(events_[at], 0);
   run_.counters(std::exchange(layer_, layer)) += std::exchange(counters_, {});
   packets_ = {};
   stalls_ = {};

@@ -11,7 +11,7 @@ class ThreadLedger {
 
   void issued(const DecodedPacket& packet, int64_t index, Cycle cycle) {
     ++packets_[packet.has_scalar ? 1 : 0][packet.has_vector ? 1 : 0];
-    counters_.issued += packet.events;
+    for (size_t at = 0; at < events_.size(); ++at) events_[at] += packet.events[at];
     if (packet.has_vector) {
       if (cycle != vector_run_.end) restart_vector_run(cycle);
       vector_run_.end = cycle + packet.interval;
@@ -39,7 +39,8 @@ class ThreadLedger {
   int layer_ = kNoLayer;
   std::array<std::array<int64_t, 2>, 2> packets_{};  // By whether they had scalar and vector instructions.
   StallCycles stalls_{};
-  Counters counters_;  // These three cover the time since the layer was entered.
+  Events events_{};
+  Counters counters_;  // These four cover the time since the layer was entered.
   PerUnit<UnitTime> totals_{};
   Interval vector_run_;
   Cycle span_begin_ = 0;

@@ -62,7 +62,7 @@ std::vector<uint64_t> Thread::plan_indexed_beats() const {
 bool Thread::await_memory(const DecodedPacket& packet, Cycle horizon) {
   if (needs_dram_ && keep_in_step_for_dram()) return false;
   banks_.requester = {uses_vector_port_ ? Unit::kVector : Unit::kScalar, index_};
-  if (!claim(uses_vector_port_ ? context_->tcm() : tcm_, banks_, horizon)) return false;
+  if (!wiring_.tcm.claim(banks_, horizon)) return false;
   const Cycle granted_at = banks_.cycle - 1;
   if (packet.is_indexed) stall_until(granted_at - banks_.lost_cycles, Stall::kGather);
   stall_until(granted_at, Stall::kBankConflict);
@@ -72,7 +72,10 @@ bool Thread::await_memory(const DecodedPacket& packet, Cycle horizon) {
   for (size_t at = 0; at < packet.accesses.size(); ++at) {
     if (!is_dram(ranges_[at].begin)) continue;
     const bool writes = packet.accesses[at].writes;
-    answered_at = std::max(answered_at, access_dram(dram_, ranges_[at], writes, now_, layer_));
+    const auto* written =
+        writes ? reinterpret_cast<const uint8_t*>(&scalars_[packet.accesses[at].data]) : nullptr;
+    answered_at = std::max(
+        answered_at, access_dram(wiring_.interconnect, {core(), ranges_[at], writes, written}, now_, layer_));
     count_dram_use(run_.memory.check(ranges_[at], writes), ranges_[at].size(), writes);
   }
   stall_until(answered_at, Stall::kMemory);

@@ -4,7 +4,6 @@
 
 #include "hw/model/decoded_program.h"
 #include "hw/model/memory.h"
-#include "hw/model/tcm.h"
 
 namespace hexlane::model {
 
@@ -47,16 +46,13 @@ using VectorFile = std::array<uint8_t, size_t{kVectorSlots + kSpareVectorSlots} 
   }
 }
 
-// A vector register file with its scoreboard and its port on TCM. Its thread issues to it.
-class VectorContext : public sc_core::sc_module {
+// A vector register file with its scoreboard. Its thread issues to it.
+class VectorContext {
  public:
-  VectorContext(const sc_core::sc_module_name& name, const Machine& machine, Tcm& tcm)
-      : sc_module(name),
-        tcm_("tcm", tcm),
-        bytes_(machine.vector.bytes),
+  explicit VectorContext(const Machine& machine)
+      : bytes_(machine.vector.bytes),
         early_cycles_((machine.vector.early_distance - 1) * machine.vector.issue_interval) {}
 
-  Initiator<BankRequest>& tcm() { return tcm_; }
   std::span<uint8_t> registers() { return {file_.data(), kVectorSlots * bytes_}; }
   std::span<const uint8_t> registers() const { return {file_.data(), kVectorSlots * bytes_}; }
 
@@ -79,13 +75,16 @@ class VectorContext : public sc_core::sc_module {
     slow_results_until_ = std::max(slow_results_until_, next_packet + packet.load_delay);
   }
 
-  void execute(const DecodedPacket& packet, const int64_t* scalars, uint8_t* tcm, const Interval* ranges);
+  void execute(const DecodedPacket& packet, const int64_t* scalars, uint8_t* tcm, const Interval* ranges) {
+    for (const VectorStep& step : packet.vector_steps)
+      execute_step(step, file_.data(), bytes_, scalars, tcm, ranges);
+  }
+
   int32_t extract(int vector, int64_t byte) const {
     return extract_word(&file_[vector * bytes_], byte, bytes_);
   }
 
  private:
-  Initiator<BankRequest> tcm_;
   size_t bytes_;
   Cycle early_cycles_;
   Cycle slow_results_until_ = 0;

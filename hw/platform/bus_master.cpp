@@ -2,7 +2,7 @@
 
 #include <sysc/kernel/sc_spawn.h>
 
-#include "hw/model/agent.h"
+#include "hw/model/interconnect.h"
 #include "hw/model/kernel.h"
 
 namespace hexlane::platform {
@@ -11,8 +11,7 @@ using model::InKernel;
 using sc_core::sc_time;
 
 std::string Burst::describe_error() const {
-  return fmt::format("the platform answered {} to a {} of {} bytes at {:#x}", error,
-                     writes ? "write" : "read", data.size(), address);
+  return "the platform " + model::describe_response(error, writes, address, std::ssize(data));
 }
 
 BusMaster::BusMaster(tlm::tlm_initiator_socket<>& socket, const Machine& machine)

@@ -69,18 +69,16 @@ struct Job::Model {
   Model(Job& job, Cycle limit)
       : options{.max_cycles = limit},
         run(job.program_, job.machine_, options),
-        dram("platform", run, job.bus_, job.order_.data_address),
-        chip("chip", run, &dram),
-        pacer("pacer", run, job, dram, chip) {
-    dram.connect(chip.interconnect());
-  }
+        chip("chip", run),
+        dram("platform", run, chip.interconnect(), job.bus_, job.order_.data_address),
+        pacer("pacer", run, job, dram, chip) {}
   ~Model() { kernel.enter(); }
 
   SimulationOptions options;
   model::Run run;
   model::FreshKernel kernel;
-  PlatformDram dram;
   model::Chip chip;
+  PlatformDram dram;
   Pacer pacer;
 };
 
@@ -127,9 +125,6 @@ Cycle Job::execute() {
   const uint64_t limit = order_.cycle_limit;
   model_ = std::make_unique<Model>(*this, limit == 0 || limit > kNever ? kNever : static_cast<Cycle>(limit));
   sc_core::sc_start();
-  if (model_->run.failure) std::rethrow_exception(model_->run.failure);
-  if (const std::string waiting = model_->chip.describe_unfinished(); !waiting.empty())
-    fault("deadlock\n{}", waiting);
   model_->chip.finish();
   return model_->run.conclude().statistics.cycles;
 }

@@ -13,13 +13,18 @@ Agent& acting_agent() {
   return dynamic_cast<Agent&>(*sc_core::sc_get_current_process_handle().get_parent_object());
 }
 
-Interval range_of(const DramRequest& request) { return {request.address, request.address + request.bytes}; }
-
 }  // namespace
 
-PlatformDram::PlatformDram(const sc_core::sc_module_name& name, model::Run& run, BusMaster& bus,
-                           uint64_t data_address)
-    : sc_module(name), Target("port"), run_(run), bus_(bus), data_address_(data_address) {
+PlatformDram::PlatformDram(const sc_core::sc_module_name& name, model::Run& run,
+                           model::Interconnect& interconnect, BusMaster& bus, uint64_t data_address)
+    : sc_module(name),
+      run_(run),
+      interconnect_(interconnect),
+      clock_(run.machine),
+      bus_(bus),
+      data_address_(data_address) {
+  socket_.register_b_transport(this, &PlatformDram::transport);
+  interconnect.memory.bind(socket_);
   run.memory.hand_dram_to(*this);
 }
 
@@ -40,38 +45,48 @@ void PlatformDram::begin(int64_t core, const Transfer& transfer, const IndexList
   }
 }
 
-void PlatformDram::serve(DramRequest& request) {
+void PlatformDram::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {
   Sender& sender = acting_sender();
-  const auto* thread = dynamic_cast<const model::Thread*>(sender.agent);
-  if (request.writes && thread != nullptr) {
-    store(*thread, request);
+  const int64_t address = kDramBase + static_cast<int64_t>(payload.get_address());
+  const DramRequest request{sender.agent->core(),
+                            {address, address + payload.get_data_length()},
+                            payload.is_write(),
+                            payload.get_data_ptr()};
+  const Cycle cycle = clock_.cycle_at(delay);
+  const bool is_burst =
+      request.writes ? dynamic_cast<model::DmaEngine*>(sender.agent) != nullptr : sender.reading.has_value();
+  if (!is_burst) {
+    const Burst& burst = wait_for(request, cycle);
+    delay = clock_.delay_until(burst.answered_at);
+    if (!request.writes) {
+      std::ranges::copy(burst.data, payload.get_data_ptr());
+      // The reader of a scalar or a descriptor takes it from the model's copy.
+      std::ranges::copy(burst.data, run_.memory.copy_of(request.range));
+    }
   } else if (request.writes) {
-    sender.writes.push_back(
-        {request, send(request, request.address, run_.memory.copy_of(range_of(request)))});
-    request.cycle = kNever;
+    sender.writes.push_back({request, send(request, address, cycle)});
   } else if (sender.reading) {
-    sender.reads.push_back(read_next(*sender.reading, request));
+    sender.reads.push_back(read_next(*sender.reading, request, cycle));
     if (sender.reading->has_ended) sender.reading.reset();
-    request.cycle = kNever;
-  } else {
-    load(request);
   }
+  payload.get_extension<model::Remarks>()->answers_later = is_burst;
+  payload.set_response_status(tlm::TLM_OK_RESPONSE);
 }
 
 // For an indexed run the engine names a random row. The platform is asked for the true one, if there is one.
-PlatformDram::Pending PlatformDram::read_next(Reading& reading, const DramRequest& request) {
+PlatformDram::Pending PlatformDram::read_next(Reading& reading, const DramRequest& request, Cycle cycle) {
   const auto& [transfer, indices] = reading.move;
   RunCursor& run = reading.run;
   std::optional<int64_t> source;
   if (!transfer.is_indexed) {
     source = run.source() + reading.done_bytes;
-    ensure(source == request.address, "an engine reads a transfer in order");
+    ensure(source == request.range.begin, "an engine reads a transfer in order");
   } else if (const auto row = indices.row(run_.memory.tcm(request.core), run.position())) {
     source = run.source_in_row(*row) + reading.done_bytes;
   }
-  Pending pending{request, send(request, source.value_or(request.address)),
+  Pending pending{request, send(request, source.value_or(request.range.begin), cycle),
                   run.destination() + reading.done_bytes, !source};
-  reading.done_bytes += request.bytes;
+  reading.done_bytes += request.range.size();
   if (reading.done_bytes == transfer.run_bytes) {
     reading.done_bytes = 0;
     reading.has_ended = !run.next();
@@ -79,35 +94,23 @@ PlatformDram::Pending PlatformDram::read_next(Reading& reading, const DramReques
   return pending;
 }
 
-// A thread changes its memory only once it has the answer. A packet's one store is its last access.
-void PlatformDram::store(const model::Thread& thread, DramRequest& request) {
-  const int64_t& value = thread.scalars()[run_.packets[thread.packet()].accesses.back().data];
-  wait_for(send(request, request.address, reinterpret_cast<const uint8_t*>(&value)), request);
-}
-
-// For a scalar or a descriptor, which its reader then takes from the model's copy.
-void PlatformDram::load(DramRequest& request) {
-  std::ranges::copy(wait_for(send(request, request.address), request).data,
-                    run_.memory.copy_of(range_of(request)));
-}
-
-SharedBurst PlatformDram::send(const DramRequest& request, int64_t address, const uint8_t* written) {
+SharedBurst PlatformDram::send(const DramRequest& request, int64_t address, Cycle cycle) {
+  const int64_t bytes = request.range.size();
   return bus_.send({data_address_ + data_offset(address),
-                    request.writes ? Bytes(written, written + request.bytes) : Bytes(request.bytes),
-                    request.writes, request.cycle});
+                    request.writes ? Bytes(request.written, request.written + bytes) : Bytes(bytes),
+                    request.writes, cycle});
 }
 
-const Burst& PlatformDram::wait_for(SharedBurst burst, DramRequest& request) {
-  awaited_ = std::move(burst);
+const Burst& PlatformDram::wait_for(const DramRequest& request, Cycle cycle) {
+  awaited_ = send(request, request.range.begin, cycle);
   bus_.wait_for_answer(*awaited_);
   if (!awaited_->error.empty()) fault("{}", describe_error(*awaited_, request));
-  request.cycle = awaited_->answered_at;
   return *awaited_;
 }
 
 std::string PlatformDram::describe_error(const Burst& burst, const DramRequest& request) const {
   return fmt::format("{}, in region '{}'", burst.describe_error(),
-                     run_.memory.check(range_of(request), false)->name);
+                     run_.memory.check(request.range, false)->name);
 }
 
 void PlatformDram::land(const Pending& pending) {
@@ -115,7 +118,7 @@ void PlatformDram::land(const Pending& pending) {
   Bytes& data = pending.burst->data;
   if (pending.gives_zeros) std::ranges::fill(data, 0);
   std::ranges::copy(
-      data, run_.memory.writable(core, {pending.destination, pending.destination + pending.request.bytes}));
+      data, run_.memory.writable(core, {pending.destination, pending.destination + std::ssize(data)}));
   for (const auto& [transfer, indices] : pending.followers) run_.memory.move(core, transfer, indices);
 }
 
@@ -135,15 +138,15 @@ void PlatformDram::pass_on_answers(Cycle now) {
 void PlatformDram::pass_on(std::deque<Pending>& queue, Agent& agent, Cycle now) {
   for (; !queue.empty() && queue.front().burst->is_answered(); queue.pop_front()) {
     Pending& pending = queue.front();
-    DramRequest& request = pending.request;
-    request.cycle = pending.burst->answered_at;
+    const DramRequest& request = pending.request;
+    const Cycle answered_at = pending.burst->answered_at;
     if (!pending.burst->error.empty()) {
-      throw model::LocatedFault(fmt::format("cycle {}, {}: {}", request.cycle, agent.label(),
+      throw model::LocatedFault(fmt::format("cycle {}, {}: {}", answered_at, agent.label(),
                                             describe_error(*pending.burst, request)));
     }
     if (!request.writes) land(pending);
-    interconnect_->carry_back(request);
-    dynamic_cast<model::DmaEngine&>(agent).answered(request.writes, std::max(request.cycle, now));
+    const Cycle back_at = interconnect_.carry_back(request, answered_at);
+    dynamic_cast<model::DmaEngine&>(agent).answered(request.writes, std::max(back_at, now));
   }
 }
 

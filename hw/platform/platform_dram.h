@@ -1,26 +1,24 @@
 #pragma once
 
+#include <tlm_utils/simple_target_socket.h>
+
 #include <deque>
 #include <map>
 #include <optional>
 
-#include "hw/model/interconnect.h"
-#include "hw/model/thread.h"
+#include "hw/model/agent.h"
 #include "hw/platform/bus_master.h"
 
 namespace hexlane::platform {
 
-// Stands where the model's DRAM does, and turns its requests into bursts on the platform's bus.
+// Takes the socket of the model's DRAM, and turns its transactions into bursts on the platform's bus.
 //
 // What a DMA engine reads goes to its destination when the answer comes. What it writes to DRAM waits
 // in the model's own copy of the region, until the engine sends the burst.
-class PlatformDram : public sc_core::sc_module,
-                     public model::Target<model::DramRequest>,
-                     private model::OutsideDram {
+class PlatformDram : public sc_core::sc_module, private model::OutsideDram {
  public:
-  PlatformDram(const sc_core::sc_module_name& name, model::Run& run, BusMaster& bus, uint64_t data_address);
-
-  void connect(model::Interconnect& interconnect) { interconnect_ = &interconnect; }
+  PlatformDram(const sc_core::sc_module_name& name, model::Run& run, model::Interconnect& interconnect,
+               BusMaster& bus, uint64_t data_address);
 
   bool awaits_answers() const;
   void pass_on_answers(Cycle now);
@@ -55,22 +53,22 @@ class PlatformDram : public sc_core::sc_module,
   };
 
   void begin(int64_t core, const Transfer& transfer, const IndexList& indices) override;
-  void serve(model::DramRequest& request) override;
+  void transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
 
   Sender& acting_sender();
-  Pending read_next(Reading& reading, const model::DramRequest& request);
-  void store(const model::Thread& thread, model::DramRequest& request);
-  void load(model::DramRequest& request);
-  SharedBurst send(const model::DramRequest& request, int64_t address, const uint8_t* written = nullptr);
-  const Burst& wait_for(SharedBurst burst, model::DramRequest& request);  // The whole model waits.
+  Pending read_next(Reading& reading, const model::DramRequest& request, Cycle cycle);
+  SharedBurst send(const model::DramRequest& request, int64_t address, Cycle cycle);
+  const Burst& wait_for(const model::DramRequest& request, Cycle cycle);  // The whole model waits.
   std::string describe_error(const Burst& burst, const model::DramRequest& request) const;
   void land(const Pending& pending);
   void pass_on(std::deque<Pending>& queue, model::Agent& agent, Cycle now);
 
+  tlm_utils::simple_target_socket<PlatformDram> socket_{"socket"};
   model::Run& run_;
+  model::Interconnect& interconnect_;
+  model::Clock clock_;
   BusMaster& bus_;
   uint64_t data_address_;
-  model::Interconnect* interconnect_ = nullptr;
   std::map<int, Sender> senders_;  // By the agent's number.
   SharedBurst awaited_;
 };

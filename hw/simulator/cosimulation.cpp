@@ -57,7 +57,7 @@ std::unique_ptr<model::QueuedUnit> Cosimulation::matrix(const model::Agent::Iden
 
 std::unique_ptr<model::QueuedUnit> Cosimulation::dma(const model::Agent::Identity& identity, int64_t engine,
                                                      model::Tokens& tokens,
-                                                     model::Target<model::DramRequest>& interconnect) {
+                                                     model::Interconnect& interconnect) {
   if (!has(RtlBlock::kDma)) return nullptr;
   const std::string name = fmt::format("dma{}", engine);
   return std::make_unique<DmaRtl>(

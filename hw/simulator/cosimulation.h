@@ -20,8 +20,7 @@ class Cosimulation final : public sc_core::sc_module, public model::Substitutes 
   std::unique_ptr<model::QueuedUnit> matrix(const model::Agent::Identity& identity,
                                             model::Tokens& tokens) override;
   std::unique_ptr<model::QueuedUnit> dma(const model::Agent::Identity& identity, int64_t engine,
-                                         model::Tokens& tokens,
-                                         model::Target<model::DramRequest>& interconnect) override;
+                                         model::Tokens& tokens, model::Interconnect& interconnect) override;
   void wrote(int64_t core, Interval range) override;
 
   bool has(RtlBlock block) const { return rig_.options.blocks.contains(block); }

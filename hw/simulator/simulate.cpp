@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "hw/model/chip.h"
+#include "hw/model/dram.h"
 #include "hw/model/kernel.h"
 #include "hw/simulator/cosimulation.h"
 #include "isa/support/interruption.h"
@@ -31,8 +32,6 @@ void run_to_halt(model::Run& run, model::Chip& chip) {
     Interruptible::poll();
     if (run.options.progress) run.options.progress(now, run.spans.latest_layer());
   }
-  if (const std::string waiting = chip.describe_unfinished(); !waiting.empty())
-    fault("deadlock\n{}", waiting);
 }
 
 }  // namespace
@@ -51,6 +50,8 @@ SimulationResult simulate(const Program& program, const Machine& machine, const 
   std::optional<cosim::Cosimulation> rtl;
   if (has_rtl) rtl.emplace("rtl", run, inputs);
   model::Chip chip("chip", run);
+  model::Dram dram("dram", machine);
+  chip.interconnect().memory.bind(dram.socket);
   try {
     run_to_halt(run, chip);
     chip.finish();

@@ -67,6 +67,13 @@ struct Machine {
   double dram_bytes_per_cycle() const { return dram.gb_per_s * 1000 / clock_mhz; }
   double cycles_in(double nanoseconds) const { return nanoseconds * clock_mhz / 1000; }
 
+  // In a core. At best, each multiplier of a context takes one product for every byte of a vector.
+  double vector_macs_per_cycle() const {
+    constexpr int64_t kMultipliers = 2;
+    return static_cast<double>(vector.contexts * kMultipliers * vector.bytes) /
+           static_cast<double>(vector.issue_interval);
+  }
+
   // Cycles from asking for a burst that misses its row to having it.
   double dram_round_trip() const {
     return cycles_in(dram.latency_ns + dram.row_miss_ns) + 2 * static_cast<double>(interconnect.latency);

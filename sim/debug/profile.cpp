@@ -14,7 +14,7 @@ namespace {
 
 constexpr int kProfileVersion = 1;
 
-Cycle cycles_of(const PacketProfile& packet) { return packet.issue_cycles + total(packet.stalls); }
+Cycle cycles_of(const PacketProfile& packet) { return packet.issue_cycles + packet.stalls.total(); }
 
 std::string main_stall(const StallCycles& stalls) {
   const auto* worst = std::ranges::max_element(stalls);
@@ -54,7 +54,7 @@ class ThreadPage {
       text += labels.definitions(at);
       text += fmt::format(
           "{:>7}{:>12}{:>12}{:>12}  {:<15}{:>7}  {}{}\n", at, packet.executions, cycles_of(packet),
-          total(packet.stalls), main_stall(packet.stalls),
+          packet.stalls.total(), main_stall(packet.stalls),
           producer == packet.waited_for.end() ? "-" : std::to_string(producer->first),
           labels.format(program_.packets[at]),
           origin.file < 0 ? "" : fmt::format("  # {}:{}", program_.files[origin.file], origin.line));
@@ -96,7 +96,7 @@ class ThreadPage {
       }
     }
     const auto [bound, resource] = least_cycles(all, vector);
-    const Cycle cycles = time.busy + total(time.stalls);
+    const Cycle cycles = time.busy + time.stalls.total();
     return fmt::format("{:<16}{:>12}{:>12}{:>10.2f}{:>10.2f}  {:<15}{}\n",
                        fmt::format("loop {}-{}", *body.begin(), *body.rbegin()), iterations, cycles,
                        each(cycles), bound, main_stall(time.stalls), resource);

@@ -49,16 +49,16 @@ Json timeline_json(const Timeline& timeline, int first_layer) {
             {"tcm_peaks", timeline.tcm_peaks()},
             {"dram_read", Json::array()},
             {"dram_write", Json::array()}};
-  for (const Timeline::DramSample& sample : timeline.dram()) {
-    json["dram_read"].push_back(sample.read_bytes);
-    json["dram_write"].push_back(sample.write_bytes);
+  for (const Counts& sample : timeline.samples()) {
+    json["dram_read"].push_back(sample.of(Counter::kDramReadBytes));
+    json["dram_write"].push_back(sample.of(Counter::kDramWriteBytes));
   }
   for (const Timeline::Track& track : timeline.tracks()) {
     std::vector<int64_t> slices;
     for (const Timeline::Slice& slice : track.work)
       slices.insert(slices.end(), {slice.begin, slice.end, first_layer + slice.label});
     json["tracks"].push_back(
-        {{"name", track.name}, {"unit", kUnitNames[static_cast<size_t>(track.unit)]}, {"slices", slices}});
+        {{"name", track.name}, {"unit", kUnits.of(track.unit).name}, {"slices", slices}});
   }
   return json;
 }

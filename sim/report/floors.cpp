@@ -5,18 +5,10 @@
 namespace hexlane::sim {
 namespace {
 
-// Each takes one product for every byte of a vector, at best.
-constexpr int64_t kVectorMultipliers = 2;
-
 // A whole number of cycles makes up any run, so the nearest is still a lower bound.
 Cycle whole_cycles(double cycles) { return std::llround(std::min(cycles, 0x1p62)); }
 
 }  // namespace
-
-double vector_macs_per_cycle(const Machine& machine) {
-  return static_cast<double>(machine.vector.contexts * kVectorMultipliers * machine.vector.bytes) /
-         static_cast<double>(machine.vector.issue_interval);
-}
 
 Cycle Floors::compute_cycles() const { return whole_cycles(std::max(matrix, vector)); }
 Cycle Floors::memory_cycles() const { return whole_cycles(memory); }
@@ -28,7 +20,7 @@ Floors floors_of(const Layer& layer, const Counters& counters, const Machine& ma
           ? 1
           : static_cast<double>(layer.matrix_macs) / static_cast<double>(counters.matrix_macs);
   return {.matrix = useful * counters.matrix_peak_cycles / cores,
-          .vector = static_cast<double>(layer.vector_macs()) / vector_macs_per_cycle(machine) / cores,
+          .vector = static_cast<double>(layer.vector_macs()) / machine.vector_macs_per_cycle() / cores,
           .memory = static_cast<double>(layer.least_dram_bytes) / machine.dram_bytes_per_cycle(),
           .dram_bytes = layer.least_dram_bytes};
 }

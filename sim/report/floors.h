@@ -20,8 +20,6 @@ struct Floors {
   Cycle cycles() const { return std::max(compute_cycles(), memory_cycles()); }
 };
 
-double vector_macs_per_cycle(const Machine& machine);  // In a core.
-
 // The counters only say in which number formats the layer multiplied.
 Floors floors_of(const Layer& layer, const Counters& counters, const Machine& machine);
 Floors floors_of(const Program& program, const Statistics& statistics, const Machine& machine);

@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "sim/report/energy.h"
+#include "hw/units.h"
 #include "sim/report/floors.h"
 
 namespace hexlane::sim {
@@ -20,9 +20,10 @@ double ratio(int64_t part, int64_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
 }
 
-PerUnit<int64_t> instance_counts(const Machine& machine) {
-  return {machine.cores * machine.scalar.threads, machine.cores * machine.vector.contexts, machine.cores,
-          machine.cores * machine.dma.engines};
+std::vector<UnitInfo> units_with_time(const Machine& machine) {
+  std::vector<UnitInfo> units(kUnits.begin(), kUnits.end());
+  std::erase_if(units, [&](const UnitInfo& unit) { return !unit.keeps_time() || !is_in(machine, unit.id); });
+  return units;
 }
 
 Json time_json(const UnitTime& time) {
@@ -34,9 +35,9 @@ Json time_json(const UnitTime& time) {
 }
 
 Json full_time_json(const UnitTime& time, Cycle all_cycles) {
-  const Cycle idle = all_cycles - time.busy - total(time.stalls);
+  const Cycle idle = all_cycles - time.busy - time.stalls.total();
   Json json{{"busy", ratio(time.busy, all_cycles)},
-            {"stalled", ratio(total(time.stalls), all_cycles)},
+            {"stalled", ratio(time.stalls.total(), all_cycles)},
             {"idle", ratio(idle, all_cycles)},
             {"idle_cycles", idle}};
   json.update(time_json(time));
@@ -50,20 +51,19 @@ Json traffic_json(const TcmTraffic& traffic) {
 }
 
 Json tcm_json(const Counters& counters, int64_t peak_bytes) {
-  Json json = traffic_json(counters.all_tcm());
+  Json json = traffic_json(counters.tcm.total());
   json["peak_bytes"] = peak_bytes;
-  json["spilled_bytes"] = counters.dram.spilled_bytes;
-  json["refetched_bytes"] = counters.dram.refetched_bytes;
-  for (size_t unit = 0; unit < kUnitNames.size(); ++unit) {
-    json["by_requester"][std::string(kUnitNames[unit])] = traffic_json(counters.tcm[unit]);
-  }
   return json;
 }
 
-Json dram_json(const DramTraffic& traffic) {
-  return {{"read_bytes", traffic.read_bytes},
-          {"write_bytes", traffic.write_bytes},
-          {"row_misses", traffic.row_misses}};
+// To the report, or to one of its layers.
+void add_counters(Json& json, const Counters& counters, const Machine& machine) {
+  for (const CounterInfo& counter : kCounters) {
+    if (is_in(machine, counter.unit))
+      json[Json::json_pointer(std::string(counter.place))] = counters.of(counter.id);
+  }
+  for (const UnitInfo& unit : units_with_time(machine))
+    json["tcm"]["by_requester"][std::string(unit.name)] = traffic_json(counters.tcm.of(unit.id));
 }
 
 // The resource that the layer's own work would occupy for longest.
@@ -78,9 +78,7 @@ std::string_view bound_of(const Counters& counters, const Machine& machine) {
   const std::pair<double, std::string_view> loads[] = {
       {static_cast<double>(matrix.busy + starved), starved > matrix.busy ? "tcm" : "matrix"},
       {vector.busy == 0 ? 0 : ratio(vector_work, machine.vector.contexts), "vector"},
-      {static_cast<double>(counters.dram.read_bytes + counters.dram.write_bytes) /
-           machine.dram_bytes_per_cycle(),
-       "dram"},
+      {static_cast<double>(counters.dram_bytes()) / machine.dram_bytes_per_cycle(), "dram"},
       {static_cast<double>(dma.busy + dma.stalls.of(Stall::kBankConflict)), "dma"},
       {computes ? 0 : static_cast<double>(counters.time.of(Unit::kScalar).busy), "scalar"}};
   return std::ranges::max(loads, {}, [](const auto& load) { return load.first; }).second;
@@ -94,8 +92,7 @@ std::string main_stall_of(const Counters& counters, std::string_view bound) {
   if (bound == "scalar") unit = Unit::kScalar;
   const StallCycles& stalls = counters.time.of(unit).stalls;
   const auto worst = static_cast<size_t>(std::ranges::max_element(stalls) - stalls.begin());
-  return stalls[worst] == 0 ? ""
-                            : fmt::format("{} {}", kUnitNames[static_cast<size_t>(unit)], kStallNames[worst]);
+  return stalls[worst] == 0 ? "" : fmt::format("{} {}", kUnits.of(unit).name, kStallNames[worst]);
 }
 
 Json floor_json(const Floors& floors, Cycle cycles) {
@@ -106,31 +103,25 @@ Json floor_json(const Floors& floors, Cycle cycles) {
           {"distance", floors.cycles() == 0 ? Json() : Json(ratio(cycles, floors.cycles()))}};
 }
 
-Json events_json(const Counters& counters) {
-  return {{"instructions", counters.issued.instructions},
-          {"vector_registers", counters.issued.vector_registers},
-          {"vector_adds", counters.issued.vector_adds},
-          {"vector_multiplies", counters.issued.vector_multiplies},
-          {"matrix_byte_macs", counters.multiplied.byte_macs},
-          {"matrix_fp16_macs", counters.multiplied.float_macs},
-          {"matrix_results", counters.multiplied.results}};
+Json by_unit_json(const PerUnit<double>& values, const Machine& machine) {
+  Json json;
+  for (const UnitInfo& unit : kUnits) {
+    if (is_in(machine, unit.id)) json[std::string(unit.name)] = values.of(unit.id);
+  }
+  return json;
 }
 
 Json energy_json(const Counters& counters, Cycle cycles, const Machine& machine) {
-  const PerPart dynamic = dynamic_mj(counters, machine);
-  const PerPart leakage = leakage_mj(cycles, machine);
-  Json json{{"total_mj", dynamic.total() + leakage.total()}, {"leakage_mj", leakage.total()}};
-  for (size_t part = 0; part < kPartNames.size(); ++part)
-    json["by_unit"][std::string(kPartNames[part])] = dynamic[part] + leakage[part];
+  PerUnit<double> energy = dynamic_mj(counters, machine);
+  const PerUnit<double> leakage = leakage_mj(cycles, machine);
+  Json json{{"total_mj", energy.total() + leakage.total()}, {"leakage_mj", leakage.total()}};
+  json["by_unit"] = by_unit_json(energy += leakage, machine);
   return json;
 }
 
 Json area_json(const Machine& machine) {
-  const PerPart area = area_mm2(machine);
-  Json json{{"total_mm2", area.total()}};
-  for (size_t part = 0; part < kPartNames.size(); ++part)
-    json["by_unit"][std::string(kPartNames[part])] = area[part];
-  return json;
+  const PerUnit<double> area = area_mm2(machine);
+  return {{"total_mm2", area.total()}, {"by_unit", by_unit_json(area, machine)}};
 }
 
 // `floors` has the cycles that the needed MACs take at the peak rate of their number formats.
@@ -159,13 +150,13 @@ Json layer_json(const Layer& layer, const LayerStatistics& statistics, const Mac
             {"first_cycle", statistics.first_cycle},
             {"last_cycle", statistics.last_cycle},
             {"macs", layer.macs},
-            {"events", events_json(statistics.counters)},
+            {"events", Json::object()},
             {"energy", energy_json(statistics.counters, statistics.share, machine)},
-            {"dram", dram_json(statistics.counters.dram)},
+            {"dram", Json::object()},
             {"tcm", tcm_json(statistics.counters, statistics.tcm_peak_bytes)}};
-  for (size_t unit = 0; unit < kUnitNames.size(); ++unit) {
-    json["units"][std::string(kUnitNames[unit])] = time_json(statistics.counters.time[unit]);
-  }
+  add_counters(json, statistics.counters, machine);
+  for (const UnitInfo& unit : units_with_time(machine))
+    json["units"][std::string(unit.name)] = time_json(statistics.counters.time.of(unit.id));
   json["units"]["matrix"]["mac_utilisation"] = mac_utilisation(floors, time_of_layer(statistics, machine));
   return json;
 }
@@ -198,16 +189,16 @@ Json outputs_json(const Program& program, const std::vector<Bytes>& values) {
 
 Json units_json(const Statistics& statistics, const Machine& machine, const Floors& floors) {
   Json json;
-  for (size_t unit = 0; unit < kUnitNames.size(); ++unit) {
-    Json& entry = json[std::string(kUnitNames[unit])];
-    entry = full_time_json(statistics.totals.time[unit], statistics.cycles * instance_counts(machine)[unit]);
-    entry["count"] = instance_counts(machine)[unit];
+  for (const UnitInfo& unit : units_with_time(machine)) {
+    Json& entry = json[std::string(unit.name)];
+    entry = full_time_json(statistics.totals.time.of(unit.id), statistics.cycles * unit.instances(machine));
+    entry["count"] = unit.instances(machine);
     entry["instances"] = Json::array();
   }
   for (const InstanceStatistics& instance : statistics.instances) {
     Json entry{{"name", instance.name}, {"finished_at", instance.finished_at}};
     entry.update(full_time_json(instance.time, statistics.cycles));
-    json[std::string(kUnitNames[static_cast<size_t>(instance.unit)])]["instances"].push_back(entry);
+    json[std::string(kUnits.of(instance.unit).name)]["instances"].push_back(entry);
   }
   json["matrix"]["executed_macs"] = statistics.totals.matrix_macs;
   json["matrix"]["mac_utilisation"] = mac_utilisation(floors, static_cast<double>(statistics.cycles));
@@ -242,7 +233,7 @@ std::vector<std::string> output_files(const Program& program) {
 Json make_report(const Model& model, const Machine& machine, const RunResult& result) {
   const Program& program = model.program();
   const Statistics& statistics = result.simulation.statistics;
-  const DramTraffic& dram = statistics.totals.dram;
+  const int64_t dram_bytes = statistics.totals.dram_bytes();
   int64_t macs = 0;
   Json layers = Json::array();
   if (statistics.layers[0].counters.packets > 0)
@@ -266,10 +257,10 @@ Json make_report(const Model& model, const Machine& machine, const RunResult& re
               {"floor", floor_json(floors, statistics.cycles)},
               {"macs", macs},
               {"packets", statistics.totals.packets},
-              {"events", events_json(statistics.totals)},
+              {"events", Json::object()},
               {"energy", energy_json(statistics.totals, statistics.cycles, machine)},
               {"area", area_json(machine)},
-              {"dram", dram_json(dram)},
+              {"dram", Json::object()},
               {"tcm", tcm_json(statistics.totals, statistics.tcm_peak_bytes)},
               {"units", units_json(statistics, machine, floors)},
               {"overlap",
@@ -279,8 +270,8 @@ Json make_report(const Model& model, const Machine& machine, const RunResult& re
               {"outputs", outputs_json(program, result.simulation.outputs)},
               {"assumptions", result.assumptions},
               {"mismatches", result.mismatches}};
-  report["dram"]["gb_per_s"] =
-      ratio(dram.read_bytes + dram.write_bytes, statistics.cycles) * machine.clock_mhz / 1000;
+  add_counters(report, statistics.totals, machine);
+  report["dram"]["gb_per_s"] = ratio(dram_bytes, statistics.cycles) * machine.clock_mhz / 1000;
   report["energy"]["mean_watts"] =
       report["energy"]["total_mj"].get<double>() * ratio(1000, statistics.cycles) * machine.clock_mhz;
   for (const RtlBlock block : result.rtl_blocks) report["rtl"].push_back(name_of(block));
@@ -292,10 +283,10 @@ Json make_report(const Model& model, const Machine& machine, const RunResult& re
         "Layer '{}' declares {} MACs on the matrix unit but executes {}; utilisation counts those.",
         layer.name, layer.matrix_macs, executed));
   }
-  if (floors.dram_bytes > dram.read_bytes + dram.write_bytes) {
+  if (floors.dram_bytes > dram_bytes) {
     report["assumptions"].push_back(
         fmt::format("The program declares {} bytes of DRAM traffic but moves {}, so its floors do not hold.",
-                    floors.dram_bytes, dram.read_bytes + dram.write_bytes));
+                    floors.dram_bytes, dram_bytes));
   }
   report["assumptions"].push_back("Energy and area are uncalibrated estimates.");
   if (const auto& check = result.check) {

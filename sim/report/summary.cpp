@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "hw/units.h"
 #include "isa/support/text.h"
 #include "sim/report/report.h"
 #include "sim/report/wording.h"
@@ -100,8 +101,12 @@ std::string format_summary(const Json& report) {
       fmt::format("  energy   {:.4g} mJ at {:.3g} W, on {:.3g} mm2\n", number(report["energy"]["total_mj"]),
                   number(report["energy"]["mean_watts"]), number(report["area"]["total_mm2"]));
   text += "\n  unit       busy  stalled   idle   top stall causes\n";
-  for (const char* unit : {"matrix", "vector", "dma", "scalar"})
-    text += unit_line(unit, report["units"][unit], report["cycles"]);
+  std::vector<UnitInfo> units(kUnits.rbegin(), kUnits.rend());  // The matrix unit comes first.
+  std::ranges::stable_sort(units, {}, &UnitInfo::role);
+  for (const UnitInfo& unit : units) {
+    if (const std::string name(unit.name); report["units"].contains(name))
+      text += unit_line(name, report["units"][name], report["cycles"]);
+  }
   text += costliest_layers(report) + "\n";
   if (!report["rtl"].empty()) {
     text += fmt::format("  RTL      {}, in lock step; stall causes are coarser for RTL\n",

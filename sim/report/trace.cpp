@@ -42,7 +42,11 @@ class TraceWriter {
     append_(fmt::format(R"({{"displayTimeUnit":"ns","otherData":{},"traceEvents":[)", to_line(about)));
     name_process(kChipProcess, "chip");
     if (statistics != nullptr) write_layers(*statistics);
-    write_dram();
+    std::map<std::string_view, std::vector<CounterInfo>> rows;
+    for (const CounterInfo& counter : kCounters) {
+      if (!counter.row.empty() && is_in(machine_, counter.unit)) rows[counter.row].push_back(counter);
+    }
+    for (const auto& [row, series] : rows) write_rates(row, series);
     for (int64_t core = 0; !timeline_.tracks().empty() && core <= timeline_.tracks().back().core; ++core)
       write_core(core);
     append_("\n]}\n");
@@ -101,15 +105,19 @@ class TraceWriter {
                     timeline_.window().begin + static_cast<Cycle>(sample) * timeline_.sample_cycles());
   }
 
-  void write_dram() {
-    const auto& samples = timeline_.dram();
+  void write_rates(std::string_view row, const std::vector<CounterInfo>& series) {
+    const std::vector<Counts>& samples = timeline_.samples();
     for (size_t at = 0; at <= samples.size(); ++at) {
-      const Timeline::DramSample sample = at < samples.size() ? samples[at] : Timeline::DramSample{};
       const double scale = machine_.clock_mhz / 1000 /
                            static_cast<double>(std::max<Cycle>(1, sample_begin(at + 1) - sample_begin(at)));
-      event(R"({{"ph":"C","pid":{},"ts":{:.3f},"name":"DRAM GB/s","args":{{"read":{:.6g},"write":{:.6g}}}}})",
-            kChipProcess, microseconds(sample_begin(at)), static_cast<double>(sample.read_bytes) * scale,
-            static_cast<double>(sample.write_bytes) * scale);
+      std::vector<std::string> rates;
+      rates.reserve(series.size());
+      for (const CounterInfo& counter : series) {
+        const int64_t count = at < samples.size() ? samples[at].of(counter.id) : 0;
+        rates.push_back(fmt::format(R"("{}":{:.6g})", counter.series, static_cast<double>(count) * scale));
+      }
+      event(R"({{"ph":"C","pid":{},"ts":{:.3f},"name":"{}","args":{{{}}}}})", kChipProcess,
+            microseconds(sample_begin(at)), row, fmt::join(rates, ","));
     }
   }
 
@@ -129,8 +137,7 @@ class TraceWriter {
   }
 
   void write_track(int64_t process, const Timeline::Track& track) {
-    const int64_t row =
-        open_row(process, track.unit == Unit::kVector ? track.name + " and its context" : track.name);
+    const int64_t row = open_row(process, track.name + std::string(kUnits.of(track.unit).after_row_name));
     for (const Timeline::Slice& work : track.work) slice(process, row, labels_[work.label + 1], work);
     if (track.stalls.empty()) return;
     const int64_t stall_row = open_row(process, track.name + " stalls");

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <set>
 
+#include "hw/units.h"
 #include "isa/number_formats.h"
 #include "isa/support/error.h"
 #include "isa/support/interruption.h"
 #include "isa/support/random.h"
 #include "isa/support/text.h"
 #include "sim/model_options.h"
-#include "sim/report/energy.h"
 
 namespace hexlane::sim {
 namespace {

@@ -175,7 +175,7 @@ TEST(Schedule, ShortRunsDoNotReachDram) {
     const sim::RunResult result = sim::run(
         model_of(ending_in(builder, builder.at("y").apply(op, {x})), machine), machine, {.check = true});
     EXPECT_THAT(result.mismatches, testing::IsEmpty());
-    EXPECT_LT(result.simulation.statistics.totals.dram.read_bytes, bytes + bytes / 10);
+    EXPECT_LT(result.simulation.statistics.totals.of(Counter::kDramReadBytes), bytes + bytes / 10);
   }
 }
 
@@ -194,8 +194,9 @@ TEST(Schedule, AddressesPastFourGibibytesWork) {
   const Machine machine = load_machine("base");
   const sim::Model model = model_of(workloads::make_builtin("gemm:1x65536x65536"), machine);
   ASSERT_GT(model.program().regions.back().address, UINT32_MAX);
-  EXPECT_GE(simulate(model.program(), machine, {}, {.values = false}).statistics.totals.dram.read_bytes,
-            int64_t{1} << 32);
+  EXPECT_GE(
+      simulate(model.program(), machine, {}, {.values = false}).statistics.totals.of(Counter::kDramReadBytes),
+      int64_t{1} << 32);
 }
 
 TEST(InventedWeights, FollowTheSeedAndKeepEveryLayerAlive) {

@@ -260,7 +260,8 @@ TEST(Gather, MovesOnlyThePickedRowsOfATable) {
   builder.output(picking(0, 64)(builder.at("embed"), builder.constant(table)), "y");
   const Machine machine = load_machine("tiny");
   const Program program = compile(builder.finish(), machine).program;
-  const int64_t read = simulate(program, machine, {}, {.values = false}).statistics.totals.dram.read_bytes;
+  const int64_t read =
+      simulate(program, machine, {}, {.values = false}).statistics.totals.of(Counter::kDramReadBytes);
   EXPECT_GE(read, 64 * 1024);
   EXPECT_LT(read, 66 * 1024);
 }

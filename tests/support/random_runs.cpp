@@ -20,13 +20,13 @@ void expect_accounts_add_up(const Statistics& statistics) {
   for (const LayerStatistics& layer : statistics.layers) shares += layer.share;
   EXPECT_EQ(shares, statistics.cycles);
   for (const InstanceStatistics& instance : statistics.instances) {
-    const Cycle accounted = instance.time.busy + total(instance.time.stalls);
+    const Cycle accounted = instance.time.busy + instance.time.stalls.total();
     EXPECT_LE(accounted, instance.finished_at) << instance.name;
     // A thread is never idle before it halts.
     const bool is_thread = instance.unit == Unit::kScalar || instance.unit == Unit::kVector;
     EXPECT_TRUE(!is_thread || accounted == instance.finished_at) << instance.name;
   }
-  EXPECT_GE(statistics.totals.dram.refetched_bytes, 0);
+  EXPECT_GE(statistics.totals.of(Counter::kRefetchedBytes), 0);
 }
 
 void check_run(const graph::Graph& graph, const Machine& machine, int64_t seed) {
@@ -47,7 +47,7 @@ void check_run(const graph::Graph& graph, const Machine& machine, int64_t seed) 
   EXPECT_EQ(macs, graph::count_macs(graph));
   EXPECT_GE(statistics.cycles * machine.cores * machine.macs_per_cycle(), matrix_macs);
   EXPECT_GE(static_cast<double>(statistics.cycles) * machine.dram_bytes_per_cycle(),
-            statistics.totals.dram.read_bytes + statistics.totals.dram.write_bytes);
+            statistics.totals.dram_bytes());
   EXPECT_LE(statistics.tcm_peak_bytes, machine.tcm_bytes());
   EXPECT_EQ(simulate(model.program(), machine, {}, {.values = false}).statistics.cycles, statistics.cycles);
   if (seed % 10 != 0) return;

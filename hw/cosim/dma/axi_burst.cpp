@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "isa/address_spaces.h"
+#include "isa/support/integers.h"
 
 namespace hexlane::cosim {
 namespace {

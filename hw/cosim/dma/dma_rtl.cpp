@@ -25,10 +25,9 @@ std::string name_byte(int64_t descriptor, const Transfer& transfer, int64_t addr
 
 }  // namespace
 
-DmaRtl::DmaRtl(const sc_core::sc_module_name& name, const Setup& setup,
-               model::Target<model::DramRequest>& interconnect)
+DmaRtl::DmaRtl(const sc_core::sc_module_name& name, const Setup& setup, model::Interconnect& interconnect)
     : QueuedRtl(name, setup),
-      dram_("dram", interconnect),
+      interconnect_(interconnect),
       axi_(rig_, *block_,
            {[this](const std::string& what) { fail(what); },
             [this](Interval range, bool writes) { return access(range, writes); },
@@ -107,7 +106,7 @@ void DmaRtl::observe(Cycle) {
 
 // Waiting for a slow DRAM is no hang, but reading for ever is.
 Cycle DmaRtl::access(Interval range, bool writes) {
-  const Cycle back_at = access_dram(dram_, range, writes, now_, working_layer());
+  const Cycle back_at = access_dram(interconnect_, {core(), range, writes}, now_, working_layer());
   const int64_t landed = expected_writes().bytes_landed();
   unused_reads_ = std::exchange(bytes_landed_, landed) == landed ? unused_reads_ + 1 : 0;
   if (unused_reads_ <= 2 * machine_.dma.outstanding) dram_busy_until_ = std::max(dram_busy_until_, back_at);

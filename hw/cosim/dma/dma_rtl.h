@@ -9,8 +9,7 @@ namespace hexlane::cosim {
 // A DMA engine as RTL. Its checker walks each chain in its own memory, a bounded way ahead of the RTL.
 class DmaRtl final : public QueuedRtl {
  public:
-  DmaRtl(const sc_core::sc_module_name& name, const Setup& setup,
-         model::Target<model::DramRequest>& interconnect);
+  DmaRtl(const sc_core::sc_module_name& name, const Setup& setup, model::Interconnect& interconnect);
 
   // Refuses a machine that the RTL cannot be.
   static void check_machine(const Machine& machine);
@@ -35,7 +34,7 @@ class DmaRtl final : public QueuedRtl {
   bool announce_piece(Announcing& announcing);
   Cycle access(Interval range, bool writes);
 
-  model::Initiator<model::DramRequest> dram_;
+  model::Interconnect& interconnect_;
   model::DmaChains chains_{*this};
   AxiSubordinate axi_;
   std::optional<Announcing> announcing_;
