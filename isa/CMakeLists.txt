@@ -1,7 +1,10 @@
 file(GLOB preset_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/*.yaml)
 embed_text_files(presets.inc STEM ${preset_files})
 
+find_package(ICU REQUIRED uc)
+
 add_library(hexlane_isa STATIC
+  address_spaces.cpp
   assembly/assembler.cpp
   assembly/code_labels.cpp
   assembly/disassembler.cpp
@@ -20,7 +23,7 @@ add_library(hexlane_isa STATIC
   program/blob.cpp
   program/program.cpp
   program/program_file.cpp
-  reach.cpp
+  program/reach.cpp
   semantics/matrix.cpp
   semantics/matrix_output.cpp
   semantics/matrix_product.cpp
@@ -48,7 +51,7 @@ add_library(hexlane_isa STATIC
 target_include_directories(hexlane_isa PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(hexlane_isa
   PUBLIC fmt::fmt
-  PRIVATE hwy::hwy nlohmann_json::nlohmann_json yaml-cpp PkgConfig::LIBDEFLATE ${CMAKE_DL_LIBS})
+  PRIVATE hwy::hwy ICU::uc nlohmann_json::nlohmann_json yaml-cpp PkgConfig::LIBDEFLATE ${CMAKE_DL_LIBS})
 # The portable target needs whole vectors, so it must be EMU128 and not one lane. Targets that
 # the tests have never run on are left out.
 target_compile_definitions(hexlane_isa PUBLIC
@@ -56,9 +59,9 @@ target_compile_definitions(hexlane_isa PUBLIC
 # GCC 12 finds fault with its own intrinsics (its bug 105593).
 set_source_files_properties(semantics/matrix_vnni.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-set_source_files_properties(reach.cpp PROPERTIES COMPILE_OPTIONS -O3)
-# These are compiled for other instruction sets than the rest.
-compile_by_folder(hexlane_isa semantics/matrix_output.cpp semantics/matrix_product.cpp
+set_source_files_properties(program/reach.cpp PROPERTIES COMPILE_OPTIONS -O3)
+# These are compiled with other options, or for other instruction sets, than the rest.
+compile_by_folder(hexlane_isa program/reach.cpp semantics/matrix_output.cpp semantics/matrix_product.cpp
   semantics/matrix_vnni.cpp semantics/vector.cpp)
 
 add_subdirectory(c_api)

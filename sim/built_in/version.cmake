@@ -1,11 +1,11 @@
 # Run with -P to write OUTPUT from version.cpp.in. Included, it only lists the sources that decide results.
 cmake_path(SET root NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../..)
 set(patterns "")
-foreach(folder isa hw/model compiler_bridge sim)
+foreach(folder isa hw/model hw/simulator compiler_bridge sim)
   list(APPEND patterns ${root}${folder}/*.cpp ${root}${folder}/*.h ${root}${folder}/*.def)
 endforeach()
 file(GLOB_RECURSE deciding_sources ${patterns})
-file(GLOB beside_the_model ${root}hw/*.cpp ${root}hw/*.h)
+file(GLOB beside_the_model ${root}hw/*.cpp ${root}hw/*.h ${root}hw/*.def)
 list(APPEND deciding_sources ${beside_the_model})
 
 if(CMAKE_SCRIPT_MODE_FILE)

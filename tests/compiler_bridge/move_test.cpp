@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "compiler_bridge/compose/graph_builder.h"
+#include "hw/simulator/simulate.h"
 #include "sim/run/run.h"
 #include "tests/support/random_runs.h"
 #include "tests/support/test_support.h"
@@ -259,7 +260,8 @@ TEST(Gather, MovesOnlyThePickedRowsOfATable) {
   builder.output(picking(0, 64)(builder.at("embed"), builder.constant(table)), "y");
   const Machine machine = load_machine("tiny");
   const Program program = compile(builder.finish(), machine).program;
-  const int64_t read = simulate(program, machine, {}, {.values = false}).statistics.totals.dram.read_bytes;
+  const int64_t read =
+      simulate(program, machine, {}, {.values = false}).statistics.totals.of(Counter::kDramReadBytes);
   EXPECT_GE(read, 64 * 1024);
   EXPECT_LT(read, 66 * 1024);
 }

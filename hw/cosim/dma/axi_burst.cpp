@@ -4,7 +4,8 @@
 
 #include <bit>
 
-#include "isa/program/program.h"
+#include "isa/address_spaces.h"
+#include "isa/support/integers.h"
 
 namespace hexlane::cosim {
 namespace {
