@@ -91,7 +91,7 @@ Compilation compile(const graph::Graph& source, const Machine& machine, const Co
   const schedule::Job job = schedule::make_job(graph, machine, options.optimisations);
   describe_layers(result, job);
   describe_target(program, job);
-  program.guards = find_guards(source, job);
+  program.watches = find_guards(source, job);
 
   const std::string& layer = options.layer;
   const int64_t count = std::ssize(job.layers);

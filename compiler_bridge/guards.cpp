@@ -24,12 +24,12 @@ class Sightings {
       const TensorId id = job.layers[layer].node.output();
       const Tensor& result = job.graph.tensors[id];
       places_.emplace(is_source && result.stands_in ? result.stands_in->source : id,
-                      Guard{.tapped = layer, .type = result.type});
+                      Watch{.tapped = layer, .type = result.type});
     }
   }
 
   // One that is never stored is looked for before the reshapes and casts that lead to it.
-  std::optional<Guard> find(TensorId id) const {
+  std::optional<Watch> find(TensorId id) const {
     while (!graph_.tensors[id].format().is_quantised()) {
       if (places_.contains(id)) return places_.at(id);
       if (!producers_.contains(id)) break;
@@ -43,7 +43,7 @@ class Sightings {
  private:
   const Graph& graph_;
   std::map<TensorId, const Node*> producers_;
-  std::map<TensorId, Guard> places_;
+  std::map<TensorId, Watch> places_;
 };
 
 // Zero times an infinity is NaN.
@@ -55,9 +55,9 @@ bool multiplies_by_added_zeros(const schedule::LayerPlan& layer, const Graph& gr
 
 }  // namespace
 
-std::vector<Guard> find_guards(const Graph& source, const schedule::Job& job) {
-  std::vector<Guard> guards;
-  const auto add = [&](std::optional<Guard> guard, int64_t limit, std::string reason) {
+std::vector<Watch> find_guards(const Graph& source, const schedule::Job& job) {
+  std::vector<Watch> guards;
+  const auto add = [&](std::optional<Watch> guard, int64_t limit, std::string reason) {
     if (!guard) return;
     guard->limit = limit;
     guard->reason = std::move(reason);
@@ -66,7 +66,7 @@ std::vector<Guard> find_guards(const Graph& source, const schedule::Job& job) {
   for (const TensorId id : source.inputs) {
     const Tensor& input = source.tensors[id];
     if (input.declared_bits == 0) continue;
-    add(Guard{.input = input.name, .type = input.type}, int64_t{1} << (input.declared_bits - 1),
+    add(Watch{.input = input.name, .type = input.type}, int64_t{1} << (input.declared_bits - 1),
         fmt::format("it is declared as an integer of {} bits", input.declared_bits));
   }
   // Indices that are inputs have their regions' limits.

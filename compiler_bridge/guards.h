@@ -7,6 +7,6 @@ namespace hexlane {
 
 // What values must keep to for the program to give what `source` does. The job's layers are the tapped
 // tensors.
-std::vector<Guard> find_guards(const graph::Graph& source, const schedule::Job& job);
+std::vector<Watch> find_guards(const graph::Graph& source, const schedule::Job& job);
 
 }  // namespace hexlane

@@ -3,51 +3,9 @@ embed_text_files(presets.inc STEM ${preset_files})
 
 find_package(ICU REQUIRED uc)
 
-add_library(hexlane_isa STATIC
-  address_spaces.cpp
-  assembly/assembler.cpp
-  assembly/code_labels.cpp
-  assembly/disassembler.cpp
-  assembly/lexer.cpp
-  assembly/packet_syntax.cpp
-  assembly/region_directives.cpp
-  assembly/symbols.cpp
-  encoding.cpp
-  instruction.cpp
-  machine/file_list.cpp
-  machine/machine_keys.cpp
-  machine/machine_yaml.cpp
-  machine/rtl_yaml.cpp
-  number_formats.cpp
-  packet_rules.cpp
-  program/blob.cpp
-  program/program.cpp
-  program/program_file.cpp
-  program/reach.cpp
-  semantics/matrix.cpp
-  semantics/matrix_output.cpp
-  semantics/matrix_product.cpp
-  semantics/matrix_registers.cpp
-  semantics/matrix_vnni.cpp
-  semantics/transfer.cpp
-  semantics/vector.cpp
-  semantics/vector_memory.cpp
-  semantics/vector_permute.cpp
-  support/digest.cpp
-  support/file_claims.cpp
-  support/file_lock.cpp
-  support/files.cpp
-  support/host.cpp
-  support/region.cpp
-  support/result_folder.cpp
-  support/text.cpp
-  support/unfinished_files.cpp
-  support/yaml_field.cpp
-  untimed/core.cpp
-  untimed/dma.cpp
-  untimed/matrix.cpp
-  untimed/memory.cpp
-  untimed/vector.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/isa/c_api/")
+add_library(hexlane_isa STATIC ${sources})
 target_include_directories(hexlane_isa PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(hexlane_isa
   PUBLIC fmt::fmt

@@ -2,7 +2,7 @@
 
 #include "compiler_bridge/passes/producers.h"
 #include "compiler_bridge/passes/tidy_exports.h"
-#include "isa/reach.h"
+#include "isa/program/reach.h"
 
 namespace hexlane::passes {
 namespace {

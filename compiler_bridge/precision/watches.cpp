@@ -63,7 +63,9 @@ std::map<TensorId, Watch> find_watches(const Narrowed& narrowed, const Graph& so
     // A loop may convert an input and go on with it, so that it is never stored as fp16.
     if (is_rounded(id) && id != origin && effects[origin].needs_digits &&
         std::ranges::count(graph.inputs, origin) > 0)
-      watches.try_emplace(origin, Watch{.is_input = true, .layer = node.name, .type = DataType::kF32})
+      watches
+          .try_emplace(origin,
+                       Watch{.input = graph.tensors[origin].name, .layer = node.name, .type = DataType::kF32})
           .first->second.signs.set(Watch::kFaint);
   }
   return watches;
@@ -73,9 +75,8 @@ void record_conversion(const Conversion& conversion, const Graph& graph, Compila
   Program& program = compilation.program;
   name_widened_layers(conversion, program);
   if (conversion.watches.empty()) return;
-  for (int64_t index = 0; index < std::ssize(graph.inputs); ++index) {
-    const auto found = conversion.watches.find(graph.inputs[index]);
-    if (found != conversion.watches.end()) program.watches.emplace_back(found->second).tensor = index;
+  for (const auto& [id, watch] : conversion.watches) {
+    if (!watch.input.empty()) program.watches.push_back(watch);
   }
   std::set<std::string> nodes_with_gaps;
   for (const Node& node : graph.nodes) {
@@ -85,12 +86,12 @@ void record_conversion(const Conversion& conversion, const Graph& graph, Compila
     const TensorId id = compilation.tap_meanings[index].source;
     if (id >= std::ssize(graph.tensors) || !graph.tensors[id].format().is_float()) continue;
     const auto found = conversion.watches.find(id);
-    const bool is_watched = found != conversion.watches.end() && !found->second.is_input;
+    const bool is_watched = found != conversion.watches.end() && found->second.input.empty();
     const bool makes_nan = holds_any(compilation.tap_layers[index], nodes_with_gaps);
     if (!is_watched && !makes_nan) continue;
     Watch& watch =
         program.watches.emplace_back(is_watched ? found->second : Watch{.type = graph.tensors[id].type});
-    watch.tensor = index;
+    watch.tapped = index;
     watch.layer = compilation.tap_layers[index].name;
     if (makes_nan) watch.signs.reset(Watch::kNan);
   }

@@ -94,7 +94,7 @@ class Assembler {
         {".entry", &Assembler::read_entry},       {".code", &Assembler::read_code},
         {".layer", &Assembler::read_layer},       {".line", &Assembler::read_line},
         {".tapped", &Assembler::read_tapped},     {".tap", &Assembler::read_tap},
-        {".watch", &Assembler::read_watch},       {".guard", &Assembler::read_guard}};
+        {".watch", &Assembler::read_watch}};
     if (const auto handler = handlers.find(directive.text); handler != handlers.end()) {
       (this->*handler->second)(cursor);
     } else if (!regions_.read(directive, cursor)) {
@@ -232,21 +232,8 @@ class Assembler {
     return *type;
   }
 
-  void read_guard(Cursor& cursor) {
-    Guard guard{read_string(cursor)};
-    assembly::read_options(cursor, {{"input", [&] { guard.input = read_string(cursor); }},
-                                    {"tapped", [&] { guard.tapped = symbols_.evaluate(cursor); }},
-                                    {"type", [&] { guard.type = read_type(cursor); }},
-                                    {"limit", [&] { guard.limit = symbols_.evaluate(cursor); }}});
-    program_.guards.push_back(std::move(guard));
-  }
-
   void read_watch(Cursor& cursor) {
     Watch watch{.layer = read_string(cursor)};
-    const auto read_tensor = [&](bool is_input) {
-      watch.is_input = is_input;
-      watch.tensor = symbols_.evaluate(cursor);
-    };
     const auto read_signs = [&] {
       const Token& start = cursor.peek();
       for (const std::string_view sign : split(read_string(cursor), ' ')) {
@@ -254,8 +241,9 @@ class Assembler {
       }
     };
     assembly::read_options(cursor,
-                           {{"tapped", [&] { read_tensor(false); }},
-                            {"input", [&] { read_tensor(true); }},
+                           {{"tapped", [&] { watch.tapped = symbols_.evaluate(cursor); }},
+                            {"input", [&] { watch.input = read_string(cursor); }},
+                            {"reason", [&] { watch.reason = read_string(cursor); }},
                             {"type", [&] { watch.type = read_type(cursor); }},
                             {"limit", [&] { watch.limit = symbols_.evaluate(cursor); }},
                             {"for", read_signs},

@@ -91,16 +91,12 @@ std::string disassemble(const Program& program) {
   for (const TappedTensor& tensor : program.tapped)
     text += fmt::format(".tapped {}, {}\n", quote(tensor.name), tensor.bytes);
   for (const Tap& tap : program.taps) text += fmt::format(".tap {}\n", fmt::join(tap_to_numbers(tap), ", "));
-  for (const Guard& guard : program.guards) {
-    text += fmt::format(
-        ".guard {}, {}, type={}, limit={}\n", quote(guard.reason),
-        guard.input.empty() ? fmt::format("tapped={}", guard.tapped) : "input=" + quote(guard.input),
-        info(guard.type).name, guard.limit);
-  }
   for (const Watch& watch : program.watches) {
-    text += fmt::format(".watch {}, {}={}, type={}, limit={}, for={}, invented={:d}\n", quote(watch.layer),
-                        watch.is_input ? "input" : "tapped", watch.tensor, info(watch.type).name, watch.limit,
-                        quote(join(watch.sign_names(), " ")), watch.is_invented);
+    text += fmt::format(
+        ".watch {}, {}, type={}, limit={}, for={}, invented={:d}, reason={}\n", quote(watch.layer),
+        watch.input.empty() ? fmt::format("tapped={}", watch.tapped) : "input=" + quote(watch.input),
+        info(watch.type).name, watch.limit, quote(join(watch.sign_names(), " ")), watch.is_invented,
+        quote(watch.reason));
   }
   return text;
 }

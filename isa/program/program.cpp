@@ -63,14 +63,16 @@ void validate_code(const Program& program) {
   }
 }
 
-void validate_guards(const Program& program) {
+void validate_watches(const Program& program) {
   const auto inputs = program.regions_of(DramRegion::Kind::kInput);
-  for (const Guard& guard : program.guards) {
-    const bool has_tensor = guard.input.empty()
-                                ? is_index(guard.tapped, program.tapped.size())
-                                : std::ranges::count(inputs, guard.input, &DramRegion::name) > 0;
-    if (!has_tensor || guard.type == DataType::kI4 || guard.limit < (info(guard.type).is_float ? 0 : 1))
-      refuse("the guard \"{}\" needs an input or a tapped tensor, and for integers a limit", guard.reason);
+  for (const Watch& watch : program.watches) {
+    const bool has_tensor = watch.input.empty()
+                                ? is_index(watch.tapped, program.tapped.size())
+                                : std::ranges::count(inputs, watch.input, &DramRegion::name) > 0;
+    if (!has_tensor || watch.type == DataType::kI4 || watch.limit < 0 ||
+        (!info(watch.type).is_float && (watch.limit == 0 || watch.reason.empty())))
+      refuse("watch {} needs an input or a tapped tensor, and for integers a reason and a limit",
+             &watch - program.watches.data());
   }
 }
 
@@ -173,18 +175,12 @@ void validate(const Program& program) {
       refuse("layer '{}': padding_macs must be from 0 to macs less matrix_macs", layer.name);
     if (layer.least_dram_bytes < 0) refuse("layer '{}': least_dram_bytes is negative", layer.name);
   }
-  validate_guards(program);
+  validate_watches(program);
   for (const Tap& tap : program.taps) {
     if (!is_index(tap.tensor, program.tapped.size()) || !is_index(tap.token, kTokens) ||
         !Interval{0, program.tapped[tap.tensor].bytes}.contains(tap.copy.destination_extent())) {
       refuse("the tap at count {} of token {} lies outside its tensor", tap.count, tap.token);
     }
-  }
-  const size_t inputs = program.regions_of(DramRegion::Kind::kInput).size();
-  for (const Watch& watch : program.watches) {
-    if (!is_index(watch.tensor, watch.is_input ? inputs : program.tapped.size()) ||
-        !info(watch.type).is_float || watch.limit < 0)
-      refuse("the watch on layer '{}' needs a tensor of floats, and a limit of 0 or more", watch.layer);
   }
 }
 

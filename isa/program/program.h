@@ -116,14 +116,17 @@ struct TappedTensor {
   bool operator==(const TappedTensor&) const = default;
 };
 
-// A tensor of floats whose values can show that fp16 has spoilt a run.
+// A tensor whose values can show that a run is spoilt. One with a reason is a guard, whose whole parts must
+// lie from -limit to limit - 1, or with a limit of 0 be finite. The others look for signs that fp16 is to
+// blame.
 struct Watch {
   enum Sign : uint8_t { kAbove, kBelow, kFaint, kNan };
   static constexpr std::array<std::string_view, 4> kSignNames{"above", "below", "faint", "nan"};
   using Signs = std::bitset<kSignNames.size()>;
 
-  int64_t tensor = 0;  // Among the tapped ones, or the inputs.
-  bool is_input = false;
+  std::string reason;  // It follows "... holds 7, but".
+  std::string input;   // With none, it is on a tapped tensor.
+  int64_t tapped = 0;
   std::string layer;
   DataType type = DataType::kF16;
   int64_t limit = 0;  // The size from which a value is above or below; 0 for infinity.
@@ -134,17 +137,6 @@ struct Watch {
 
   std::vector<std::string> sign_names() const;
   void add_sign(std::string_view name);
-};
-
-// What every value of a tensor must keep to, for the program's results to be right.
-struct Guard {
-  std::string reason;  // It follows "... holds 7, but".
-  std::string input;   // With none, it is on a tapped tensor.
-  int64_t tapped = 0;
-  DataType type = DataType::kF32;
-  int64_t limit = 0;  // Whole parts lie from -limit to limit - 1. With 0, floats need only be finite.
-
-  bool operator==(const Guard&) const = default;
 };
 
 // All that passes from a compiler to the machine.
@@ -161,7 +153,6 @@ struct Program {
   std::vector<TappedTensor> tapped;
   std::vector<Tap> taps;
   std::vector<Watch> watches;  // In the order in which their tensors are computed.
-  std::vector<Guard> guards;
   std::vector<std::string> assumptions;
 
   bool operator==(const Program&) const = default;

@@ -87,19 +87,15 @@ Json describe(const Program& program, Bytes& data) {
     json["tapped"].push_back({{"name", tensor.name}, {"bytes", tensor.bytes}});
   }
   for (const Tap& tap : program.taps) json["taps"].push_back(tap_to_numbers(tap));
-  for (const Guard& guard : program.guards) {
-    json["guards"].push_back({{"reason", guard.reason},
-                              guard.input.empty() ? Json{"tapped", guard.tapped} : Json{"input", guard.input},
-                              {"type", info(guard.type).name},
-                              {"limit", guard.limit}});
-  }
   for (const Watch& watch : program.watches) {
-    json["watches"].push_back({{watch.is_input ? "input" : "tapped", watch.tensor},
-                               {"layer", watch.layer},
-                               {"type", info(watch.type).name},
-                               {"limit", watch.limit},
-                               {"for", watch.sign_names()},
-                               {"invented", watch.is_invented}});
+    json["watches"].push_back(
+        {{"reason", watch.reason},
+         watch.input.empty() ? Json{"tapped", watch.tapped} : Json{"input", watch.input},
+         {"layer", watch.layer},
+         {"type", info(watch.type).name},
+         {"limit", watch.limit},
+         {"for", watch.sign_names()},
+         {"invented", watch.is_invented}});
   }
   return json;
 }
@@ -158,9 +154,8 @@ DataType read_type(const Json& json) {
 }
 
 Watch read_watch(const Json& json) {
-  const bool is_input = json.contains("input");
-  Watch watch{json.at(is_input ? "input" : "tapped"), is_input, json.at("layer"), read_type(json),
-              json.value("limit", int64_t{0})};
+  Watch watch{json.value("reason", ""), json.value("input", ""), json.value("tapped", int64_t{0}),
+              json.value("layer", ""),  read_type(json),         json.value("limit", int64_t{0})};
   for (const std::string& sign : json.value("for", std::vector<std::string>())) watch.add_sign(sign);
   watch.is_invented = json.value("invented", false);
   return watch;
@@ -204,7 +199,7 @@ void read_markers(const Json& json, Program& program) {
 void read_description(const Json& json, const DataSection& data, Program& program) {
   using Strings = std::vector<std::string>;
   allow_only(json, {"made_for", "requires", "files", "assumptions", "entries", "regions", "layers", "markers",
-                    "labels", "tapped", "taps", "watches", "guards"});
+                    "labels", "tapped", "taps", "watches"});
   program.made_for = json.value("made_for", "");
   program.required = json.value("requires", program.required);
   program.files = json.value("files", Strings{});
@@ -237,11 +232,7 @@ void read_description(const Json& json, const DataSection& data, Program& progra
   for_each_in(json, "taps", {}, [&](const Json& row) {
     program.taps.push_back(tap_from_numbers(row.get<std::vector<int64_t>>()));
   });
-  for_each_in(json, "guards", {"reason", "input", "tapped", "type", "limit"}, [&](const Json& guard) {
-    program.guards.push_back({guard.at("reason"), guard.value("input", ""), guard.value("tapped", int64_t{0}),
-                              read_type(guard), guard.value("limit", int64_t{0})});
-  });
-  for_each_in(json, "watches", {"tapped", "input", "layer", "type", "limit", "for", "invented"},
+  for_each_in(json, "watches", {"reason", "tapped", "input", "layer", "type", "limit", "for", "invented"},
               [&](const Json& watch) { program.watches.push_back(read_watch(watch)); });
 }
 

@@ -101,13 +101,12 @@ std::string check_against_source(const Model& model, const RunResult& result, bo
 
 RangeWatcher::RangeWatcher(const Program& program, const std::vector<Bytes>& inputs)
     : program_(program), tapped_(program.tapped.size()), types_(program.tapped.size()) {
-  if (program.watches.empty()) return;
-  const auto regions = program.regions_of(DramRegion::Kind::kInput);
-  for (size_t index = 0; index < inputs.size(); ++index)
-    inputs_.push_back(reach_of(*regions[index], inputs[index]));
   for (const Watch& watch : program.watches) {
-    if (!watch.is_input) types_[watch.tensor] = watch.type;
+    if (watch.reason.empty() && watch.input.empty()) types_[watch.tapped] = watch.type;
   }
+  const auto regions = program.regions_of(DramRegion::Kind::kInput);
+  for (size_t index = 0; !program.watches.empty() && index < inputs.size(); ++index)
+    inputs_[regions[index]->name] = reach_of(*regions[index], inputs[index]);
 }
 
 void RangeWatcher::see(int64_t tapped, std::span<const uint8_t> part) {
@@ -118,17 +117,18 @@ std::string RangeWatcher::first_trouble() const {
   // What the inputs bring with them would be there in fp32 too.
   Watch::Signs excused;
   bool has_small_input = false;
-  for (const Reach& input : inputs_) {
+  for (const auto& [name, input] : inputs_) {
     excused[Watch::kAbove] = excused[Watch::kAbove] || input.has_plus_infinity;
     excused[Watch::kBelow] = excused[Watch::kBelow] || input.has_minus_infinity;
     excused[Watch::kNan] = excused[Watch::kNan] || input.has_nan;
     has_small_input |= input.peak() > 0 && input.peak() < kSmallInput;
   }
   for (const Watch& watch : program_.watches) {
-    const Reach& reach = (watch.is_input ? inputs_ : tapped_)[watch.tensor];
+    if (!watch.reason.empty()) continue;
+    const bool is_input = !watch.input.empty();
+    const Reach& reach = is_input ? inputs_.at(watch.input) : tapped_[watch.tapped];
     Watch::Signs signs = reach.signs(static_cast<double>(watch.limit));
-    if (has_small_input && !watch.is_input && reach.peak() == 0 && reach.is_finite())
-      signs.set(Watch::kFaint);
+    if (has_small_input && !is_input && reach.peak() == 0 && reach.is_finite()) signs.set(Watch::kFaint);
     if (signs[Watch::kNan] && !watch.signs[Watch::kNan]) excused.set(Watch::kNan);
     signs &= watch.signs & ~excused;
     if (signs.none()) continue;
@@ -136,7 +136,7 @@ std::string RangeWatcher::first_trouble() const {
     return fmt::format(
         "layer {} {} {}",
         precision::describe_layer(layer == program_.layers.end() ? Layer{watch.layer} : *layer),
-        watch.is_input ? "reads" : "gives", describe_signs(watch, signs));
+        is_input ? "reads" : "gives", describe_signs(watch, signs));
   }
   return "";
 }

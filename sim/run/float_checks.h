@@ -17,7 +17,7 @@ class RangeWatcher {
 
  private:
   const Program& program_;
-  std::vector<Reach> inputs_;
+  std::map<std::string, Reach> inputs_;
   std::vector<Reach> tapped_;
   std::vector<std::optional<DataType>> types_;  // Of those that are watched.
 };

@@ -9,7 +9,7 @@
 namespace hexlane::sim {
 namespace {
 
-std::optional<double> first_value_past(const Guard& guard, std::span<const uint8_t> values) {
+std::optional<double> first_value_past(const Watch& guard, std::span<const uint8_t> values) {
   if (guard.limit == 0) {
     Reach reach;
     reach.add(guard.type, values);
@@ -26,8 +26,8 @@ std::optional<double> first_value_past(const Guard& guard, std::span<const uint8
 }  // namespace
 
 GuardChecker::GuardChecker(const Program& program) : program_(program) {
-  for (const Guard& guard : program.guards) {
-    if (guard.input.empty()) by_tap_.emplace(guard.tapped, &guard);
+  for (const Watch& guard : program.watches) {
+    if (!guard.reason.empty() && guard.input.empty()) by_tap_.emplace(guard.tapped, &guard);
   }
 }
 
@@ -35,8 +35,8 @@ void GuardChecker::check_inputs(const std::vector<Bytes>& contents,
                                 const std::vector<std::string>& arguments) const {
   const auto inputs = program_.regions_of(DramRegion::Kind::kInput);
   for (const auto& [index, file] : match_files(inputs, arguments, "--input")) {
-    for (const Guard& guard : program_.guards) {
-      if (guard.input.empty() || guard.input != inputs[index]->name) continue;
+    for (const Watch& guard : program_.watches) {
+      if (guard.reason.empty() || guard.input != inputs[index]->name) continue;
       if (const auto value = first_value_past(guard, contents[index]))
         refuse("{}: input '{}' holds {}, but {}", file, guard.input, *value, guard.reason);
     }

@@ -14,7 +14,6 @@ class GuardChecker {
   // Refuses a value that breaks one, in an input that --input gave.
   void check_inputs(const std::vector<Bytes>& contents, const std::vector<std::string>& arguments) const;
 
-  bool needs_taps() const { return !by_tap_.empty(); }
   void see(int64_t tapped, std::span<const uint8_t> part);
 
   // Adds the breach in the earliest layer, if any, to the result.
@@ -22,7 +21,7 @@ class GuardChecker {
 
  private:
   const Program& program_;
-  std::multimap<int64_t, const Guard*> by_tap_;
+  std::multimap<int64_t, const Watch*> by_tap_;
   std::map<int64_t, std::string> breaches_;
 };
 

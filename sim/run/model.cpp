@@ -70,8 +70,8 @@ Model finish_loading(Source source, const Request& request, const Machine& machi
           at_place(request.model, [&] { return settle_precision(*imported, invented, request); });
     }
     model.compilation = compile(imported->graph, machine, compile_options(request));
+    if (model.has_invented_weights) model.compilation.program.watches.clear();  // No guard matters then.
     precision::record_conversion(model.conversion, imported->graph, model.compilation);
-    if (model.has_invented_weights) model.compilation.program.guards.clear();  // No result is right then.
     model.graph = std::move(imported->graph);
   } else {
     model.compilation.program = std::move(std::get<Program>(source));

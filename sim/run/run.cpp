@@ -74,7 +74,7 @@ RunResult run(const Model& model, const Machine& machine, const Request& request
   const std::map<size_t, Bytes> expected = read_expected(program, request);
 
   RangeWatcher watcher(program, result.inputs);
-  if (!program.watches.empty() || guards.needs_taps()) {
+  if (!program.watches.empty()) {
     settings.sees_taps = [&](int64_t tapped, std::span<const uint8_t> part) {
       watcher.see(tapped, part);
       guards.see(tapped, part);

@@ -100,14 +100,6 @@ void put_in_order(Program& program, DramRegion::Kind kind, std::span<const int64
     ordered.emplace(position, region);
     places.push_back(&region);
   }
-  for (Watch& watch : program.watches) {
-    if (watch.is_input && kind == DramRegion::Kind::kInput) {
-      const auto is_watched = [&](const auto& entry) {
-        return entry.second.address == places[watch.tensor]->address;
-      };
-      watch.tensor = std::distance(ordered.begin(), std::ranges::find_if(ordered, is_watched));
-    }
-  }
   auto place = places.begin();
   for (auto& entry : ordered) **place++ = std::move(entry.second);
   if (ordered.size() < of_method.size()) {

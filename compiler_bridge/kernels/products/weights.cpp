@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "isa/reach.h"
+#include "isa/program/reach.h"
 #include "isa/support/error.h"
 
 namespace hexlane::kernels {
