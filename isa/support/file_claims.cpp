@@ -2,7 +2,9 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "isa/support/error.h"
 
@@ -50,10 +52,12 @@ void FileClaims::input(const std::string& path) {
   std::error_code error;
   const auto identity = std::filesystem::is_regular_file(path, error) ? identity_of(path) : std::nullopt;
   if (!identity) return;
-  innermost_claims->inputs_.emplace(*identity, path);
-  if (const auto output = innermost_claims->outputs_.find(*identity);
-      output != innermost_claims->outputs_.end())
-    refuse_loss(output->second.option, output->second.path, path);
+  for (FileClaims* claims = innermost_claims; claims != nullptr; claims = claims->outer_) {
+    claims->inputs_.emplace(*identity, path);
+    if (std::ranges::count(claims->paths_read_, path) == 0) claims->paths_read_.push_back(path);
+    if (const auto output = claims->outputs_.find(*identity); output != claims->outputs_.end())
+      refuse_loss(output->second.option, output->second.path, path);
+  }
 }
 
 void FileClaims::output(const std::string& option, const std::string& path) {
@@ -79,13 +83,6 @@ void FileClaims::need_unread(const std::string& path) {
   const auto identity = identity_of(path);
   if (identity && innermost_claims->inputs_.contains(*identity))
     refuse_loss("the results", path, innermost_claims->inputs_.at(*identity));
-}
-
-std::vector<std::string> FileClaims::inputs() const {
-  std::vector<std::string> paths;
-  paths.reserve(inputs_.size());
-  for (const auto& [identity, path] : inputs_) paths.push_back(resolved(path));
-  return paths;
 }
 
 }  // namespace hexlane

@@ -26,7 +26,7 @@ class FileClaims {
                       const std::vector<std::string>& names);
   static void need_unread(const std::string& path);  // FileBatch does this by itself.
 
-  std::vector<std::string> inputs() const;  // Absolute.
+  const std::vector<std::string>& paths_read() const { return paths_read_; }  // In the order of first use.
 
  private:
   struct Output {
@@ -37,7 +37,8 @@ class FileClaims {
   // Both are by what identifies a file.
   std::map<std::string, std::string> inputs_;
   std::map<std::string, Output> outputs_;
-  FileClaims* outer_;
+  std::vector<std::string> paths_read_;
+  FileClaims* outer_;  // It hears of the inputs too.
 };
 
 }  // namespace hexlane

@@ -58,24 +58,13 @@ void map_at_once(uint8_t* memory, size_t bytes) {
   if (bytes > skipped + page) madvise(memory + skipped, (bytes - skipped) / page * page, MADV_POPULATE_WRITE);
 }
 
-thread_local FileLog* innermost_log = nullptr;
-
 }  // namespace
-
-FileLog::FileLog() : outer_(std::exchange(innermost_log, this)) {}
-FileLog::~FileLog() { innermost_log = outer_; }
-
-void FileLog::note(const std::string& path) {
-  FileClaims::input(path);
-  if (innermost_log != nullptr && std::ranges::count(innermost_log->paths_, path) == 0)
-    innermost_log->paths_.push_back(path);
-}
 
 Bytes read_file(const std::string& path) {
   std::error_code error;
   const auto size = fs::file_size(path, error);
   if (error) refuse("{}: cannot read: {}", path, error.message());
-  FileLog::note(path);
+  FileClaims::input(path);
   if (size > kMaxFileBytes)
     refuse("{}: it has {} bytes, and a file may have {} GiB", path, size, kMaxFileBytes >> 30);
   Bytes bytes;

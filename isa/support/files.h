@@ -19,22 +19,6 @@ Bytes read_file(const std::string& path);
 std::string decode_text(const Bytes& file, const std::string& path);
 inline std::string read_text_file(const std::string& path) { return decode_text(read_file(path), path); }
 
-// Lists the files that its thread reads while it lives, in the order of their first use.
-class FileLog {
- public:
-  FileLog();
-  FileLog(const FileLog&) = delete;
-  FileLog& operator=(const FileLog&) = delete;
-  ~FileLog();
-
-  static void note(const std::string& path);  // read_file does this by itself.
-  const std::vector<std::string>& paths() const { return paths_; }
-
- private:
-  std::vector<std::string> paths_;
-  FileLog* outer_;
-};
-
 // `path` as seen from the folder that holds `file`.
 std::string beside(const std::string& file, const std::string& path);
 

@@ -100,7 +100,8 @@ std::tuple<nb::bytes, std::string, std::vector<nb::bytes>> compile(const std::st
   const sim::Model model =
       without_the_gil([&] { return sim::load_model(request, sim::machine_for(request)); });
   std::vector<nb::bytes> sources;
-  std::ranges::transform(claims.inputs(), std::back_inserter(sources), to_python);
+  std::ranges::transform(claims.paths_read(), std::back_inserter(sources),
+                         [](const std::string& path) { return to_python(resolved(path).string()); });
   return {to_python(as_text(serialise_program(model.program()))), sim::to_line(model.program().assumptions),
           sources};
 }

@@ -4,7 +4,7 @@
 
 #include "isa/support/digest.h"
 #include "isa/support/error.h"
-#include "isa/support/files.h"
+#include "isa/support/file_claims.h"
 #include "sim/built_in/version.h"
 #include "sim/run/run.h"
 #include "sim/sweep/own_compiler.h"
@@ -21,7 +21,7 @@ std::vector<std::string> files_read_by(const SweepFile& sweep, const SweptModel&
   Request request = read_request(options);
   request.model = sweep.folder / request.model;
   const Machine machine = load_machine(sweep.config_path(sweep.fixed.at("config")));
-  const FileLog log;
+  const FileClaims claims;
   try {
     if (request.op_packages.empty()) {
       read_model(request, machine);
@@ -30,7 +30,7 @@ std::vector<std::string> files_read_by(const SweepFile& sweep, const SweptModel&
     }
   } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): each point reports it.
   }
-  std::vector<std::string> files = log.paths();
+  std::vector<std::string> files = claims.paths_read();
   for (std::string& file : files) file = Path(file).lexically_normal().lexically_relative(sweep.folder);
   return files;
 }

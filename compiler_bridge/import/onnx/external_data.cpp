@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "isa/support/error.h"
+#include "isa/support/file_claims.h"
 #include "isa/support/files.h"
 #include "isa/support/text.h"
 
@@ -60,7 +61,7 @@ Bytes read_external_data(const std::string& model, const std::map<std::string, s
   if (location == entries.end()) refuse("its external data has no location");
   return at_place(fmt::format("external data '{}'", location->second.c_str()), [&] {
     const fs::path path = file_in_folder(model, location->second);
-    FileLog::note(beside(model, location->second));
+    FileClaims::input(beside(model, location->second));
     const int64_t offset = count_of(entries, "offset", 0);
     if (const int64_t length = count_of(entries, "length", size); length != size)
       refuse("its length is {} bytes, but the tensor has {}", length, size);
