@@ -12,23 +12,11 @@ void DmaChains::execute(const Command& command) {
 }
 
 std::pair<Interval, const DramRegion*> DmaChains::locate_next() const {
-  const Interval range{chain_.next_descriptor, chain_.next_descriptor + kDescriptorBytes};
-  if (range.begin % kDescriptorBytes != 0)
-    fault("descriptor address {:#x} is not aligned to {}", range.begin, kDescriptorBytes);
+  const Interval range = chain_.locate_next();
   return {range, engine_.run_.memory.check(range, false)};
 }
 
 Transfer DmaChains::run_next() {
-  auto [transfer, next] = read_descriptor();
-  if (!transfer.fills) transfer.source = offset_address(transfer.source, chain_.source_offset);
-  transfer.destination = offset_address(transfer.destination, chain_.destination_offset);
-  move(transfer);
-  chain_.next_descriptor = offset_address(next, 0);
-  in_chain_ = next != 0;
-  return std::move(transfer);
-}
-
-Descriptor DmaChains::read_descriptor() {
   const auto [range, region] = locate_next();
   const Memory& memory = engine_.run_.memory;
   if (!memory.is_known(engine_.core(), range)) {
@@ -40,23 +28,16 @@ Descriptor DmaChains::read_descriptor() {
     engine_.log_.add({{range.begin, range.size()}}, false, static_cast<int32_t>(engine_.packet_));
     engine_.count_dram_use(region, range.size(), false);
   }
-  try {
-    return decode_descriptor(load_as<DescriptorBytes>(memory.readable(engine_.core(), range)));
-  } catch (const InputError& error) {
-    fault("address {:#x}: {}", range.begin, error.what());
-  }
+  Transfer transfer = chain_.take_next(memory.readable(engine_.core(), range), indices_);
+  move(transfer);
+  in_chain_ = chain_.next != 0;
+  return transfer;
 }
 
 void DmaChains::move(const Transfer& transfer) {
   Run& run = engine_.run_;
   engine_.check_time_left(transfer.total_bytes() / transfer.run_bytes);
-  if (!transfer.is_indexed) {
-    run.memory.transfer(engine_.core(), transfer);
-  } else if (indices_.rows == 0) {
-    fault("an indexed descriptor needs a dma.index before it");
-  } else {
-    run.memory.transfer(engine_.core(), transfer, indices_);
-  }
+  run.memory.transfer(engine_.core(), transfer, indices_);
   log_accesses(transfer);
   if (!engine_.is_watched()) return;
   RunCursor cursor(transfer);

@@ -23,18 +23,11 @@ class DmaChains {
   const IndexList& indices() const { return indices_; }
 
  private:
-  struct Chain {
-    int64_t next_descriptor;
-    int64_t source_offset;
-    int64_t destination_offset;
-  };
-
-  Descriptor read_descriptor();
   void move(const Transfer& transfer);
   void log_accesses(const Transfer& transfer);
 
   QueuedUnit& engine_;
-  Chain chain_{};
+  DescriptorChain chain_;
   bool in_chain_ = false;
   IndexList indices_;
 };

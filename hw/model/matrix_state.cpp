@@ -21,10 +21,7 @@ void MatrixState::multiply(int64_t a, int64_t b) {
   Run& run = unit_.run_;
   const Machine::Matrix& array = run.machine.matrix;
   registers_.check_operands();
-  if (registers_.all_rows() > array.accumulator_tiles * array.m || tiles() > array.accumulator_tiles) {
-    fault("{} rows by {} columns do not fit {} accumulator tiles of {} by {}", registers_.all_rows(),
-          registers_.columns, array.accumulator_tiles, array.m, array.n);
-  }
+  registers_.check_room(array);
   registers_.check_shape(held_);
   unit_.check_time_left(tiles() * registers_.taps() * ceil_div(registers_.depth, array.k));
   const int64_t macs = registers_.all_rows() * registers_.columns * registers_.taps() * registers_.depth;

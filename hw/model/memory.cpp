@@ -190,11 +190,12 @@ void Memory::forget(int64_t core, const std::vector<Region>& regions) {
     region.for_each_run([&](Interval run) { set_known(core, run, false); });
 }
 
-void Memory::transfer(int64_t core, const Transfer& transfer) {
-  if (!transfer.fills) check(transfer.source_extent(), false);
+void Memory::transfer(int64_t core, const Transfer& transfer, const IndexList& indices) {
+  if (transfer.is_indexed) check_tcm(indices.range(0, transfer.axes[0].count));
+  if (!transfer.fills) check(indices.source_extent(transfer), false);
   check(transfer.destination_extent(), true);
   if (!values_) {
-    bool known = true;
+    bool known = !transfer.is_indexed;
     for (const Region& region : transfer.sources()) {
       if (known && !is_known(core, region.extent()))
         region.for_each_run([&](Interval run) { known = known && is_known(core, run); });
@@ -203,21 +204,6 @@ void Memory::transfer(int64_t core, const Transfer& transfer) {
       region.for_each_run([&](Interval run) { set_known(core, run, known); });
     if (!known) return;
   }
-  begin_moving(core, transfer, {});
-}
-
-void Memory::transfer(int64_t core, const Transfer& transfer, const IndexList& indices) {
-  check_tcm(indices.range(0, transfer.axes[0].count));
-  check(transfer.over_all(indices.rows).source_extent(), false);
-  check(transfer.destination_extent(), true);
-  if (values_) {
-    begin_moving(core, transfer, indices);
-  } else {
-    forget(core, transfer.destinations());
-  }
-}
-
-void Memory::begin_moving(int64_t core, const Transfer& transfer, const IndexList& indices) {
   if (outside_ != nullptr) {
     outside_->begin(core, transfer, indices);
   } else {
@@ -226,8 +212,7 @@ void Memory::begin_moving(int64_t core, const Transfer& transfer, const IndexLis
 }
 
 void Memory::move(int64_t core, const Transfer& transfer, const IndexList& indices) {
-  const Interval from =
-      transfer.is_indexed ? transfer.over_all(indices.rows).source_extent() : transfer.source_extent();
+  const Interval from = indices.source_extent(transfer);
   const Interval to = transfer.destination_extent();
   uint8_t* destination = writable(core, to);
   const uint8_t* source = transfer.fills ? nullptr : readable(core, from);

@@ -56,7 +56,6 @@ class Memory {
   void forget(int64_t core, const std::vector<Region>& regions);
 
   // Does all that a DMA transfer does to memory.
-  void transfer(int64_t core, const Transfer& transfer);
   void transfer(int64_t core, const Transfer& transfer, const IndexList& indices);
 
   // From now on the regions here are only a copy, which `outside` fills and empties with the next two.
@@ -76,7 +75,6 @@ class Memory {
 
   void restore(const MemoryState& state);
   const Stored& find(Interval range) const;
-  void begin_moving(int64_t core, const Transfer& transfer, const IndexList& indices);
 
   const Program& program_;
   bool values_;

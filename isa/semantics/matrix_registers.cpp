@@ -162,6 +162,12 @@ void MatrixRegisters::check_operands() const {
   }
 }
 
+void MatrixRegisters::check_room(const Machine::Matrix& array) const {
+  if (ceil_div(all_rows(), array.m) <= array.accumulator_tiles / ceil_div(columns, array.n)) return;
+  fault("{} rows by {} columns do not fit {} accumulator tiles of {} by {}", all_rows(), columns,
+        array.accumulator_tiles, array.m, array.n);
+}
+
 void MatrixRegisters::check_shape(const std::optional<SumShape>& held) const {
   if (held && held != sum_shape())
     fault("rows, columns or the type changed while the accumulators held a sum");

@@ -120,6 +120,7 @@ struct MatrixRegisters {
 
   // Throw a Fault if the registers do not make sense together.
   void check_operands() const;
+  void check_room(const Machine::Matrix& array) const;
   void check_shape(const std::optional<SumShape>& held) const;
   void check_output(bool holds_floats, bool is_raw) const;
 };

@@ -186,4 +186,25 @@ Descriptor decode_descriptor(const DescriptorBytes& bytes) {
   return {std::move(transfer), head & ~kFlagBits};
 }
 
+Interval DescriptorChain::locate_next() const {
+  if (next % kDescriptorBytes != 0)
+    fault("descriptor address {:#x} is not aligned to {}", next, kDescriptorBytes);
+  return {next, next + kDescriptorBytes};
+}
+
+Transfer DescriptorChain::take_next(const uint8_t* descriptor, const IndexList& indices) {
+  Descriptor read;
+  try {
+    read = decode_descriptor(load_as<DescriptorBytes>(descriptor));
+  } catch (const InputError& error) {
+    fault("address {:#x}: {}", next, error.what());
+  }
+  Transfer& transfer = read.transfer;
+  if (!transfer.fills) transfer.source = offset_address(transfer.source, source_offset);
+  transfer.destination = offset_address(transfer.destination, destination_offset);
+  if (transfer.is_indexed && indices.rows == 0) fault("an indexed descriptor needs a dma.index before it");
+  next = offset_address(read.next, 0);
+  return std::move(transfer);
+}
+
 }  // namespace hexlane

@@ -62,6 +62,11 @@ struct IndexList {
     return {address + byte_size(type, first), address + byte_size(type, first + count)};
   }
 
+  // All that a transfer could read, whether it is indexed or not.
+  Interval source_extent(const Transfer& transfer) const {
+    return transfer.is_indexed ? transfer.over_all(rows).source_extent() : transfer.source_extent();
+  }
+
   // Only the low word of an i64 counts.
   std::optional<int64_t> row(const uint8_t* tcm, int64_t position) const;
 };
@@ -104,5 +109,15 @@ struct Descriptor {
 // Both refuse what the layout cannot hold or does not allow.
 DescriptorBytes encode_descriptor(const Descriptor& descriptor);
 Descriptor decode_descriptor(const DescriptorBytes& bytes);
+
+// Where an engine is in the descriptors that a dma.start gave it. Its functions throw a Fault for a bad one.
+struct DescriptorChain {
+  int64_t next = 0;
+  int64_t source_offset = 0;
+  int64_t destination_offset = 0;
+
+  Interval locate_next() const;
+  Transfer take_next(const uint8_t* descriptor, const IndexList& indices);  // After the last, `next` is 0.
+};
 
 }  // namespace hexlane

@@ -16,7 +16,6 @@ class DmaEngine {
   void run_chain(int64_t address, int64_t source_offset, int64_t destination_offset);
 
  private:
-  Descriptor fetch(int64_t address);
   void check(const Transfer& transfer);
   Bytes read_run(const Transfer& transfer, const RunCursor& run);
 

@@ -23,12 +23,7 @@ void MatrixUnit::check_inside(const std::vector<Region>& regions) const {
 
 void MatrixUnit::multiply(int64_t a, int64_t b) {
   registers_.check_operands();
-  const Machine::Matrix& array = machine_.matrix;
-  if (ceil_div(registers_.all_rows(), array.m) >
-      array.accumulator_tiles / ceil_div(registers_.columns, array.n)) {
-    fault("{} rows by {} columns do not fit {} accumulator tiles of {} by {}", registers_.all_rows(),
-          registers_.columns, array.accumulator_tiles, array.m, array.n);
-  }
+  registers_.check_room(machine_.matrix);
   registers_.check_shape(held_);
   for (const int64_t base : {a, b}) memory_.check_tcm({base, base});
   for (const auto& regions : {registers_.a_regions(a), registers_.b_regions(b)}) {
