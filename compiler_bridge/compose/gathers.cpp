@@ -31,6 +31,8 @@ void need_short_indices(int64_t extent) { need_at_most(extent, INT32_MAX, "posit
 
 TensorId as_index_format(GraphBuilder& builder, TensorId indices) {
   if (builder.format(indices) == kIndexFormat) return indices;
+  // Saturating keeps a huge index out of range, where wrapping could make a small one of it.
+  if (builder.format(indices).is_long()) return builder.convert(indices, kIndexFormat);
   return builder.apply(Unary{Unary::Kind::kCast}, {indices}, kIndexFormat);
 }
 

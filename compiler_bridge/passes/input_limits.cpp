@@ -121,12 +121,18 @@ std::vector<int> use_counts_keeping_indices(Graph& graph) {
   std::vector<int> counts = graph.use_counts();
   const Producers producers(graph);
   for (const IndexUse& use : find_index_uses(graph)) {
-    const Node* origin = producers.of(use.indices);
+    // Guards look at 64-bit indices as the source has them, before they are clamped into a word.
+    TensorId indices = use.indices;
+    if (const Node* clamp = producers.of(indices);
+        clamp != nullptr && is_of_kind<Unary>(*clamp, Unary::Kind::kClamp) &&
+        graph.tensors[clamp->inputs[0]].type != graph.tensors[indices].type)
+      indices = clamp->inputs[0];
+    const Node* origin = producers.of(indices);
     while (origin != nullptr &&
            (is_any_of<Reshape>(origin->op) || is_of_kind<Unary>(*origin, Unary::Kind::kCast)))
       origin = producers.of(origin->inputs[0]);
     if (origin != nullptr && is_any_of<Unary, Binary, Select, Rescale, ScaleShift, Formula>(origin->op))
-      ++counts[use.indices];
+      ++counts[indices];
   }
   return counts;
 }

@@ -147,13 +147,18 @@ def test_a_product_in_digits_counts_its_macs_once(tmp_path):
     assert report(net.save(tmp_path, net("MatMul", x, b), net("MatMul", x, net.input(b))))["macs"] == 2 * 180
 
 
-def test_a_huge_index_picks_no_row(tmp_path):
+@pytest.mark.parametrize("operator", ["Gather", "GatherElements", "GatherND"])
+@pytest.mark.parametrize("huge", [2**32 + 1, -(2**32), 2**63 - 1])
+def test_a_huge_index_is_not_taken_for_a_small_one(tmp_path, operator, huge):
     net = Net()
-    ids = net.input(np.array([1, -1, 2**32 + 1, -(2**32), 2**63 - 1]))
-    table = np.array([10, 20, 30])
-    assert_exact(tmp_path, net, {net("Gather", table, net("Add", ids, 0)): [20, 30, 0, 0, 0]})
-    with pytest.raises(AssertionError, match="index into 3 positions"):
-        outputs_of(tmp_path, net, net("Gather", table, ids))
+    ids = net.input(np.array([[1], [-1]]))
+    table = np.array([[10], [20], [30]])
+    picked = net(operator, table, net("Add", ids, 0))
+    assert outputs_of(tmp_path, net, picked)[0].ravel().tolist() == [20, 30]
+    np.save(tmp_path / "huge.npy", np.array([[1], [huge]]))
+    for y, status in [(picked, 1), (net(operator, table, ids), 2)]:
+        failed = hexlane("run", net.save(tmp_path, y), "--input", tmp_path / "huge.npy", status=status)
+        assert "index into 3 positions" in failed.stderr
 
 
 def test_only_proved_ranges_shorten_a_program(tmp_path):

@@ -178,6 +178,20 @@ def test_moves(bench):
     bench.check("CONCATENATION", [x, other, 2], np.concatenate([v, other.real], 2))
 
 
+@pytest.mark.parametrize(("size", "to"), [(2, 82), (14, 46), (26, 22), (44, 26)])
+def test_nearest_pixels_follow_fp32_coordinates(size, to):
+    bench = Bench("float32")
+    x = bench.tensor(1, 1, size, 2)
+    at, step = np.arange(to, dtype=np.float32), np.float32(size) / np.float32(to)
+    for flags, places in {
+        (False, False): at * step,
+        (False, True): (at + np.float32(0.5)) * step,
+        (True, False): (at * (np.float32(size - 1) / np.float32(to - 1))).astype(float) + 0.5,
+    }.items():
+        expected = x.real[:, :, places.astype(int)]
+        bench.check("RESIZE_NEAREST_NEIGHBOR", [x, to, 1, False, *flags], expected, keeps=x)
+
+
 def test_bilinear_resizing(bench):
     x = bench.tensor(1, 3, 4, 5)
 
