@@ -115,6 +115,10 @@ FLOAT_ONLY = {
             functional.adaptive_avg_pool2d(x, (3, 2)),
         ]
     ),
+    "nearest_pixels": lambda x, y: (
+        [functional.interpolate(x, size) for size in [(74, 164), (82, 94), (12, 24), (5, 3)]]
+        + [functional.interpolate(x, scale_factor=factor) for factor in (0.8, 1.2, 1.7, 2.2, 3.0, 10 / 3)]
+    ),
     "casts": lambda x, y: [
         (9 * x).to(torch.int32) + 1,
         x.half(),
