@@ -61,16 +61,17 @@ class Translator {
 
  private:
   void add(const ModelNode& node) {
-    const bool can_run = driver_.add_node(
-        {.type = node.type,
-         .name = node.name,
-         .place = node.place,
-         .output_count = node.outputs.size(),
-         .translate = [&] { return apply_rule(node); },
-         .declared = [&](size_t at) { return declared(node.outputs[at]); },
-         .define = [&](size_t at,
-                       TensorId id) { define(node.outputs[at], as_declared(node.outputs[at], id)); },
-         .stand_in = [&](size_t at) { stand_in(find(node.outputs[at])); }});
+    const auto give = [&](size_t at, TensorId id) {
+      define(node.outputs[at], as_declared(node.outputs[at], id));
+    };
+    const bool can_run = driver_.add_node({.type = node.type,
+                                           .name = node.name,
+                                           .place = node.place,
+                                           .output_count = node.outputs.size(),
+                                           .translate = [&] { return apply_rule(node); },
+                                           .declared = [&](size_t at) { return declared(node.outputs[at]); },
+                                           .define = give,
+                                           .stand_in = [&](size_t at) { stand_in(find(node.outputs[at])); }});
     for (const std::string& name : node.outputs) {
       if (!can_run && !ids_.contains(name)) stranded_.insert(name);
     }

@@ -133,7 +133,7 @@ Shape concatenated(const Sizing& op) {
 }
 
 Shape reshaped(const Sizing& op) {
-  const Shape shape = integers_of(op.operand(1));
+  Shape shape = integers_of(op.operand(1));
   if (std::ranges::count(shape, kDynamic) == 0) return shape;
   return common::with_free_size(shape, element_count(op.shape()));
 }
