@@ -1,6 +1,7 @@
 #include "compiler_bridge/kernels/lanes/float_functions.h"
 
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 namespace hexlane::kernels {
@@ -206,8 +207,15 @@ Floats atan(Floats x, Accuracy accuracy) {
   return times_sign_of(select(is_above(size, 1), complement, angle), x);
 }
 
+// Rounding may take the logarithm of a finite power a little past that of the greatest float, but not this
+// far.
+constexpr double kSurelyOverflows = 88.72287;
+
 Floats power(Floats a, Floats b, Accuracy accuracy) {
-  const Floats size = exp(log(abs(a), Accuracy::kPrecise) * b, accuracy);
+  const Floats logarithm = log(abs(a), Accuracy::kPrecise) * b;
+  Floats size = exp(logarithm, accuracy);
+  if (accuracy == Accuracy::kPrecise)
+    size = select(is_below(logarithm, kSurelyOverflows), min(size, std::numeric_limits<float>::max()), size);
   const Floats odd_or_even = clamp(b, -0x1p24, 0x1p24);
   const Floats if_whole = Floats::from_bits(size.bits() | (a.bits() & (odd_or_even.rounded() << 31)));
   const Floats if_not = select(is_below(a, 0), a.like(NAN), size);
