@@ -318,7 +318,10 @@ struct Formula {
 
   std::vector<Step> steps;
 
-  Shape infer(Inputs inputs, const Tensor&) const { return broadcast_all(inputs); }
+  // It reads past reshapes, so its result may have axes of one in front that no input has.
+  Shape infer(Inputs inputs, const Tensor& output) const {
+    return with_rank(broadcast_all(inputs), output.shape.size());
+  }
 };
 
 #define HEXLANE_ELEMENT_OPERATORS(X) \
