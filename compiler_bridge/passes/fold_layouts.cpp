@@ -202,7 +202,10 @@ class LayoutFolder {
       input = at < how.inputs.size() ? lay_out(input, how.inputs[at], how.order, node) : lay_out(input, node);
     }
     const TensorId output = node.output();
-    const TensorId result = new_tensor(output, in_order(how.output, how.order));
+    // The axes of a Gather's indices move as one, but stay apart in its result.
+    const TensorId result = new_tensor(
+        output, is_any_of<Gather>(how.op) ? infer(how.op, graph_.inputs_of(node), graph_.tensors[output])
+                                          : in_order(how.output, how.order));
     views_[output] = {result, view_of_reordered(how.output, how.order)};
     stand_in(result, output, views_[output].factors);
     node.op = how.op;
