@@ -29,7 +29,7 @@ const Machine& tiny() {
 void read(const std::string& name, Input input) {
   const sim::Request options{.model = name,
                              .contents = std::make_shared<const Bytes>(input.begin(), input.end())};
-  sim::Source source = sim::read_model(options, tiny());
+  Source source = sim::read_model(options, tiny());
   auto* imported = std::get_if<ImportedGraph>(&source);
   if (imported == nullptr) return;
   const auto is_small = [](const graph::Tensor& tensor) {
