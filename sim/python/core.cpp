@@ -66,8 +66,7 @@ std::vector<std::string> settings(const std::string& text) {
 std::string problems(const std::string& text, const std::optional<nb::bytes>& contents,
                      const Arrays& arrays) {
   const sim::Request request = request_in(text, contents, arrays);
-  const Source source =
-      without_the_gil([&] { return sim::read_model(request, sim::machine_for(request)); });
+  const Source source = without_the_gil([&] { return sim::read_model(request, sim::machine_for(request)); });
   return sim::to_line(std::get<ImportedGraph>(source).problems);
 }
 
