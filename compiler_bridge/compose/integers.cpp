@@ -30,8 +30,8 @@ std::vector<Whole> whole_sequence(Whole start, Whole end, Whole step, int64_t mo
   if (step == 0) refuse("its range has no end");
   const Whole count = (end - start + step - (step > 0 ? 1 : -1)) / step;
   if (count > most) refuse("its range has {} elements; the limit is {}", count, most);
-  std::vector<Whole> values;
-  for (Whole at = 0; at < count; ++at) values.push_back(start + at * step);
+  std::vector<Whole> values(static_cast<size_t>(std::max<Whole>(count, 0)));
+  for (size_t at = 0; at < values.size(); ++at) values[at] = start + Whole{at} * step;
   return values;
 }
 

@@ -38,9 +38,7 @@ RealResult whole_quotient(Binary::Kind kind, double a, double b) {
   return {exact, other, kind == Binary::Kind::kFloorDivide ? 0 : std::abs(a) + std::abs(b)};
 }
 
-// Only the low 64 bits of these two are right, as no type keeps more.
-Whole low_product(Whole a, Whole b) { return Whole{static_cast<uint64_t>(a) * static_cast<uint64_t>(b)}; }
-
+// Only its low 64 bits are right, as with low_product.
 Whole low_power(Whole base, Whole exponent) {
   if (exponent < 0) return base == 1 || base == -1 ? low_power(base, -exponent) : 0;
   if (exponent == 0) return 1;
@@ -48,6 +46,11 @@ Whole low_power(Whole base, Whole exponent) {
 }
 
 }  // namespace
+
+Whole low_product(Whole a, Whole b) {
+  const uint64_t low = static_cast<uint64_t>(a) * static_cast<uint64_t>(b);
+  return low;
+}
 
 RealResult real_function(const Unary& op, double x) {
   using enum Unary::Kind;

@@ -15,6 +15,9 @@ struct RealResult {
 RealResult real_function(const graph::Unary& op, double x);
 RealResult real_function(const graph::Binary& op, double a, double b, bool divides_zero_to_zero);
 
+// Only its low 64 bits are right, as no type keeps more.
+Whole low_product(Whole a, Whole b);
+
 // Before wrapping to the result's type, of which `bits` is the width.
 Whole integer_function(const graph::Unary& op, Whole x);
 Whole integer_function(const graph::Binary& op, Whole a, Whole b, int bits);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler_bridge/reference/evaluation.h"
+#include "compiler_bridge/reference/functions.h"
 
 namespace hexlane::reference {
 namespace {
@@ -58,8 +59,7 @@ class Reduction {
     } else if (kind_ == kMax || kind_ == kMin) {
       whole_ = kind_ == kMax ? std::max(whole_, value) : std::min(whole_, value);
     } else {
-      whole_ = kind_ == kProduct ? Whole{static_cast<uint64_t>(whole_) * static_cast<uint64_t>(value)}
-                                 : whole_ + value;
+      whole_ = kind_ == kProduct ? low_product(whole_, value) : whole_ + value;
     }
   }
 

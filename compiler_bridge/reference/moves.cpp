@@ -2,8 +2,6 @@
 
 #include <numeric>
 
-#include <numeric>
-
 namespace hexlane::reference {
 namespace {
 

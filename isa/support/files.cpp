@@ -90,7 +90,7 @@ Bytes read_file(const std::string& path) {
 }
 
 std::string decode_text(const Bytes& file, const std::string& path) {
-  const std::string_view raw = as_text(file);
+  const std::span raw(reinterpret_cast<const char*>(file.data()), file.size());
   const auto size = static_cast<int32_t>(std::min<size_t>(raw.size(), INT32_MAX));
   int32_t mark = 0;
   UErrorCode status = U_ZERO_ERROR;
@@ -99,7 +99,7 @@ std::string decode_text(const Bytes& file, const std::string& path) {
     if (size == INT32_MAX) refuse("{}: text of 2 GiB or more must be UTF-8 with no byte-order mark", path);
     icu::UnicodeString(raw.data() + mark, size - mark, encoding).toUTF8String(text);
   } else {
-    text = raw;
+    text = as_text(file);
   }
   // With bare carriage returns, the first comment would swallow the whole file.
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');

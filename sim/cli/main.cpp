@@ -28,7 +28,7 @@ CLI::Option* add_keyed(CLI::App& command, Arguments& arguments, std::string_view
 }
 
 CLI::Option* add_option(CLI::App& command, Arguments& arguments, const sim::Option& option) {
-  const auto add = [&]<typename Value>(Value) {
+  const auto add = [&]<typename Value>(const Value&) {
     return add_keyed<Value>(command, arguments, option.flag, option.name, option.help)
         ->type_name(std::string(option.form));
   };

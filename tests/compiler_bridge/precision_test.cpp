@@ -84,7 +84,8 @@ TEST_F(PrecisionTest, Fp16ConvertsAtTheEdgesAndKeepsParametersWide) {
   EXPECT_EQ(operand("norm", 1).type, kF32);
   EXPECT_EQ(result("norm").type, kF16);
   EXPECT_EQ(graph_.nodes.size(), 6);
-  EXPECT_THAT(graph_.assumptions, ElementsAre(HasSubstr("fp16")));
+  EXPECT_THAT(graph_.assumptions,
+              ElementsAre(HasSubstr("fp16"), HasSubstr("layer 'dense' out of the range")));
 }
 
 TEST_F(PrecisionTest, FloatsThatAreOnlyQuantisedOrDequantisedNeedNoFp16) {

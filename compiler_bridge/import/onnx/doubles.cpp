@@ -50,10 +50,13 @@ Double after_folding(const GraphBuilder& builder, const SourceNode& node, Operan
   static const std::map<std::string, std::function<double(double, double)>> functions{
       {"Add", std::plus()}, {"Sub", std::minus()}, {"Mul", std::multiplies()}, {"Div", std::divides()}};
   const auto function = functions.find(node.type);
-  if (function == functions.end() || inputs.size() != 2 || !inputs[0] || !inputs[1]) return Double::kRounded;
-  const std::vector<double> a = builder.tensor(inputs[0]->id).real_values();
-  const std::vector<double> b = builder.tensor(inputs[1]->id).real_values();
-  if (a.size() > 1 && b.size() > 1 && inputs[0]->shape != inputs[1]->shape) return Double::kRounded;
+  if (function == functions.end() || inputs.size() != 2) return Double::kRounded;
+  const auto& left = inputs[0];
+  const auto& right = inputs[1];
+  if (!left || !right) return Double::kRounded;
+  const std::vector<double> a = builder.tensor(left->id).real_values();
+  const std::vector<double> b = builder.tensor(right->id).real_values();
+  if (a.size() > 1 && b.size() > 1 && left->shape != right->shape) return Double::kRounded;
   std::vector<double> results(std::max(a.size(), b.size()));
   for (size_t at = 0; at < results.size(); ++at)
     results[at] = function->second(a[at % a.size()], b[at % b.size()]);
@@ -98,7 +101,8 @@ void follow_doubles(const GraphBuilder& builder, const SourceNode& node, const A
   Double state = worst_of(inputs);
   if (is_cast(node)) {
     const bool gives_doubles = names_double("to") || worst_of(inputs.subspan(1)) != Double::kNo;
-    state = gives_doubles && inputs[0] ? after_cast_to_double(builder, *inputs[0]) : Double::kNo;
+    const auto& input = inputs[0];
+    state = gives_doubles && input ? after_cast_to_double(builder, *input) : Double::kNo;
   } else if (names_double("dtype")) {
     state = Double::kExact;
   } else if (state == Double::kNo) {

@@ -30,10 +30,11 @@ void widen_halves(graph::Graph& graph) {
 
 // Protobuf has no signature, but writers put field 1, the IR version, first, and then another of
 // ModelProto's.
-bool looks_like_model(const ModelFile& model) {
-  const Bytes& file = model.bytes();
+bool looks_like_model(const ModelFile& file) {
+  const Bytes& bytes = file.bytes();
   constexpr std::array<uint8_t, 7> kNextTags{0x12, 0x1a, 0x22, 0x28, 0x32, 0x3a, 0x42};
-  return file.size() > 2 && file[0] == 0x08 && file[1] < 0x40 && std::ranges::count(kNextTags, file[2]) > 0;
+  return bytes.size() > 2 && bytes[0] == 0x08 && bytes[1] < 0x40 &&
+         std::ranges::count(kNextTags, bytes[2]) > 0;
 }
 
 Source read_model(const ModelFile& file) {

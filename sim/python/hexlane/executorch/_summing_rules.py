@@ -117,7 +117,7 @@ def nearest(call: Call) -> str:
 
     def only_repeats(axis: int) -> bool:
         repeats = call.shape[axis] // call[0].shape[axis]
-        return torch.equal(sources[axis], torch.arange(call[0].shape[axis]).repeat_interleave(repeats))
+        return bool(torch.equal(sources[axis], torch.arange(call[0].shape[axis]).repeat_interleave(repeats)))
 
     if all(map(only_repeats, sources)):
         return call.graph("Resize", call[0], None, None, call.shape, mode="nearest")
