@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "hw/cosim/verilator/design.h"
 #include "isa/support/error.h"
 #include "isa/support/files.h"

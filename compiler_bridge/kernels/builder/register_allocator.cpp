@@ -1,6 +1,7 @@
 #include "compiler_bridge/kernels/builder/register_allocator.h"
 
 #include <numeric>
+#include <tuple>
 
 namespace hexlane::kernels {
 namespace {
