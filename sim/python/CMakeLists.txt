@@ -24,6 +24,8 @@ foreach(file IN LISTS files)
 endforeach()
 link_into_package(${PROJECT_BINARY_DIR}/hexlane bin/hexlane)
 link_into_package(${PROJECT_BINARY_DIR}/libhexlane_mlir.so lib/hexlane/libhexlane_mlir.so)
+link_into_package(${PROJECT_BINARY_DIR}/rtl-blocks lib/hexlane/rtl-blocks)
+link_into_package(${PROJECT_SOURCE_DIR}/hw/rtl share/hexlane/rtl)
 
 # The typed arguments follow the table of options. `inputs` is passed by position.
 set(table ${PROJECT_SOURCE_DIR}/sim/run/options.def)

@@ -109,6 +109,14 @@ def is_refused_for_nan(case, fault):
     return pads_filter and not np.isfinite(x.data).all() and "needs finite values" in fault
 
 
+def overflows_in_some_order(case, fault):
+    """TOSA lets such a sum be NaN, but --check does not, so only the specification's bounds can judge it."""
+    operation = case.operations[0]
+    x = operation.inputs[0]
+    is_huge = x.type == "fp32" and np.any(np.abs(x.data) == np.finfo(np.float32).max)
+    return "CONV" in operation.operator and is_huge and "where the source graph gives" in fault
+
+
 @np.errstate(all="ignore")
 def run_in(folder, trial):
     model = folder / "graph.tosa"
@@ -117,7 +125,10 @@ def run_in(folder, trial):
         judges = judges_of(case, model)
     except NotDefinedError as error:
         return Outcome(trial, error.args[0].status, error.args[0].log)
-    if fault := first_fault(case, model, judges, "--check"):
+    fault = first_fault(case, model, judges, "--check")
+    if fault and overflows_in_some_order(case, fault):
+        fault = first_fault(case, model, judges)
+    if fault:
         return Outcome(trial, SPREADS_NAN if is_refused_for_nan(case, fault) else DIFFERS, fault)
     return Outcome(trial, AGREES)
 
