@@ -1,5 +1,7 @@
 #include "sim/report/json.h"
 
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 
 #include "isa/packet_rules.h"
