@@ -1,6 +1,7 @@
 #include "compiler_bridge/compile.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compiler_bridge/guards.h"
 #include "compiler_bridge/passes/input_limits.h"
@@ -96,18 +97,19 @@ Compilation compile(const graph::Graph& source, const Machine& machine, const Co
   const std::string& layer = options.layer;
   const int64_t count = std::ssize(job.layers);
   const Interval chosen = layer.empty() ? Interval{0, count} : find_layer(program.layers, layer);
-  const auto plan = schedule::find_best_plan(job, chosen, options.keeps_constants);
+  const schedule::Plan plan = schedule::find_best_plan(job, chosen, options.keeps_constants);
   const auto part_of = [&, whole = program](Interval part) {
     Program code = whole;
-    schedule::Schedule schedule =
-        part.size() == count ? std::move(plan->whole)
-                             : schedule::make_schedule(job, plan->stages, plan->memory, part, plan->outlook);
+    schedule::Schedule schedule = schedule::make_schedule(job, plan, part);
     schedule::emit_code(schedule, machine, code);
     code.regions = std::move(schedule.regions);
     passes::limit_inputs(source, code.regions);
     code.taps = std::move(schedule.taps);
-    const std::vector<int64_t> least_bytes = schedule::least_dram_bytes(job, plan->memory, part);
+    const std::vector<int64_t> least_bytes = schedule::least_dram_bytes(job, plan.memory, part);
+    double expected = 0;
     for (int64_t at = part.begin; at < part.end; ++at) {
+      const int64_t before = std::llround(expected);
+      code.layers[at].estimated_cycles = std::llround(expected += schedule.forecast.layers[at]) - before;
       code.layers[at].least_dram_bytes = least_bytes[at];
       code.layers[at].tiling = schedule.tilings[at];
       result.schedule_text += fmt::format("{}: {}\n", code.layers[at].name, schedule.tilings[at]);

@@ -1,12 +1,50 @@
 #include "compiler_bridge/kernels/kernel.h"
 
 namespace hexlane::kernels {
+namespace {
+
+int64_t elements_touched(const Dimension& dimension, const std::vector<Axis>& axes) {
+  std::vector<Dimension::Term> terms = dimension.terms;
+  std::ranges::sort(terms, {}, [](const auto& term) { return std::abs(term.at(1)); });
+  Interval reach{dimension.offset, dimension.offset + dimension.window};
+  int64_t count = dimension.window;
+  for (const Dimension::Term& term : terms) {
+    const int64_t points = axes[term.axis].extent;
+    const int64_t travel = term.at(points - 1);
+    if (std::abs(term.at(1)) < reach.size()) {
+      if (count == reach.size()) count += std::abs(travel);
+    } else if (term.divisor == 1) {
+      count *= points;
+    }
+    (travel < 0 ? reach.begin : reach.end) += travel;
+  }
+  const int64_t outside =
+      std::max<int64_t>(0, -reach.begin) + std::max<int64_t>(0, reach.end - dimension.extent);
+  return std::max<int64_t>(0, count - outside);
+}
+
+}  // namespace
 
 int64_t Dimension::span(const Shape& tile_size) const {
   int64_t elements = window;
   for (const auto& [axis, stride, divisor] : terms)
     elements += ceil_div((tile_size[axis] - 1) * std::abs(stride), divisor);
   return std::min(elements, extent);
+}
+
+Interval Dimension::reach(const Box& tile) const {
+  Interval range{offset, offset + window};
+  for (const Term& term : terms) {
+    const int64_t first = term.at(tile.start[term.axis]);
+    const int64_t last = term.at(tile.start[term.axis] + tile.size[term.axis] - 1);
+    range.begin += std::min(first, last);
+    range.end += std::max(first, last);
+  }
+  return range;
+}
+
+bool Operand::follows(size_t axis) const {
+  return std::ranges::any_of(dimensions, [&](const Dimension& dimension) { return dimension.follows(axis); });
 }
 
 Shape Operand::shape() const {
@@ -36,18 +74,12 @@ void for_each_block(const Box& tile, const Shape& block_size, const std::functio
 }
 
 Box part_touched(const Operand& operand, const Box& tile) {
-  Box part;
-  for (const Dimension& dimension : operand.dimensions) {
-    int64_t begin = dimension.offset;
-    int64_t end = dimension.offset + dimension.window;
-    for (const Dimension::Term& term : dimension.terms) {
-      const int64_t first = term.at(tile.start[term.axis]);
-      const int64_t last = term.at(tile.start[term.axis] + tile.size[term.axis] - 1);
-      begin += std::min(first, last);
-      end += std::max(first, last);
-    }
-    part.start.push_back(std::clamp<int64_t>(begin, 0, dimension.extent));
-    part.size.push_back(std::clamp<int64_t>(end, 0, dimension.extent) - part.start.back());
+  Box part{Shape(operand.dimensions.size()), Shape(operand.dimensions.size())};
+  for (size_t at = 0; at < part.size.size(); ++at) {
+    const Dimension& dimension = operand.dimensions[at];
+    const auto [begin, end] = dimension.reach(tile);
+    part.start[at] = std::clamp<int64_t>(begin, 0, dimension.extent);
+    part.size[at] = std::clamp<int64_t>(end, 0, dimension.extent) - part.start[at];
   }
   return part;
 }
@@ -72,6 +104,13 @@ bool TiledKernel::ends_reduction(const Box& tile) const {
       return false;
   }
   return true;
+}
+
+int64_t TiledKernel::bytes_touched(const Operand& operand) const {
+  if (operand.stays_home) return 0;  // Indices decide.
+  int64_t bytes = operand.element_bytes;
+  for (const Dimension& dimension : operand.dimensions) bytes *= elements_touched(dimension, axes);
+  return bytes;
 }
 
 int64_t least_footprint(const TiledKernel& kernel, const Machine& machine) {

@@ -7,12 +7,21 @@
 #include <span>
 #include <vector>
 
+#include "compiler_bridge/cost/transfers.h"
 #include "compiler_bridge/graph/graph.h"
 #include "compiler_bridge/interface/optimisations.h"
 #include "compiler_bridge/kernels/builder/kernel_builder.h"
 #include "isa/semantics/matrix_registers.h"
 
 namespace hexlane::kernels {
+
+struct Box {
+  Shape start;
+  Shape size;
+
+  bool operator==(const Box&) const = default;
+  bool is_empty() const { return element_count(size) == 0; }
+};
 
 // One axis of the work that a kernel does. The axes of a family are cut from the first to the last.
 struct Axis {
@@ -21,6 +30,8 @@ struct Axis {
   Family family;
   int64_t extent;
   int64_t granule = 1;  // Tiles are multiples of this, but for the last.
+  // Equal tiles along it get the same code, but for arguments that rise evenly, so they can be one loop.
+  bool is_uniform = true;
 };
 
 // One dimension of an operand. Point p of the work touches `window` elements of it, from
@@ -42,6 +53,9 @@ struct Dimension {
 
   // The most elements that a tile of this size touches.
   int64_t span(const Shape& tile_size) const;
+  // What a tile would touch if the dimension had no ends.
+  Interval reach(const Box& tile) const;
+  bool follows(size_t axis) const { return std::ranges::count(terms, axis, &Term::axis) > 0; }
 };
 
 // A tensor as a kernel sees it: a dense array of elements with these dimensions.
@@ -55,14 +69,7 @@ struct Operand {
 
   Shape shape() const;
   int64_t bytes_spanned(const Shape& tile_size) const;  // At the most.
-};
-
-struct Box {
-  Shape start;
-  Shape size;
-
-  bool operator==(const Box&) const = default;
-  bool is_empty() const { return element_count(size) == 0; }
+  bool follows(size_t axis) const;
 };
 
 // Calls `visit` with each block of a tile, in row-major order. Those at its far edges may be smaller.
@@ -109,12 +116,15 @@ class TiledKernel {
  public:
   virtual ~TiledKernel() = default;
 
-  // An estimate that only steers tiling; nothing if tiles of this size are not possible.
+  // How cycles vary with a tile's size; the cost model takes their scale from what emit() writes. Nothing if
+  // tiles of this size are not possible.
   virtual std::optional<double> cycles(const Shape& tile_size) const = 0;
   virtual void emit(const Box& tile, std::span<const Placed> placed, TileCode& code) const = 0;
 
   Box all_work() const;
   bool ends_reduction(const Box& tile) const;
+  // By all the work. Exact where windows adjoin or lie apart, and otherwise too few.
+  int64_t bytes_touched(const Operand& operand) const;
   std::span<const Operand> inputs() const { return std::span(operands).first(operands.size() - 1); }
 
   Worker worker = Worker::kVector;
@@ -164,18 +174,6 @@ class VectorKernel : public TiledKernel {
 
 // May add constants to the graph, such as tables and repacked weights. Not for a Reshape.
 Kernel select_kernel(const KernelContext& context);
-
-// DMA pays for each burst, and a burst is at most one run.
-inline double move_cycles(int64_t bytes, int64_t run_bytes, const Machine& machine) {
-  return static_cast<double>(ceil_div(bytes, run_bytes) * ceil_div(run_bytes, machine.dma.burst_bytes));
-}
-
-// How many blocks a run touches on average, if it starts at `offset` plus any multiple of `pitch`.
-inline double blocks_touched(int64_t run_bytes, int64_t offset, int64_t pitch, int64_t block) {
-  const int64_t step = std::gcd(pitch, block);
-  return 1 +
-         static_cast<double>(round_up(offset % step + run_bytes, step) - step) / static_cast<double>(block);
-}
 
 #define HEXLANE_KERNEL_OF(Name) Kernel make_kernel(const KernelContext& context, const graph::Name& op);
 HEXLANE_COMPUTING_OPERATORS(HEXLANE_KERNEL_OF)

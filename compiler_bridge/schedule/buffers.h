@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "isa/support/interval.h"
@@ -17,8 +18,19 @@ struct Buffer {
   std::optional<int64_t> offset;
 };
 
-// The gaps below `capacity` between the placed buffers that are alive at some time in `life`.
-std::vector<Interval> gaps_between(const std::vector<Buffer>& buffers, Interval life, int64_t capacity);
+// Buffers that have their places, by the layers in which they live.
+class Occupancy {
+ public:
+  void add(const Buffer& placed);
+
+  // Below `capacity`, between those of these buffers and of the others that are alive at some time in `life`.
+  std::vector<Interval> gaps(Interval life, int64_t capacity, std::span<const Buffer> others = {}) const;
+
+ private:
+  static constexpr int64_t kLayersInASpell = 16;
+
+  std::vector<std::vector<Buffer>> spells_;
+};
 
 // Gives each buffer, in the order given, the lowest place that is free, if there is one below `capacity`.
 // Buffers get as much grace as costs no other its place.

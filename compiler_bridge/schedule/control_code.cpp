@@ -161,7 +161,7 @@ void emit_code(Schedule& schedule, const Machine& machine, Program& program) {
   const auto write = [&](std::string label, std::vector<Step> steps) {
     const int64_t start = std::ssize(program.packets);
     program.labels.emplace(start, std::move(label));
-    StreamWriter(machine, starts, program).write(roll_loops(std::move(steps)));
+    StreamWriter(machine, starts, program).write(roll_loops(std::move(steps), kernels::kMaxLoopCounters));
     return start;
   };
   for (int64_t core = 0; core < std::ssize(schedule.streams); ++core) {

@@ -3,14 +3,16 @@
 namespace hexlane::schedule {
 
 Job::Job(const graph::Graph& lowered, std::vector<LayerPlan> plans, std::vector<View> all_views,
-         const Machine& target, Optimisations chosen)
+         const Machine& target, Optimisations chosen, std::shared_ptr<CostModel> model)
     : graph(lowered),
       layers(std::move(plans)),
       views(std::move(all_views)),
       usage(graph.tensors.size()),
       machine(target),
-      optimisations(chosen) {
+      optimisations(chosen),
+ cost_model(std::move(model)) {
   for (int64_t layer = 0; layer < std::ssize(layers); ++layer) {
+    costs.push_back(cost_model->of(kernel(layer)));
     const std::vector<kernels::Operand>& operands = kernel(layer).operands;
     for (const kernels::Operand& operand : operands) {
       Usage& use = usage[root_of(operand)];

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler_bridge/kernels/kernel.h"
+#include "compiler_bridge/schedule/cost_model.h"
 #include "compiler_bridge/schedule/view.h"
 
 namespace hexlane::schedule {
@@ -23,7 +23,7 @@ struct Usage {
 // All that is settled before scheduling begins.
 struct Job {
   Job(const graph::Graph& lowered, std::vector<LayerPlan> plans, std::vector<View> all_views,
-      const Machine& target, Optimisations chosen);
+      const Machine& target, Optimisations chosen, std::shared_ptr<CostModel> model);
 
   const graph::Graph& graph;
   std::vector<LayerPlan> layers;
@@ -31,11 +31,23 @@ struct Job {
   std::vector<Usage> usage;  // Of each tensor that is a root.
   const Machine& machine;
   Optimisations optimisations;
+  std::shared_ptr<CostModel> cost_model;
+  std::vector<KernelCosts> costs;  // Of each layer.
 
   const kernels::TiledKernel& kernel(int64_t layer) const { return *layers[layer].kernel; }
   graph::TensorId root_of(const kernels::Operand& operand) const { return views[operand.tensor].root; }
   bool is_constant(graph::TensorId root) const { return graph.tensors[root].is_constant; }
   int64_t bytes_of(graph::TensorId root) const { return graph.tensors[root].bytes(); }
+
+  // Whether an operand of this layer reads every byte of its root.
+  bool reads_all_of_root(int64_t layer, const kernels::Operand& operand) const {
+    return kernel(layer).bytes_touched(operand) >= bytes_of(root_of(operand));
+  }
+
+  bool writes_all_of_root(int64_t layer) const {
+    const kernels::Operand& result = kernel(layer).operands.back();
+    return bytes_of(result.tensor) == bytes_of(root_of(result)) && usage[root_of(result)].writes.size() == 1;
+  }
 
   // The roots that die in this layer, and that its result may overwrite.
   std::vector<graph::TensorId> overwritable(int64_t layer) const;

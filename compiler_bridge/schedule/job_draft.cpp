@@ -16,6 +16,7 @@ JobDraft::JobDraft(graph::Graph& graph, const Machine& machine, Optimisations op
     : graph_(graph),
       machine_(machine),
       optimisations_(optimisations),
+      cost_model_(std::make_shared<CostModel>(machine, optimisations)),
       roots_(graph.tensors.size()),
       live_(graph.nodes.size()) {
   for (size_t at = 0; at < graph.nodes.size(); ++at) {
@@ -130,7 +131,7 @@ double JobDraft::cycles(Layer& layer, const Views& views) {
   if (chosen == nullptr) return HUGE_VAL;
   const kernels::TiledKernel& kernel = **chosen;
   const TensorId written = view(layer.result, views).root;
-  double sum = plain_cycles(kernel, machine_);
+  double sum = plain_cycles(cost_model_->of(kernel));
   for (const kernels::Operand& operand : kernel.operands) {
     const View place = view(operand.tensor, views);
     if (graph_.tensors[operand.tensor].is_constant) continue;
@@ -182,7 +183,7 @@ double JobDraft::spill_cycles(const Nesting& nesting) const {
   };
   int64_t spilled = excess(live) - excess(live_);
   if (spilled > 0) spilled = std::max(spilled, tcm_bytes(nesting.begin()->second.root));
-  return 2 * static_cast<double>(spilled) / machine_.dram_bytes_per_cycle();
+  return cost::stream_cycles(2 * static_cast<double>(spilled), machine_);
 }
 
 void JobDraft::replace_if_quicker(size_t node, const Nesting& nesting,
@@ -238,7 +239,7 @@ Job JobDraft::finish() {
   credit_dropped_nodes(plans, nodes);
   std::vector<View> views(graph_.tensors.size());
   for (TensorId id = 0; std::cmp_less(id, views.size()); ++id) views[id] = view(id);
-  return {graph_, std::move(plans), std::move(views), machine_, optimisations_};
+  return {graph_, std::move(plans), std::move(views), machine_, optimisations_, cost_model_};
 }
 
 }  // namespace hexlane::schedule

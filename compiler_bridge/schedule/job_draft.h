@@ -73,6 +73,7 @@ class JobDraft {
   graph::Graph& graph_;
   const Machine& machine_;
   Optimisations optimisations_;
+  std::shared_ptr<CostModel> cost_model_;
   std::vector<Layer> layers_;
   std::map<size_t, size_t> layer_of_;  // Each node's own.
   Views views_;                        // Of all but the roots.

@@ -5,35 +5,6 @@
 namespace hexlane::schedule {
 namespace {
 
-// Exact where windows adjoin or lie apart, and otherwise too few.
-int64_t elements_touched(const kernels::Dimension& dimension, const std::vector<kernels::Axis>& axes) {
-  std::vector<kernels::Dimension::Term> terms = dimension.terms;
-  std::ranges::sort(terms, {}, [](const auto& term) { return std::abs(term.at(1)); });
-  Interval reach{dimension.offset, dimension.offset + dimension.window};
-  int64_t count = dimension.window;
-  for (const kernels::Dimension::Term& term : terms) {
-    const int64_t points = axes[term.axis].extent;
-    const int64_t travel = term.at(points - 1);
-    if (std::abs(term.at(1)) < reach.size()) {
-      if (count == reach.size()) count += std::abs(travel);
-    } else if (term.divisor == 1) {
-      count *= points;
-    }
-    (travel < 0 ? reach.begin : reach.end) += travel;
-  }
-  const int64_t outside =
-      std::max<int64_t>(0, -reach.begin) + std::max<int64_t>(0, reach.end - dimension.extent);
-  return std::max<int64_t>(0, count - outside);
-}
-
-int64_t bytes_touched(const kernels::Operand& operand, const kernels::TiledKernel& kernel) {
-  if (operand.stays_home) return 0;  // Indices decide.
-  int64_t bytes = operand.element_bytes;
-  for (const kernels::Dimension& dimension : operand.dimensions)
-    bytes *= elements_touched(dimension, kernel.axes);
-  return bytes;
-}
-
 class TrafficCounter {
  public:
   TrafficCounter(const Job& job, const MemoryPlan& memory)
@@ -48,7 +19,7 @@ class TrafficCounter {
       if (!job_.usage[root].is_fixed || memory_.is_kept(root)) continue;
       if (!writes && job_.usage[root].writes.size() > 0) continue;
       // Results lie side by side, whereas two readers may want the same bytes.
-      const int64_t touched = bytes_touched(operand, *layer.kernel) + (writes ? counted_[root] : 0);
+      const int64_t touched = layer.kernel->bytes_touched(operand) + (writes ? counted_[root] : 0);
       const int64_t total = std::clamp(touched, counted_[root], job_.bytes_of(root));
       (job_.is_constant(root) ? packed_constants : activations) +=
           total - std::exchange(counted_[root], total);

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "compiler_bridge/schedule/tiling.h"
 #include "isa/support/error.h"
 
 namespace hexlane::schedule {
@@ -35,17 +34,17 @@ int64_t usable_tcm(const Machine& machine) { return machine.tcm_bytes() & -tcm_a
 std::vector<TensorId> constants_by_urgency(const Job& job) {
   std::multimap<double, TensorId> ranked;
   std::set<TensorId> seen;
-  for (const LayerPlan& layer : job.layers) {
+  for (const KernelCosts& costs : job.costs) {
     std::vector<TensorId> own;
     int64_t bytes = 0;
-    for (const kernels::Operand& input : layer.kernel->inputs()) {
+    for (const kernels::Operand& input : costs.kernel().inputs()) {
       const TensorId root = job.root_of(input);
       if (!job.is_constant(root) || input.stays_home || !seen.insert(root).second) continue;
       own.push_back(root);
       bytes += job.bytes_of(root);
     }
     const double cover =
-        ranked.empty() ? 0 : estimate_cycles(*layer.kernel, layer.kernel->all_work().size, job.machine);
+        ranked.empty() ? 0 : costs.work_cycles();
     for (const TensorId root : own) ranked.emplace(cover / static_cast<double>(bytes), root);
   }
   std::vector<TensorId> roots;
@@ -57,30 +56,28 @@ std::vector<TensorId> constants_by_urgency(const Job& job) {
 }  // namespace
 
 struct MemoryPlan::Request {
-  enum class Role : uint8_t { kWindow, kConstant, kHome, kSharedHome };  // In order of priority.
+  enum class Role : uint8_t { kWindow, kHalo, kConstant, kHome, kReusedConstant, kSharedHome };  // By priority.
 
   Role role;
   std::vector<TensorId> roots;  // A result may take over the home of an input.
   Buffer buffer;
-  const Stage* stage = nullptr;  // Of a window or a constant.
+  const Stage* stage = nullptr;  // Of one that lasts for a stage.
 };
 
-MemoryPlan::MemoryPlan(const Job& job, std::span<const Stage> stages, bool keeps_constants)
-    : MemoryPlan(job, stages, keeps_constants, job.machine.tcm_bytes()) {}
-
-MemoryPlan::MemoryPlan(const Job& job, int64_t tcm_bytes)
-    : MemoryPlan(job, whole_layers(job), false, tcm_bytes) {}
-
-MemoryPlan::MemoryPlan(const Job& job, std::span<const Stage> stages, bool keeps_constants, int64_t tcm_bytes)
+MemoryPlan::MemoryPlan(const Job& job, std::span<const Stage> stages, bool keeps_constants, int64_t capacity)
     : job_(job),
-      capacity_((tcm_bytes & -tcm_alignment(job.machine)) - room_for_tiles(job, tcm_bytes / 4)),
+      capacity_(std::min(capacity & -tcm_alignment(job.machine), usable_tcm(job.machine) - room_for_tiles(job, 0))),
       homes_(job.graph.tensors.size()) {
   place_fixed_tensors();
   std::vector<Request> requests;
   for (const Stage& stage : stages) request_copies(stage, requests);
   request_homes(stages, requests);
+  request_reused_constants(stages, requests);
   place(std::move(requests));
   if (keeps_constants) keep_constants();
+  for (const Buffer& buffer : residents_) {
+    if (buffer.offset) occupancy_.add(buffer);
+  }
 }
 
 int64_t MemoryPlan::add_region(DramRegion region) {
@@ -142,6 +139,11 @@ void MemoryPlan::request_copies(const Stage& stage, std::vector<Request>& reques
     }
     requests.push_back({Request::Role::kWindow, window.roots, buffer, &stage});
   }
+  std::map<TensorId, int64_t> halos;
+  for (const Stripe& stripe : stage.stripes) {
+    for (const auto& [root, bytes] : stripe.saved) halos[root] = std::max(halos[root], round_up(bytes.size(), alignment));
+  }
+  for (const auto& [root, bytes] : halos) requests.push_back({Request::Role::kHalo, {root}, {bytes, stage.layers}, &stage});
   for (const TensorId root : constants) {
     requests.push_back(
         {Request::Role::kConstant, {root}, {round_up(job_.bytes_of(root), alignment), stage.layers}, &stage});
@@ -185,6 +187,30 @@ void MemoryPlan::request_homes(std::span<const Stage> stages, std::vector<Reques
   }
 }
 
+// Such as the weights of a recurrent layer, which each step uses again.
+void MemoryPlan::request_reused_constants(std::span<const Stage> stages, std::vector<Request>& requests) const {
+  struct Uses {
+    Interval life;
+    int64_t bytes = 0;
+    bool stays_home = false;
+  };
+  std::map<TensorId, Uses> constants;
+  for (const Stage& stage : stages) {
+    for (int64_t layer = stage.layers.begin; layer < stage.layers.end; ++layer) {
+      for (const kernels::Operand& input : job_.kernel(layer).inputs()) {
+        const TensorId root = job_.root_of(input);
+        if (!job_.is_constant(root) || job_.usage[root].life.size() == 1) continue;
+        Uses& uses = constants[root];
+        uses = {hull(uses.life, stage.layers), uses.bytes + job_.kernel(layer).bytes_touched(input), uses.stays_home || input.stays_home};
+      }
+    }
+  }
+  for (const auto& [root, uses] : constants) {
+    if (uses.stays_home || uses.bytes <= job_.bytes_of(root)) continue;
+    requests.push_back({Request::Role::kReusedConstant, {root}, {round_up(job_.bytes_of(root), tcm_alignment(job_.machine)), uses.life}});
+  }
+}
+
 void MemoryPlan::place(std::vector<Request> requests) {
   std::ranges::stable_sort(requests, {},
                            [](const Request& one) { return std::pair(one.role, -one.buffer.bytes); });
@@ -197,9 +223,11 @@ void MemoryPlan::place(std::vector<Request> requests) {
   std::vector<Buffer> scratch;
   for (size_t at = 0; at < requests.size(); ++at) {
     const Request& request = requests[at];
-    if (const auto offset = at < residents_.size() ? residents_[at].offset : std::nullopt) {
+    const auto offset = at < residents_.size() ? residents_[at].offset : std::nullopt;
+    if (at < residents_.size()) wishes_granted_.push_back(offset.has_value());
+    if (offset) {
       grant(request, *offset);
-    } else if (request.role != Request::Role::kConstant) {
+    } else if (request.role != Request::Role::kConstant && request.role != Request::Role::kReusedConstant) {
       spilled.push_back(&request);
       // The cores are at different layers of a stage.
       scratch.push_back(request.stage == nullptr
@@ -216,10 +244,12 @@ void MemoryPlan::place(std::vector<Request> requests) {
 
 void MemoryPlan::grant(const Request& request, int64_t address) {
   for (const TensorId root : request.roots) {
-    if (request.stage == nullptr) {
+    if (request.role == Request::Role::kReusedConstant) {
+      reused_[root] = address;
+    } else if (request.stage == nullptr) {
       homes_[root] = address;
     } else {
-      copies_[{request.stage->layers.begin, root}] = {address, request.buffer.bytes};
+      (request.role == Request::Role::kHalo ? halos_ : copies_)[{request.stage->layers.begin, root}] = {address, request.buffer.bytes};
     }
   }
 }
@@ -237,6 +267,7 @@ void MemoryPlan::keep_constants() {
   int64_t bottom = top;
   for (const TensorId root : constants) {
     const int64_t bytes = round_up(job_.bytes_of(root), alignment);
+    wishes_granted_.push_back(bytes <= room);
     if (bytes > room) continue;
     room -= bytes;
     kept_[root] = bottom -= bytes;
@@ -247,30 +278,31 @@ void MemoryPlan::keep_constants() {
 Location MemoryPlan::locate(TensorId root, const Stage& stage, const Stripe& stripe) const {
   if (const auto kept = kept_.find(root); kept != kept_.end())
     return {kept->second, false, homes_[root], true};
+  if (const auto reused = reused_.find(root); reused != reused_.end()) return {reused->second, false, homes_[root]};
   const auto copy = copies_.find({stage.layers.begin, root});
   if (copy == copies_.end()) return {homes_[root].value_or(0), !is_resident(root)};
   const auto [address, bytes] = copy->second;
-  Location location{address, address >= kDramBase, homes_[root]};
+  Location location{address, address >= kDramBase, homes_[root], false, stage.layers.begin};
   if (location.is_in_dram) location.base += stripe.core * bytes;
   if (const auto window = stripe.windows.find(root); window != stripe.windows.end())
     location.base -= window->second.begin & -tcm_alignment(job_.machine);
   return location;
 }
 
+int64_t MemoryPlan::halo_of(TensorId root, const Stage& stage, const Stripe& stripe) const {
+  const auto [address, bytes] = halos_.at({stage.layers.begin, root});
+  return address + (is_dram(address) ? stripe.core * bytes : 0);
+}
+
 std::vector<Interval> MemoryPlan::dram_of(TensorId root, const Stage& stage) const {
   std::vector<Interval> ranges;
   if (const int64_t home = homes_[root].value_or(0); home >= kDramBase)
     ranges.push_back({home, home + job_.bytes_of(root)});
-  if (const auto copy = copies_.find({stage.layers.begin, root});
-      copy != copies_.end() && copy->second.address >= kDramBase)
-    ranges.push_back({copy->second.address, copy->second.address + copy->second.bytes * stage.cores});
+  for (const auto* copies : {&copies_, &halos_}) {
+    if (const auto copy = copies->find({stage.layers.begin, root}); copy != copies->end() && is_dram(copy->second.address))
+      ranges.push_back({copy->second.address, copy->second.address + copy->second.bytes * stage.cores});
+  }
   return ranges;
-}
-
-std::vector<Interval> MemoryPlan::free_tcm(Interval layers, std::vector<Buffer> others) const {
-  std::ranges::copy_if(residents_, std::back_inserter(others),
-                       [&](const Buffer& one) { return one.life.overlaps(layers); });
-  return gaps_between(others, layers, job_.machine.tcm_bytes());
 }
 
 }  // namespace hexlane::schedule

@@ -13,20 +13,19 @@ struct Location {
   bool is_in_dram;
   std::optional<int64_t> home;  // If this is a copy: where a constant comes from, or a result also goes.
   bool is_kept = false;         // A constant that is still there when the program runs again.
+  int64_t since = 0;            // The layer from which a copy of a constant has its place.
 };
 
 // Where every tensor lives. Activations stay in TCM from their layer to their last use if they fit beside
 // the room that tiles need, and if no other core uses them; the others go to scratch DRAM. Within a cut stage
-// they only have a window. All cores lay out their TCM alike.
+// they only have a window. Constants that several stages use stay too, if they fit. All cores lay out their TCM alike.
 class MemoryPlan {
  public:
-  // Refuses a machine whose TCM cannot hold the smallest tile of some layer.
-  MemoryPlan(const Job& job, std::span<const Stage> stages, bool keeps_constants);
-
-  // With every layer whole, and as if TCM had only this many bytes.
-  MemoryPlan(const Job& job, int64_t tcm_bytes);
+  // Tensors get at most `capacity` bytes. Refuses a machine whose TCM cannot hold some layer's smallest tile.
+  MemoryPlan(const Job& job, std::span<const Stage> stages, bool keeps_constants, int64_t capacity);
 
   Location locate(graph::TensorId root, const Stage& stage, const Stripe& stripe) const;
+  int64_t halo_of(graph::TensorId root, const Stage& stage, const Stripe& stripe) const;
 
   // All the DRAM that a stage may touch for a root.
   std::vector<Interval> dram_of(graph::TensorId root, const Stage& stage) const;
@@ -35,9 +34,12 @@ class MemoryPlan {
   bool is_kept(graph::TensorId root) const { return kept_.contains(root); }
   int64_t capacity() const { return capacity_; }  // For all but tiles.
   int64_t largest_spill() const { return largest_spill_; }
+  const std::vector<bool>& wishes_granted() const { return wishes_granted_; }  // For a place in TCM.
 
   // The TCM that no buffer occupies in any of these layers, of the plan's or of the others.
-  std::vector<Interval> free_tcm(Interval layers, std::vector<Buffer> others = {}) const;
+  std::vector<Interval> free_tcm(Interval layers, std::span<const Buffer> others = {}) const {
+    return occupancy_.gaps(layers, job_.machine.tcm_bytes(), others);
+  }
 
   std::vector<DramRegion> regions;
 
@@ -49,11 +51,10 @@ class MemoryPlan {
     int64_t bytes;  // In DRAM, each core has that many.
   };
 
-  MemoryPlan(const Job& job, std::span<const Stage> stages, bool keeps_constants, int64_t tcm_bytes);
-
   void place_fixed_tensors();
   void request_copies(const Stage& stage, std::vector<Request>& requests) const;
   void request_homes(std::span<const Stage> stages, std::vector<Request>& requests) const;
+  void request_reused_constants(std::span<const Stage> stages, std::vector<Request>& requests) const;
   void place(std::vector<Request> requests);
   void grant(const Request& request, int64_t address);
   void keep_constants();
@@ -64,8 +65,12 @@ class MemoryPlan {
   int64_t largest_spill_ = 0;
   std::vector<std::optional<int64_t>> homes_;
   std::map<std::pair<int64_t, graph::TensorId>, Copy> copies_;  // By the stage's first layer, and the root.
+  std::map<std::pair<int64_t, graph::TensorId>, Copy> halos_;
+  std::map<graph::TensorId, int64_t> reused_;  // These two are constants.
   std::map<graph::TensorId, int64_t> kept_;
   std::vector<Buffer> residents_;
+  Occupancy occupancy_;
+  std::vector<bool> wishes_granted_;
 };
 
 }  // namespace hexlane::schedule

@@ -14,7 +14,7 @@ Rows::Rows(const kernels::TiledKernel& kernel) : whole_(kernel.all_work()) {
     if (dimension.extent == 1) continue;
     if (dimension.terms.size() != 1 || dimension.offset != 0) break;
     const auto [axis, stride, divisor] = dimension.terms[0];
-    const auto [family, extent, granule] = kernel.axes[axis];
+    const auto [family, extent, granule, is_uniform] = kernel.axes[axis];
     if (family != kernels::Axis::Family::kRows || divisor != 1 || stride != dimension.window) break;
     // A step of several elements may end short, which only the very last row can.
     const int64_t elements = stride * granule;

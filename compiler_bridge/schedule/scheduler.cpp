@@ -2,7 +2,8 @@
 
 #include <deque>
 
-#include "compiler_bridge/schedule/core_tasks.h"
+#include "compiler_bridge/schedule/staging_allocator.h"
+#include "compiler_bridge/schedule/stripe_tasks.h"
 #include "isa/support/error.h"
 #include "isa/support/interruption.h"
 
@@ -26,70 +27,64 @@ int64_t count_tiles(const Stage& stage, size_t layer_in_stage, const Tiling& til
   return static_cast<int64_t>(tiles);
 }
 
-// The size of a box that would hold any of a layer's in the stage.
-Shape greatest_extents(const Stage& stage, size_t layer_in_stage) {
-  Shape extents;
-  for (const Stripe& stripe : stage.stripes) {
-    for (const kernels::Box& box : stripe.shares[layer_in_stage].work) {
-      extents.resize(box.size.size());
-      for (size_t axis = 0; axis < extents.size(); ++axis)
-        extents[axis] = std::max(extents[axis], box.size[axis]);
-    }
-  }
-  return extents;
-}
-
 std::string count_of(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 class Scheduler {
  public:
-  Scheduler(const Job& job, const MemoryPlan& memory, int64_t cores, Outlook outlook)
+  Scheduler(const Job& job, const Plan& plan, bool writes_code)
       : job_(job),
-        memory_(memory),
-        outlook_(outlook),
-        staging_(memory),
-        pools_{SubroutinePool(job), DescriptorPool(next_region_address(memory.regions))},
+        plan_(plan),
+        memory_(plan.memory),
+        staging_(memory_),
+        pools_{SubroutinePool(job), DescriptorPool(next_region_address(memory_.regions)), writes_code},
         tilings_(job.layers.size()) {
-    for (int64_t core = 0; core < cores; ++core) cores_.emplace_back(job, memory, core, pools_);
+    int64_t cores = 1;
+    for (const Stage& stage : plan.stages) cores = std::max(cores, stage.cores);
+    for (int64_t core = 0; core < cores; ++core) cores_.emplace_back(job, memory_, core, pools_);
   }
 
+  Schedule run(Interval part) {
+    for (const Stage& stage : plan_.stages) {
+      if (part.contains(stage.layers)) add(stage);
+    }
+    return finish();
+  }
+
+ private:
   void add(const Stage& stage) {
+    Interruptible::poll();
     const bool follows_barrier = cores_.size() > 1 && synchronise_before(stage);
     std::vector<TiledLayer> layers;
     layers.reserve(stage.layers.size());
-    for (int64_t layer = stage.layers.begin; layer < stage.layers.end; ++layer)
-      layers.push_back(at_place(job_.layers[layer].node.describe(), [&] { return tile(stage, layer); }));
-    int64_t last_core = -1;
-    for (const Stripe& stripe : stage.stripes) {
-      const bool is_first = std::exchange(last_core, stripe.core) != stripe.core;
-      for (const TiledLayer& layer : layers) {
-        Interruptible::poll();
-        at_place(job_.layers[layer.number].node.describe(), [&] {
-          cores_[stripe.core].add_share(layer, stage, stripe,
-                                        is_first && (follows_barrier || stage.cores > 1));
-        });
-      }
+    for (int64_t layer = stage.layers.begin; layer < stage.layers.end; ++layer) {
+      const auto& [tiling, gaps] = plan_.tilings[layer];
+      layers.push_back({static_cast<int>(layer), tiling, staging_.allocate(layer, stage, tiling.staging, gaps)});
+      if (pools_.writes_code) tilings_[layer] = describe(stage, layers.back());
+    }
+    for (int64_t core = 0; core < stage.cores; ++core) {
+      const auto stripes = std::ranges::equal_range(stage.stripes, core, {}, &Stripe::core);
+      if (!stripes.empty()) add_stripes(cores_[core], layers, stage, stripes, follows_barrier || stage.cores > 1);
     }
   }
 
   Schedule finish() {
     Schedule schedule{.subroutines = pools_.subroutines.take(),
-                      .regions = memory_.regions,
+                      .regions = pools_.writes_code ? memory_.regions : std::vector<DramRegion>{},
                       .taps = std::move(pools_.taps),
                       .tilings = std::move(tilings_)};
-    std::vector<CorePlan> plans;
+    std::vector<cost::CorePlan> plans;
     for (CoreTasks& core : cores_) {
-      schedule.streams.push_back(core.take_streams());
-      plans.push_back(core.take_plan());
+      schedule.streams.push_back(core.tasks.take_streams());
+      plans.push_back(core.tasks.take_plan());
     }
-    schedule.forecast_cycles = forecast_cycles(plans, job_.machine);
+    schedule.forecast = cost::forecast(plans, job_.layers.size(), job_.machine);
+    schedule.tasks_listed = pools_.tasks_listed;
     schedule.regions.push_back(pools_.descriptors.region());
     return schedule;
   }
 
- private:
   struct DramUse {
     Interval range;
     bool writes;
@@ -121,47 +116,7 @@ class Scheduler {
     return conflicts;
   }
 
-  double neighbours_cycles(const Stage& stage, int64_t layer) const {
-    const Interval near = stage.is_cut() ? stage.layers : Interval{0, std::ssize(job_.layers)};
-    double cycles = 0;
-    for (const int64_t other : {layer - 1, layer + 1}) {
-      if (other < near.begin || other >= near.end || job_.kernel(other).worker == job_.kernel(layer).worker)
-        continue;
-      cycles += estimate_cycles(job_.kernel(other), job_.kernel(other).all_work().size, job_.machine);
-    }
-    return cycles / static_cast<double>(stage.stripes.size());
-  }
-
-  // All stripes share one tiling and the same slots, so that their code can be one loop.
-  TiledLayer tile(const Stage& stage, int64_t layer) {
-    const kernels::TiledKernel& kernel = job_.kernel(layer);
-    const std::vector<Interval> gaps = memory_.free_tcm({layer, layer + 1});
-    TilingProblem problem{.kernel = kernel,
-                          .extents = greatest_extents(stage, layer - stage.layers.begin),
-                          .machine = job_.machine,
-                          .cores = stage.cores,
-                          .searches = job_.optimisations.has(Optimisation::kTileSearch),
-                          .prefetches = job_.optimisations.has(Optimisation::kPrefetch),
-                          .head_start = outlook_ == Outlook::kHopeful ? head_start_ : 0,
-                          .neighbours_cycles = neighbours_cycles(stage, layer),
-                          .fits = [&](const auto& staging) { return slots_fit(staging, gaps); }};
-    for (const kernels::Operand& operand : kernel.operands) {
-      const graph::TensorId root = job_.root_of(operand);
-      const bool is_staged = memory_.locate(root, stage, stage.stripes[0]).is_in_dram && !operand.stays_home;
-      const Home in_dram = job_.is_constant(root) ? Home::kConstant : Home::kDram;
-      problem.homes.push_back(is_staged ? in_dram : Home::kTcm);
-    }
-    TiledLayer tiled{static_cast<int>(layer), choose_tiling(problem)};
-    // Prefetching can run no further ahead than there is room.
-    const double room =
-        static_cast<double>(job_.machine.tcm_bytes()) / 4 / job_.machine.dram_bytes_per_cycle();
-    head_start_ = std::clamp(head_start_ + tiled.tiling.spare_dram_cycles, 0.0, room);
-    tilings_[layer] = describe(stage, tiled, problem.homes.back());
-    tiled.slots = staging_.allocate(layer, stage, tiled.tiling.staging);
-    return tiled;
-  }
-
-  std::string describe(const Stage& stage, const TiledLayer& layer, Home result) const {
+  std::string describe(const Stage& stage, const TiledLayer& layer) const {
     const kernels::TiledKernel& kernel = job_.kernel(layer.number);
     std::string workers = kernel.worker == kernels::Worker::kMatrix ? "the matrix unit" : "DMA";
     if (kernel.worker == kernels::Worker::kVector) workers = count_of(layer.tiling.workers, "context");
@@ -169,35 +124,34 @@ class Scheduler {
         fmt::format("{} {} of {} on {}, into {}",
                     count_of(count_tiles(stage, layer.number - stage.layers.begin, layer.tiling), "tile"),
                     to_string(layer.tiling.size), to_string(kernel.all_work().size), workers,
-                    result == Home::kTcm ? "TCM" : "DRAM");
+                    layer.slots.back().empty() ? "TCM" : "DRAM");
     if (!stage.is_cut()) return text;
-    return fmt::format("{}; layer {} of {} in {} on {}", text, layer.number - stage.layers.begin + 1,
+    const bool keeps_halo = stage.stripes[0].saved.contains(job_.root_of(kernel.operands.back()));
+    return fmt::format("{}{}; layer {} of {} in {} on {}", text, keeps_halo ? ", keeping its halo" : "", layer.number - stage.layers.begin + 1,
                        stage.layers.size(), count_of(std::ssize(stage.stripes), "stripe"),
                        count_of(stage.cores, "core"));
   }
 
   const Job& job_;
+  const Plan& plan_;
   const MemoryPlan& memory_;
-  Outlook outlook_;
   StagingAllocator staging_;
   Pools pools_;
   std::deque<CoreTasks> cores_;
   std::vector<DramUse> since_barrier_;
   std::vector<std::string> tilings_;
-  double head_start_ = 0;
 };
 
 }  // namespace
 
-Schedule make_schedule(const Job& job, std::span<const Stage> stages, const MemoryPlan& memory, Interval part,
-                       Outlook outlook) {
-  int64_t cores = 1;
-  for (const Stage& stage : stages) cores = std::max(cores, stage.cores);
-  Scheduler scheduler(job, memory, cores, outlook);
-  for (const Stage& stage : stages) {
-    if (part.contains(stage.layers)) scheduler.add(stage);
+Schedule make_schedule(const Job& job, const Plan& plan, Interval part) {
+  for (const Stage& stage : plan.stages) {
+    for (int64_t layer = stage.layers.begin; layer < stage.layers.end; ++layer)
+      at_place(job.layers[layer].node.describe(), [&] { count_tiles(stage, layer - stage.layers.begin, plan.tilings[layer].tiling); });
   }
-  return scheduler.finish();
+  return Scheduler(job, plan, true).run(part);
 }
+
+Schedule rehearse(const Job& job, const Plan& plan) { return Scheduler(job, plan, false).run({0, std::ssize(job.layers)}); }
 
 }  // namespace hexlane::schedule

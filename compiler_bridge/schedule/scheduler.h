@@ -2,8 +2,9 @@
 
 #include <string>
 
-#include "compiler_bridge/schedule/memory_plan.h"
+#include "compiler_bridge/cost/forecast.h"
 #include "compiler_bridge/schedule/step.h"
+#include "compiler_bridge/schedule/tile_choice.h"
 
 namespace hexlane::schedule {
 
@@ -21,14 +22,22 @@ struct Schedule {
   std::vector<DramRegion> regions;
   std::vector<Tap> taps;
   std::vector<std::string> tilings;  // Of each layer, for people.
-  double forecast_cycles = 0;
+  cost::Forecast forecast;
+  int64_t tasks_listed = 0;  // A measure of the time that it took to make.
 };
 
-// Whether tiles are chosen on the hope that their constants are loaded during earlier layers.
-enum class Outlook : uint8_t { kHopeful, kWary };
+// All that is decided about how a job runs.
+struct Plan {
+  std::vector<Cut> cuts;
+  std::vector<Stage> stages;
+  MemoryPlan memory;
+  std::vector<ChosenTiling> tilings;
+};
 
 // Only the stages within `part` run, but every tensor lies where it does in the whole.
-Schedule make_schedule(const Job& job, std::span<const Stage> stages, const MemoryPlan& memory, Interval part,
-                       Outlook outlook);
+Schedule make_schedule(const Job& job, const Plan& plan, Interval part);
+
+// One that is good for its forecast alone, and is much quicker to make.
+Schedule rehearse(const Job& job, const Plan& plan);
 
 }  // namespace hexlane::schedule

@@ -41,6 +41,7 @@ std::set<graph::TensorId> written_and_read(const Job& job, Interval layers) {
 void overwrite_windows(const Job& job, Stage& stage) {
   for (int64_t layer = stage.layers.begin; layer < stage.layers.end; ++layer) {
     const graph::TensorId result = job.root_of(job.kernel(layer).operands.back());
+    if (std::ranges::any_of(stage.stripes, [&](const Stripe& one) { return one.restored.contains(result); })) continue;
     for (const graph::TensorId input : job.overwritable(layer)) {
       if (!stage.stripes[0].windows.contains(result) || !stage.stripes[0].windows.contains(input)) continue;
       const auto earlier = stage.overwrites.find(input);
@@ -51,84 +52,133 @@ void overwrite_windows(const Job& job, Stage& stage) {
   }
 }
 
-}  // namespace
+// Each layer owns its fraction of the rows. Going backwards, it also does those that later layers need,
+// unless the stripe before has them.
+class RowCutter {
+ public:
+  RowCutter(const Job& job, const Cut& cut) : job_(job), cut_(cut), windowed_(written_and_read(job, cut.layers)) {
+    for (int64_t layer = cut.layers.begin; layer < cut.layers.end; ++layer) rows_.emplace_back(job.kernel(layer));
+    units_ = choose_units(rows_, cut.stripes);
+    step_ = ceil_div(units_, cut.stripes);
+  }
 
-Stage whole_layer(const Job& job, int64_t layer) {
-  const std::vector work{job.kernel(layer).all_work()};
-  return {.layers = {layer, layer + 1}, .stripes = {{.shares = {{work, work}}}}};
-}
+  Stage run() {
+    Stage stage{cut_.layers, cut_.cores};
+    const int64_t count = ceil_div(units_, step_);
+    stage.stripes.reserve(count);
+    for (int64_t core = 0; core < cut_.cores; ++core) {
+      const Interval numbers{ceil_div(core * count, cut_.cores), ceil_div((core + 1) * count, cut_.cores)};
+      held_.assign(rows_.size(), {});
+      for (int64_t number = numbers.begin; number < numbers.end; ++number) {
+        Stripe stripe = make_stripe(core, number, numbers);
+        if (number > numbers.begin) stage.stripes.back().saved = stripe.restored;
+        stage.stripes.push_back(std::move(stripe));
+      }
+    }
+    overwrite_windows(job_, stage);
+    return stage;
+  }
 
-std::vector<Stage> whole_layers(const Job& job) {
-  std::vector<Stage> stages;
-  stages.reserve(job.layers.size());
-  for (int64_t layer = 0; layer < std::ssize(job.layers); ++layer) stages.push_back(whole_layer(job, layer));
-  return stages;
-}
+ private:
+  Interval rows_of(const Rows& rows, Interval stripes) const {
+    const int64_t slack = rows.count() / (cut_.stripes * kBoundariesInAStripe);
+    const auto boundary = [&](int64_t number) { return rows.boundary(std::min(number * step_, units_), units_, slack); };
+    return {boundary(stripes.begin), boundary(stripes.end)};
+  }
 
-// Each layer owns its fraction of the rows. Going backwards, it also does those that later layers need.
-Stage cut_by_rows(const Job& job, Interval layers, int64_t stripes, int64_t cores) {
-  std::vector<Rows> all_rows;
-  all_rows.reserve(layers.size());
-  for (int64_t layer = layers.begin; layer < layers.end; ++layer) all_rows.emplace_back(job.kernel(layer));
-  const int64_t units = choose_units(all_rows, stripes);
-  const int64_t step = ceil_div(units, stripes);
-  const std::set<graph::TensorId> windowed = written_and_read(job, layers);
-
-  Stage stage{layers, cores};
-  for (int64_t unit = 0; unit < units; unit += step) {
-    Stripe& stripe = stage.stripes.emplace_back(Stripe{unit / step * cores / ceil_div(units, step)});
-    stripe.shares.resize(layers.size());
+  Stripe make_stripe(int64_t core, int64_t number, Interval of_core) {
+    Stripe stripe{core, std::vector<Share>(rows_.size())};
     std::map<graph::TensorId, Interval> needs;
-    for (int64_t at = layers.size(); at-- > 0;) {
-      const kernels::TiledKernel& kernel = job.kernel(layers.begin + at);
-      const Rows& rows = all_rows[at];
-      const int64_t slack = rows.count() / (stripes * kBoundariesInAStripe);
-      const Interval owned{rows.boundary(unit, units, slack),
-                           rows.boundary(std::min(unit + step, units), units, slack)};
-      const View& result = job.views[kernel.operands.back().tensor];
-      const Interval needed = hull(owned, rows.holding(result.from_root(needs[result.root])));
+    for (int64_t at = std::ssize(rows_); at-- > 0;) {
+      const int64_t layer = cut_.layers.begin + at;
+      const kernels::TiledKernel& kernel = job_.kernel(layer);
+      const Rows& rows = rows_[at];
+      const View& result = job_.views[kernel.operands.back().tensor];
+      const Interval wanted = rows.holding(result.from_root(needs[result.root]));
+      Interval owned = rows_of(rows, {number, number + 1});
+      Interval work = windowed_.contains(result.root) ? rows.rounded_out(hull(owned, wanted)) : owned;
+      if (cut_.keeps_halos && windowed_.contains(result.root) && job_.writes_all_of_root(layer)) {
+        const Interval held = held_[at];
+        held_[at] = work;
+        if (held.size() > 0 && (wanted.size() == 0 || wanted.begin >= held.begin) && work.begin <= held.end) {
+          work = {held.end, std::max(held.end, work.end)};
+          const Interval kept{wanted.size() > 0 ? std::min(wanted.begin, held.end) : held.end, held.end};
+          held_[at] = {kept.begin, work.end};
+          if (kept.size() > 0) stripe.windows[result.root] = hull(stripe.windows[result.root], stripe.restored[result.root] = job_.range_touched(kernel.operands.back(), rows.work(kept)));
+        }
+        const Interval all_owned = rows_of(rows, of_core);
+        owned = {std::max(work.begin, all_owned.begin), std::min(work.end, all_owned.end)};
+      }
       Share& share = stripe.shares[at];
-      share = {rows.work(windowed.contains(result.root) ? rows.rounded_out(needed) : owned),
-               rows.work(owned)};
+      share = {rows.work(work), rows.work(owned)};
       for (const kernels::Operand& operand : kernel.operands) {
-        const graph::TensorId root = job.root_of(operand);
-        if (!windowed.contains(root)) continue;
-        const Interval range = job.range_touched(operand, share.work);
+        const graph::TensorId root = job_.root_of(operand);
+        if (!windowed_.contains(root)) continue;
+        const Interval range = job_.range_touched(operand, share.work);
         stripe.windows[root] = hull(stripe.windows[root], range);
         if (&operand != &kernel.operands.back()) needs[root] = hull(needs[root], range);
       }
     }
+    return stripe;
   }
-  overwrite_windows(job, stage);
+
+  const Job& job_;
+  const Cut& cut_;
+  std::set<graph::TensorId> windowed_;
+  std::vector<Rows> rows_;
+  int64_t units_ = 1;
+  int64_t step_ = 1;
+  std::vector<Interval> held_;  // The rows of each layer that the latest stripe had.
+};
+
+// Or not at all.
+Stage cut_by_columns(const Job& job, const Cut& cut) {
+  kernels::Box part = job.kernel(cut.layers.begin).all_work();
+  Stage stage{cut.layers, cut.cores};
+  const int64_t extent = part.size[cut.column_axis];
+  for (int64_t core = 0; core < cut.cores; ++core) {
+    if (cut.columns > 0) {
+      part.start[cut.column_axis] = core * cut.columns;
+      part.size[cut.column_axis] = std::min(cut.columns, extent - core * cut.columns);
+    }
+    stage.stripes.push_back({core, {{{part}, {part}}}});
+  }
   return stage;
 }
 
+}  // namespace
+
+std::vector<Cut> whole_layers(const Job& job) {
+  std::vector<Cut> cuts;
+  cuts.reserve(job.layers.size());
+  for (int64_t layer = 0; layer < std::ssize(job.layers); ++layer) cuts.push_back({{layer, layer + 1}});
+  return cuts;
+}
+
 // Even parts, and rounder ones, which may suit DRAM's bursts better.
-std::vector<ColumnCut> find_column_cuts(const kernels::TiledKernel& kernel, int64_t cores) {
-  std::vector<ColumnCut> cuts;
-  for (size_t axis = 0; axis < kernel.axes.size(); ++axis) {
-    const auto [family, extent, granule] = kernel.axes[axis];
-    if (family != kernels::Axis::Family::kColumns) continue;
-    const int64_t even = ceil_div(extent, cores);
-    int64_t last_size = 0;
-    for (int64_t multiple = granule; multiple < 2 * std::max(even, granule); multiple *= 2) {
-      const int64_t size = round_up(even, multiple);
-      if (std::exchange(last_size, size) != size && size < extent) cuts.push_back({axis, size});
+std::vector<Cut> find_column_cuts(const Job& job, int64_t layer, int64_t most_cores) {
+  const std::vector<kernels::Axis>& axes = job.kernel(layer).axes;
+  std::vector<Cut> cuts;
+  for (size_t at = 0; at < axes.size(); ++at) {
+    const kernels::Axis& axis = axes[at];
+    std::set<int64_t> sizes;
+    for (int64_t cores = 2; cores <= most_cores && axis.family == kernels::Axis::Family::kColumns; ++cores) {
+      const int64_t even = ceil_div(axis.extent, cores);
+      for (int64_t multiple = axis.granule; multiple < 2 * std::max(even, axis.granule); multiple *= 2) sizes.insert(round_up(even, multiple));
+    }
+    for (const int64_t size : sizes) {
+      const int64_t cores = ceil_div(axis.extent, size);
+      if (cores > 1) cuts.push_back({{layer, layer + 1}, cores, cores, false, at, size});
     }
   }
   return cuts;
 }
 
-Stage cut_by_columns(const Job& job, int64_t layer, ColumnCut cut) {
-  kernels::Box part = job.kernel(layer).all_work();
-  const int64_t extent = part.size[cut.axis];
-  Stage stage{{layer, layer + 1}, ceil_div(extent, cut.size)};
-  for (int64_t core = 0; core < stage.cores; ++core) {
-    part.start[cut.axis] = core * cut.size;
-    part.size[cut.axis] = std::min(cut.size, extent - core * cut.size);
-    stage.stripes.push_back({core, {{{part}, {part}}}});
-  }
-  return stage;
+std::vector<Stage> make_stages(const Job& job, std::span<const Cut> cuts) {
+  std::vector<Stage> stages;
+  stages.reserve(cuts.size());
+  for (const Cut& cut : cuts) stages.push_back(cut.stripes > 1 && cut.columns == 0 ? RowCutter(job, cut).run() : cut_by_columns(job, cut));
+  return stages;
 }
 
 }  // namespace hexlane::schedule

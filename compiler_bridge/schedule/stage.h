@@ -12,12 +12,15 @@ struct Share {
   std::vector<kernels::Box> owned;  // The work less the halo, which other stripes do as well.
 };
 
-// A pass through all the layers of a stage, for part of their results. It needs nothing from another stripe.
+// A pass through all the layers of a stage, for part of their results. It needs nothing from another core.
 struct Stripe {
   int64_t core = 0;
   std::vector<Share> shares;
-  std::map<graph::TensorId, Interval>
-      windows;  // Its bytes of each root that the stage both writes and reads.
+  // Its bytes of each root that the stage both writes and reads, and those of them that it has from the stripe
+  // before and keeps for the next.
+  std::map<graph::TensorId, Interval> windows;
+  std::map<graph::TensorId, Interval> restored;
+  std::map<graph::TensorId, Interval> saved;
 };
 
 // Consecutive layers that run a stripe at a time. Stripes keep activations in TCM, and share work among
@@ -32,19 +35,22 @@ struct Stage {
   bool takes_turns() const { return std::ssize(stripes) > cores; }
 };
 
-Stage whole_layer(const Job& job, int64_t layer);
-std::vector<Stage> whole_layers(const Job& job);
+// How a stage is to be cut: by rows, or if it is one layer perhaps by columns.
+struct Cut {
+  Interval layers;
+  int64_t stripes = 1;  // There may be fewer.
+  int64_t cores = 1;
+  bool keeps_halos = false;
+  size_t column_axis = 0;
+  int64_t columns = 0;  // For each core.
 
-// No layer before these may write a root that they both write and read. There may be fewer stripes than
-// asked.
-Stage cut_by_rows(const Job& job, Interval layers, int64_t stripes, int64_t cores);
-
-// The axis along which cut_by_columns() cuts, and the size of the parts.
-struct ColumnCut {
-  size_t axis;
-  int64_t size;
+  Shape numbers() const { return {layers.begin, layers.end, stripes, cores, keeps_halos ? 1 : 0, static_cast<int64_t>(column_axis), columns}; }
 };
-std::vector<ColumnCut> find_column_cuts(const kernels::TiledKernel& kernel, int64_t cores);
-Stage cut_by_columns(const Job& job, int64_t layer, ColumnCut cut);
+
+std::vector<Cut> whole_layers(const Job& job);
+std::vector<Cut> find_column_cuts(const Job& job, int64_t layer, int64_t most_cores);
+
+// No layer before a stage may write a root that the stage both writes and reads.
+std::vector<Stage> make_stages(const Job& job, std::span<const Cut> cuts);
 
 }  // namespace hexlane::schedule

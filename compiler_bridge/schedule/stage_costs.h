@@ -1,50 +1,70 @@
 #pragma once
 
 #include "compiler_bridge/schedule/memory_plan.h"
-#include "compiler_bridge/schedule/rows.h"
 
-// Estimates, in cycles, that steer the choice of stages and nothing else.
+// The prices of stages that have not been tiled yet, from those of their layers' work and traffic.
 namespace hexlane::schedule {
+
+struct StagePrice {
+  double sure = 0;
+  double doubtful = 0;  // Cycles that overlapping may hide, which only a forecast can tell.
+
+  StagePrice& operator+=(const StagePrice& other) {
+    sure += other.sure;
+    doubtful += other.doubtful;
+    return *this;
+  }
+};
+
+// One layer's part in a middle stripe, before later layers ask for more.
+struct StripeProbe {
+  struct Part {
+    double before = 0;  // How far it reaches beyond the stripe's own fraction of the operand.
+    double after = 0;
+    double bytes = 0;
+    double dram_cycles = 0;
+  };
+
+  double fraction = 1;
+  double cycles = 0;
+  std::vector<Part> parts;  // Of each operand.
+};
+
+// They do not depend on where tensors live, so all searches share them.
+class StripeProbes {
+ public:
+  explicit StripeProbes(const Job& job) : job_(job) {}
+
+  const StripeProbe& of(int64_t layer, int64_t stripes);
+
+ private:
+  const Job& job_;
+  std::map<int64_t, std::vector<std::optional<StripeProbe>>> known_;  // By stripes and layer.
+};
 
 class StageCosts {
  public:
   // `layer_by_layer` is the memory plan with no stage cut. What it spills is taken to cross stages in DRAM.
-  StageCosts(const Job& job, const MemoryPlan& layer_by_layer);
+  StageCosts(const Job& job, const MemoryPlan& layer_by_layer, StripeProbes& probes);
 
-  double whole(int64_t layer) const;
-  double by_columns(int64_t layer, ColumnCut cut) const;
+  // Whole, or by columns.
+  StagePrice of_one_layer(const Cut& cut) const;
 
-  // For the stages that end before `end` and begin 1, 2, 3... layers earlier. HUGE_VAL where none can be.
-  std::vector<double> by_rows(int64_t end, int64_t longest, int64_t stripes, int64_t cores);
+  // For the stages that end where this does, and begin 1, 2, 3... layers earlier. HUGE_VAL where none can be.
+  std::vector<StagePrice> by_rows(const Cut& longest);
 
   // Of going from one core to several before this layer, or back.
   double handover(int64_t layer) const;
 
  private:
-  // How far an operand reaches beyond a stripe's own fraction of it.
-  struct Reach {
-    double before = 0;
-    double after = 0;
-  };
-
-  // One layer's part in a middle stripe, before later layers ask for more.
-  struct Probe {
-    double fraction;
-    double cycles;
-    std::vector<Reach> reaches;  // Both for each operand.
-    std::vector<double> bytes;
-  };
-
   class GrowingStage;
 
-  const Probe& probe(int64_t layer, int64_t stripes);
-  double layer_cycles(double compute, double dram_bytes) const;
-  double barrier_cycles() const;
+  double cycles_fetching_again(std::span<const StripeProbe::Part> staged, double room) const;
 
   const Job& job_;
   const MemoryPlan& plan_;
+  StripeProbes& probes_;
   std::vector<double> resident_bytes_;  // Of the activations in TCM that are alive just before each layer.
-  std::map<int64_t, std::vector<std::optional<Probe>>> probes_;  // By stripes and layer.
 };
 
 }  // namespace hexlane::schedule

@@ -3,9 +3,8 @@
 #include "compiler_bridge/schedule/stage_search.h"
 
 #include <cmath>
-#include <set>
 
-#include "compiler_bridge/schedule/stage_costs.h"
+#include "isa/support/interruption.h"
 
 namespace hexlane::schedule {
 namespace {
@@ -13,31 +12,21 @@ namespace {
 constexpr int64_t kLongestStage = 48;
 constexpr int64_t kMostStripes = 4096;
 constexpr int64_t kLargestTensorsInAStripe = 8;
-
-struct Cut {
-  int64_t stripes = 1;
-  int64_t cores = 1;
-};
-
-std::set<int64_t> core_counts(int64_t cores) {
-  std::set<int64_t> counts;
-  for (int64_t count = cores; count > 1; count /= 2) counts.insert(count);
-  for (int64_t count = 2; count < cores; count *= 2) counts.insert(count);
-  return counts;
-}
+constexpr int64_t kLargestTensorsBesideHalos = 24;
 
 // Enough stripes for several of the largest spilled tensor to fit, and no more.
 std::vector<Cut> cuts_to_try(const MemoryPlan& plan, int64_t most_cores) {
-  const int64_t most_needed = std::min(kMostStripes, ceil_div(kLargestTensorsInAStripe * plan.largest_spill(),
-                                                              std::max<int64_t>(1, plan.capacity())));
-  std::set<int64_t> counts = core_counts(most_cores);
-  counts.insert(1);
+  const auto most_needed = [&](int64_t tensors) {
+    return std::min(kMostStripes, ceil_div(tensors * plan.largest_spill(), std::max<int64_t>(1, plan.capacity())));
+  };
   std::vector<Cut> cuts;
-  for (const int64_t cores : counts) {
-    if (cores > 1) cuts.push_back({cores, cores});
-    for (int64_t turns = 2; turns * cores <= most_needed; turns *= 2) {
-      cuts.push_back({turns * cores, cores});
-      cuts.push_back({turns * 3 / 2 * cores, cores});
+  for (int64_t cores = 1; cores <= most_cores; ++cores) {
+    if (cores > 1) cuts.push_back({.stripes = cores, .cores = cores});
+    for (int64_t twos = 2; twos * cores <= most_needed(kLargestTensorsBesideHalos); twos *= 2) {
+      for (const int64_t turns : {twos, twos * 3 / 2}) {
+        if (twos * cores <= most_needed(kLargestTensorsInAStripe)) cuts.push_back({.stripes = turns * cores, .cores = cores});
+        cuts.push_back({.stripes = turns * cores, .cores = cores, .keeps_halos = true});
+      }
     }
   }
   return cuts;
@@ -45,100 +34,91 @@ std::vector<Cut> cuts_to_try(const MemoryPlan& plan, int64_t most_cores) {
 
 class StageSearch {
  public:
-  StageSearch(const Job& job, const MemoryPlan& plan, Interval apart, int64_t cores)
+  StageSearch(const Job& job, const MemoryPlan& plan, StripeProbes& probes, Interval apart, std::span<const Outlook> outlooks)
       : job_(job),
-        costs_(job, plan),
-        cores_(cores),
-        cuts_(cuts_to_try(plan, cores)),
+        costs_(job, plan, probes),
+        outlooks_(outlooks),
+        most_cores_(std::ranges::max(outlooks, {}, &Outlook::cores).cores),
+        cuts_(cuts_to_try(plan, most_cores_)),
         apart_(apart),
-        best_(job.layers.size() + 1) {
-    best_[0][0].cycles = best_[0][1].cycles = 0;
+        best_(job.layers.size() + 1, std::vector<std::array<Route, 2>>(outlooks.size())) {
+    for (auto& routes : best_[0]) routes[0].cycles = routes[1].cycles = 0;
   }
 
-  std::vector<Stage> run() {
+  std::vector<Proposal> run() {
     for (int64_t end = 1; end < std::ssize(best_); ++end) offer_stages_before(end);
-    std::vector<Stage> stages;
-    bool is_shared = best_.back()[1].cycles < best_.back()[0].cycles;
-    for (int64_t end = std::ssize(best_) - 1; end > 0;) {
-      const Route& route = best_[end][is_shared ? 1 : 0];
-      if (route.columns) {
-        stages.push_back(cut_by_columns(job_, route.begin, *route.columns));
-      } else if (route.cut.stripes > 1) {
-        stages.push_back(cut_by_rows(job_, {route.begin, end}, route.cut.stripes, route.cut.cores));
-      } else {
-        stages.push_back(whole_layer(job_, route.begin));
+    std::vector<Proposal> proposals;
+    for (size_t outlook = 0; outlook < outlooks_.size(); ++outlook) {
+      const auto& last = best_.back()[outlook];
+      bool is_shared = last[1].cycles < last[0].cycles;
+      Proposal& proposal = proposals.emplace_back(Proposal{.cycles = last[is_shared ? 1 : 0].cycles});
+      for (int64_t end = std::ssize(best_) - 1; end > 0; end = proposal.cuts.back().layers.begin) {
+        const Route& route = best_[end][outlook][is_shared ? 1 : 0];
+        proposal.cuts.push_back(route.cut);
+        is_shared = route.follows_shared;
       }
-      end = route.begin;
-      is_shared = route.follows_shared;
+      std::ranges::reverse(proposal.cuts);
     }
-    std::ranges::reverse(stages);
-    return stages;
+    return proposals;
   }
 
  private:
   // The last stage of a way through the layers.
   struct Route {
-    int64_t begin = 0;
     Cut cut;
-    std::optional<ColumnCut> columns;
     double cycles = HUGE_VAL;     // Of all stages up to its end.
     bool follows_shared = false;  // The stage before it runs on several cores.
   };
 
-  void offer(int64_t end, Route route) {
-    const bool is_shared = route.cut.cores > 1;
-    const double own_cycles = route.cycles;
-    for (const bool follows_shared : {false, true}) {
-      route.follows_shared = follows_shared;
-      route.cycles = best_[route.begin][follows_shared ? 1 : 0].cycles + own_cycles +
-                     (follows_shared == is_shared ? 0 : costs_.handover(route.begin));
-      if (Route& best = best_[end][is_shared ? 1 : 0]; route.cycles < best.cycles) best = route;
+  void offer(const Cut& cut, StagePrice price) {
+    const bool is_shared = cut.cores > 1;
+    const double handover = costs_.handover(cut.layers.begin);
+    for (size_t outlook = 0; outlook < outlooks_.size(); ++outlook) {
+      if (cut.cores > outlooks_[outlook].cores) continue;
+      for (const bool follows_shared : {false, true}) {
+        const double cycles = best_[cut.layers.begin][outlook][follows_shared ? 1 : 0].cycles + price.sure +
+                              outlooks_[outlook].doubt * price.doubtful + (follows_shared == is_shared ? 0 : handover);
+        if (Route& best = best_[cut.layers.end][outlook][is_shared ? 1 : 0]; cycles < best.cycles) best = {cut, cycles, follows_shared};
+      }
     }
-  }
-
-  bool may_take_turns(Interval layers) const {
-    const bool has_softmax = std::ranges::any_of(
-        std::span(job_.layers).subspan(layers.begin, layers.size()),
-        [](const auto& layer) { return std::holds_alternative<graph::Softmax>(layer.node.op); });
-    return layers.size() > 1 &&
-           job_.optimisations.has(has_softmax ? Optimisation::kAttention : Optimisation::kDepthFirst);
   }
 
   void offer_stages_before(int64_t end) {
-    const int64_t last = end - 1;
-    offer(end, {.begin = last, .cycles = costs_.whole(last)});
-    for (const int64_t cores : core_counts(cores_)) {
-      for (const ColumnCut columns : find_column_cuts(job_.kernel(last), cores))
-        offer(end, {last, {cores, cores}, columns, costs_.by_columns(last, columns)});
-    }
-    int64_t longest = std::min(end, kLongestStage);
+    Interruptible::poll();
+    const Cut whole{{end - 1, end}};
+    offer(whole, costs_.of_one_layer(whole));
+    for (const Cut& cut : find_column_cuts(job_, end - 1, most_cores_)) offer(cut, costs_.of_one_layer(cut));
+    int64_t earliest = std::max<int64_t>(0, end - kLongestStage);
     for (const int64_t edge : {apart_.begin, apart_.end}) {
-      if (edge < end) longest = std::min(longest, end - edge);
+      if (edge < end) earliest = std::max(earliest, edge);
     }
-    for (const Cut& cut : cuts_) {
-      int64_t begin = end;
-      for (const double cycles : costs_.by_rows(end, longest, cut.stripes, cut.cores)) {
-        --begin;
-        if (cut.stripes == cut.cores || may_take_turns({begin, end}))
-          offer(end, {.begin = begin, .cut = cut, .cycles = cycles});
+    for (Cut cut : cuts_) {
+      cut.layers = {earliest, end};
+      const std::vector<StagePrice> prices = costs_.by_rows(cut);
+      cut.layers.begin = end;
+      bool has_softmax = false;
+      for (const StagePrice price : prices) {
+        has_softmax |= std::holds_alternative<graph::Softmax>(job_.layers[--cut.layers.begin].node.op);
+        const bool may_take_turns = cut.layers.size() > 1 && job_.optimisations.has(has_softmax ? Optimisation::kAttention : Optimisation::kDepthFirst);
+        if (cut.stripes == cut.cores || may_take_turns) offer(cut, price);
       }
     }
   }
 
   const Job& job_;
   StageCosts costs_;
-  int64_t cores_;
+  std::span<const Outlook> outlooks_;
+  int64_t most_cores_;
   std::vector<Cut> cuts_;
   Interval apart_;
-  std::vector<std::array<Route, 2>> best_;  // For each end: with the last stage on one core, and on several.
+  // For each end and outlook: with the last stage on one core, and on several.
+  std::vector<std::vector<std::array<Route, 2>>> best_;
 };
 
 }  // namespace
 
-std::vector<Stage> choose_stages(const Job& job, Interval apart, Allowance allowance) {
-  const MemoryPlan plan(job, allowance.tcm_bytes);
-  if (plan.largest_spill() == 0 && allowance.cores == 1) return whole_layers(job);
-  return StageSearch(job, plan, apart, allowance.cores).run();
+std::vector<Proposal> propose_stages(const Job& job, const MemoryPlan& layer_by_layer, StripeProbes& probes, Interval apart, std::span<const Outlook> outlooks) {
+  return StageSearch(job, layer_by_layer, probes, apart, outlooks).run();
 }
 
 }  // namespace hexlane::schedule

@@ -1,16 +1,22 @@
 #pragma once
 
-#include "compiler_bridge/schedule/stage.h"
+#include "compiler_bridge/schedule/stage_costs.h"
 
 namespace hexlane::schedule {
 
-// How much of the machine a search counts on.
-struct Allowance {
+// What a search counts on.
+struct Outlook {
   int64_t cores;
-  int64_t tcm_bytes;
+  double doubt;  // The share of a stage's doubtful cycles that it expects to pay.
 };
 
-// Cuts the layers into the stages that are quickest by estimate. None runs across an end of `apart`.
-std::vector<Stage> choose_stages(const Job& job, Interval apart, Allowance allowance);
+struct Proposal {
+  std::vector<Cut> cuts;
+  double cycles;
+};
+
+// For each outlook, the stages that are quickest by their prices. None runs across an end of `apart`. Every
+// stage that fewer cores or less room allow is among those weighed.
+std::vector<Proposal> propose_stages(const Job& job, const MemoryPlan& layer_by_layer, StripeProbes& probes, Interval apart, std::span<const Outlook> outlooks);
 
 }  // namespace hexlane::schedule

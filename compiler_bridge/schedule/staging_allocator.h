@@ -7,9 +7,6 @@
 
 namespace hexlane::schedule {
 
-// For each operand, the TCM addresses of its slots.
-using Slots = std::vector<std::vector<int64_t>>;
-
 // Whether these slots can be found in these gaps.
 bool slots_fit(const std::vector<Staging>& staging, const std::vector<Interval>& gaps);
 
@@ -19,10 +16,12 @@ class StagingAllocator {
  public:
   explicit StagingAllocator(const MemoryPlan& plan) : plan_(plan) {}
 
-  // The slots must fit what the plan leaves free in this layer.
-  Slots allocate(int64_t layer, const Stage& stage, const std::vector<Staging>& staging);
+  // The slots must fit the gaps given, which are among those that the plan leaves free in this layer.
+  Slots allocate(int64_t layer, const Stage& stage, const std::vector<Staging>& staging, const std::vector<Interval>& sure_gaps);
 
  private:
+  std::optional<Slots> take(int64_t layer, const std::vector<Staging>& staging, const std::vector<Interval>& gaps, int64_t start);
+
   const MemoryPlan& plan_;
   std::vector<Buffer> recent_;  // The slots of earlier layers.
   int64_t cursor_ = 0;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "isa/instruction.h"
@@ -17,14 +19,18 @@ struct Step {
 
   bool is_first_time_only = false;  // It loads what is still there when the program runs again.
 
-  int64_t count = 0;  // These three are for a loop.
+  int64_t count = 0;  // These four are for a loop.
+  int depth = 0;      // Of loops, itself included.
   Shape increments;   // What each iteration adds to each argument.
   std::vector<Step> body;
 
   bool is_loop() const { return count > 0; }
 };
 
-// Replaces repeats whose arguments rise evenly by loops, so that code does not grow with the tensors.
-std::vector<Step> roll_loops(std::vector<Step> steps);
+// Replaces repeats whose arguments rise evenly by loops, which nest no deeper than this.
+std::vector<Step> roll_loops(std::vector<Step> steps, int deepest);
+
+// A loop whose first two trips are these, if they differ only in their arguments.
+std::optional<Step> loop_from_trips(std::span<const Step> first, std::span<const Step> second, int64_t count);
 
 }  // namespace hexlane::schedule

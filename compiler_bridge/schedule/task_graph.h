@@ -3,22 +3,20 @@
 #include <deque>
 #include <vector>
 
-#include "compiler_bridge/schedule/forecast.h"
+#include "compiler_bridge/cost/forecast.h"
+#include "compiler_bridge/schedule/hazards.h"
 #include "compiler_bridge/schedule/step.h"
-#include "isa/machine/machine.h"
-#include "isa/support/interval_map.h"
-#include "isa/support/region.h"
 
 namespace hexlane::schedule {
 
-// A piece of work for one unit, with every byte that it reads and writes.
+// A piece of work for one unit.
 struct Task {
   int layer;
-  std::vector<Region> reads;
-  std::vector<Region> writes;
+  std::vector<Access> accesses;
   std::vector<Step> steps;
+  cost::Effort effort;
   bool waits_for_fence = false;
-  Effort effort;
+  bool is_barrier = false;
 };
 
 // Turns tasks, given in an order that would be right on its own, into one stream of steps for each thread.
@@ -28,6 +26,14 @@ struct Task {
 // already implies that. There is no other ordering, and none between layers.
 class TaskGraph {
  public:
+  // A place between two tasks.
+  struct Mark {
+    Counts tasks;
+    Shape signals;              // Of each worker, in every trip of its loops.
+    std::vector<size_t> steps;  // Of each thread.
+    size_t repetitions = 0;
+  };
+
   explicit TaskGraph(const Machine& machine);
 
   static int context(int64_t index) { return static_cast<int>(index); }
@@ -40,18 +46,28 @@ class TaskGraph {
   int64_t add(int worker, Task task);
 
   // Marks all the tasks so far, for those that are not to overlap them.
-  void set_fence();
+  void set_fence() { fence_ = listed_tasks(); }
+
+  Mark mark();
+
+  // Makes every later task follow those that conflict with these accesses.
+  void clear_the_way(std::span<const Access> accesses);
+
+  // Makes one loop of the two trips that began at these marks and end here, if they are alike. Its `trips` make
+  // the accesses given, for which the way must be clear; all their others are the same in every trip. Tasks
+  // that wait for the second trip will wait for the last.
+  bool repeat(const Mark& first, const Mark& second, int64_t trips, std::span<const Access> accesses, int deepest);
 
   std::vector<std::vector<Step>> take_streams();
-  CorePlan take_plan() { return std::move(plan_); }
+  cost::CorePlan take_plan() { return std::move(plan_); }
 
  private:
-  using Counts = std::vector<int32_t>;  // For each worker, a number of its tasks.
-
-  struct Uses {
-    int writer = 0;
-    int32_t written_by = 0;
-    Counts read_by;
+  struct Worker {
+    Counts known;    // What it can count on having ended.
+    Counts implied;  // Likewise for the signal after each of its tasks, one after another.
+    Shape signals;   // Its token's count after each.
+    Shape commands;  // That its thread has sent, after each that it has sent.
+    std::deque<int64_t> descriptors;  // In an engine's cache, with the latest last.
   };
 
   // A task that is not in its thread's stream yet.
@@ -62,21 +78,24 @@ class TaskGraph {
     std::vector<Step> steps;
   };
 
+  Counts listed_tasks() const;
+  std::span<const int32_t> implied_by(int worker, int32_t task) const;
+  std::vector<Step> wait_for(int worker, const Counts& needed, cost::PlannedTask& planned);
+  double descriptor_cycles(int worker, std::span<const Step> steps);
   void append(int worker, std::vector<Step> steps);
+  void send(int worker, std::vector<Step> steps);
   void release_oldest();
-  Counts record_uses(int worker, const Task& task);
   int thread_of(int worker) const;
   Step synchronise(int worker, int layer, bool waits, int token, Shape count) const;
 
   const Machine& machine_;
   int contexts_;
-  int workers_;
-  IntervalMap<Uses> uses_;
+  std::vector<Worker> workers_;
+  Hazards hazards_;
   Counts fence_;
-  std::vector<Counts> known_;                 // What each worker can count on having finished.
-  std::vector<std::vector<Counts>> implied_;  // By the signal after each task of each worker.
+  Counts cleared_;  // What every new task follows.
   std::vector<std::vector<Step>> streams_;
-  CorePlan plan_;
+  cost::CorePlan plan_;
   std::deque<HeldBack> held_back_;
   int64_t load_steps_ = 0;
 };

@@ -3,7 +3,6 @@
 #include <map>
 #include <utility>
 
-#include "compiler_bridge/kernels/builder/pipeliner.h"
 #include "compiler_bridge/schedule/descriptor_pool.h"
 #include "compiler_bridge/schedule/scheduler.h"
 
@@ -12,7 +11,7 @@ namespace hexlane::schedule {
 // The subroutines of all layers, each written the first time that it is asked for.
 class SubroutinePool {
  public:
-  explicit SubroutinePool(const Job& job) : job_(job), pipeliner_(job.machine), numbers_(job.layers.size()) {}
+  explicit SubroutinePool(const Job& job) : job_(job), numbers_(job.layers.size()) {}
 
   template <typename Make>
   int number_of(int layer, const Shape& variant, Make make) {
@@ -22,15 +21,13 @@ class SubroutinePool {
   }
 
   std::vector<Packet> write(const std::function<void(kernels::KernelBuilder&)>& build) {
-    kernels::Pipeliner* pipeliner = job_.optimisations.has(Optimisation::kPipelining) ? &pipeliner_ : nullptr;
-    return kernels::KernelBuilder::write(job_.machine, build, pipeliner);
+    return job_.cost_model->writer().write(build);
   }
 
   std::vector<Subroutine> take() { return std::move(subroutines_); }
 
  private:
   const Job& job_;
-  kernels::Pipeliner pipeliner_;
   std::vector<std::map<Shape, int>> numbers_;
   std::vector<Subroutine> subroutines_;
 };
@@ -39,11 +36,12 @@ class SubroutinePool {
 // since only the registers that change are set.
 class TileSteps final : public kernels::TileCode {
  public:
-  TileSteps(SubroutinePool& subroutines, DescriptorPool& descriptors)
-      : subroutines_(subroutines), descriptors_(descriptors) {}
+  TileSteps(SubroutinePool& subroutines, DescriptorPool& descriptors, const Machine& machine)
+      : subroutines_(subroutines), descriptors_(descriptors), machine_(machine) {}
 
   void begin_layer(int layer) { layer_ = layer; }
   std::vector<Step> take() { return std::exchange(steps_, {}); }
+  cost::Effort take_dma_effort() { return std::exchange(dma_effort_, {}); }
 
   void multiply(const MatrixRegisters& registers, int64_t a, int64_t b) override {
     int number = 0;
@@ -61,6 +59,7 @@ class TileSteps final : public kernels::TileCode {
 
   void move(const Transfer& transfer) override {
     std::ranges::move(descriptors_.steps_for(transfer, layer_), std::back_inserter(steps_));
+    dma_effort_ += cost::price_transfer(transfer, machine_);
   }
 
   void pick(const IndexList& indices) override {
@@ -89,6 +88,8 @@ class TileSteps final : public kernels::TileCode {
 
   SubroutinePool& subroutines_;
   DescriptorPool& descriptors_;
+  const Machine& machine_;
+  cost::Effort dma_effort_;
   int layer_ = 0;
   MatrixRegisters registers_;
   std::vector<Step> steps_;

@@ -1,13 +1,8 @@
 #include "compiler_bridge/schedule/view_costs.h"
 
-#include <numeric>
-
-#include "compiler_bridge/schedule/tiling.h"
-
 namespace hexlane::schedule {
 namespace {
 
-constexpr double kCyclesOfAnyLayer = 60;
 constexpr double kExposedShareOfDma = 0.5;  // The rest runs beside other layers.
 
 }  // namespace
@@ -19,26 +14,18 @@ bool suits(const kernels::Operand& operand, const View& view, const Machine& mac
   return view.pitch == 0 || (view.row_bytes > operand.element_bytes && view.strides(operand).has_value());
 }
 
-double plain_cycles(const kernels::TiledKernel& kernel, const Machine& machine) {
-  return kCyclesOfAnyLayer + estimate_cycles(kernel, kernel.all_work().size, machine) *
-                                 (kernel.worker == kernels::Worker::kDma ? kExposedShareOfDma : 1);
+double plain_cycles(const KernelCosts& costs) {
+  if (costs.kernel().worker != kernels::Worker::kDma) return costs.work_cycles();
+  return kExposedShareOfDma * (costs.machine().dram_round_trip() + costs.work_cycles());
 }
 
 double added_cycles(kernels::Worker worker, int64_t bytes, const View& view, bool is_in_dram,
                     const Machine& machine) {
   const int64_t run = view.pitch == 0 ? bytes : view.row_bytes;
-  const double runs = static_cast<double>(bytes) / static_cast<double>(run);
-  const auto blocks = [&](int64_t block) {
-    return runs * kernels::blocks_touched(run, view.offset, view.pitch, block);
-  };
-  if (is_in_dram) {
-    const int64_t burst = machine.dram.burst_bytes;
-    return std::max(blocks(burst) * static_cast<double>(burst) / machine.dram_bytes_per_cycle(),
-                    blocks(machine.dma.burst_bytes));
-  }
+  const cost::Runs runs{static_cast<double>(bytes) / static_cast<double>(run), run, view.offset, view.pitch};
+  if (is_in_dram) return cost::price_dram_transfer(runs, machine).duration();
   if (worker == kernels::Worker::kDma) {
-    const int64_t burst = machine.dma.burst_bytes;
-    return kExposedShareOfDma * (blocks(burst) - static_cast<double>(ceil_div(bytes, burst)));
+    return kExposedShareOfDma * (cost::price_tcm_transfer(runs, machine).cycles - cost::price_tcm_transfer({1, bytes}, machine).cycles);
   }
   // The matrix unit takes its rows one by one, wherever they lie.
   if (worker == kernels::Worker::kMatrix) return 0;

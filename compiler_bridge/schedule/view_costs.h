@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler_bridge/schedule/cost_model.h"
 #include "compiler_bridge/schedule/view.h"
 
 namespace hexlane::schedule {
@@ -8,7 +9,7 @@ namespace hexlane::schedule {
 bool suits(const kernels::Operand& operand, const View& view, const Machine& machine);
 
 // Roughly what a layer costs with its operands dense and in TCM, and what one adds by lying as it does.
-double plain_cycles(const kernels::TiledKernel& kernel, const Machine& machine);
+double plain_cycles(const KernelCosts& costs);
 double added_cycles(kernels::Worker worker, int64_t bytes, const View& view, bool is_in_dram,
                     const Machine& machine);
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "hw/model/matrix_ports.h"
+#include "isa/semantics/matrix_chunks.h"
 #include "isa/machine/machine.h"
 #include "isa/support/integers.h"
 
@@ -31,7 +31,7 @@ inline int64_t vector_ports(const Machine& machine) {
 
 // The output stage's come first, for results and then for the column table, and then the feed's.
 inline int64_t matrix_output_ports(const Machine& machine) {
-  return model::matrix_write_ports(machine) + machine.feed_ports();
+  return matrix_write_ports(machine) + machine.feed_ports();
 }
 inline int64_t matrix_ports(const Machine& machine) {
   return matrix_output_ports(machine) + machine.feed_ports();

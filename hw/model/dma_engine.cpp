@@ -12,8 +12,8 @@ DmaEngine::DmaEngine(const sc_core::sc_module_name& name, Run& run, Identity ide
       tcm_(tcm),
       interconnect_(interconnect),
       planner_(run.machine, run.substitutes != nullptr),
-      reads_{.requester = {Unit::kDma, engine}},
-      writes_{.requester = {Unit::kDma, engine}},
+      reads_(BankRequest::Requester{Unit::kDma, engine}),
+      writes_(BankRequest::Requester{Unit::kDma, engine}),
       place_free_at_(run.machine.dma.outstanding) {
   keep_in_step_for_dram();
 }

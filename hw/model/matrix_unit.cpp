@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "hw/model/matrix_ports.h"
-
 namespace hexlane::model {
 
 MatrixUnit::MatrixUnit(const sc_core::sc_module_name& name, Run& run, Identity identity, Tokens& tokens,
@@ -100,7 +98,8 @@ bool MatrixUnit::run_feed(Cycle horizon) {
   if (reads_.granted()) {
     staging_free_at_.pop_front();
     reads_.cycle = now_ = at;
-    plan_chunk(product);
+    planner_.begin(reads_);
+    run_.counters(layer_).tcm.of(Unit::kMatrix).read_bytes += plan_feed(product, registers(), machine_, planner_);
   }
   if (!tcm_.claim(reads_, horizon)) return false;
   finish_chunk(product);
@@ -128,51 +127,12 @@ void MatrixUnit::execute(const Command& command) {
 void MatrixUnit::begin_product(int64_t a, int64_t b) {
   const bool opens_accumulators = !holds_sums();
   multiply(a, b);
-  product_ = {a, b, opens_accumulators};
-}
-
-int64_t MatrixUnit::chunk_depth(const Product& product) const {
-  const int64_t most = round_up(machine_.tcm.bank_bytes / byte_size(registers().a()), machine_.matrix.k);
-  return std::min(most, registers().depth - product.first);
-}
-
-void MatrixUnit::plan_chunk(const Product& product) {
-  const int64_t depth = chunk_depth(product);
-  const int64_t ports = machine_.feed_ports();
-  int64_t bytes_read = 0;
-  const auto read = [&](const Region& rows) {
-    planner_.add_lines(rows, ports);
-    bytes_read += rows.count * rows.bytes;
-  };
-  planner_.begin(reads_);
-  registers().for_each_a_group(product.a + byte_size(registers().a(), product.first),
-                               byte_size(registers().a(), depth), product.tap,
-                               [&](int64_t, const Region& rows) { read(rows); });
-  const bool transposed = registers().b_transposed != 0;
-  const int64_t half_byte = registers().b() == DataType::kI4 ? product.first % 2 : 0;
-  const int64_t b_bytes = byte_size(registers().b(), transposed ? half_byte + depth : registers().columns);
-  const int64_t b =
-      product.b + product.tap * registers().b_tap_pitch +
-      (transposed ? product.first * info(registers().b()).bits / 8 : product.first * registers().b_pitch);
-  read({b, b_bytes, registers().b_pitch, transposed ? registers().columns : depth});
-  std::ranges::for_each(registers().plane_rows(product.first, product.first + depth), read);
-  run_.counters(layer_).tcm.of(Unit::kMatrix).read_bytes += bytes_read;
-}
-
-// A step sums products that share their scale and zero point, so it ends where a block does.
-int64_t MatrixUnit::array_steps(int64_t first, int64_t end) const {
-  const int64_t block = registers().products_in_block();
-  int64_t steps = 0;
-  for (int64_t next = 0; first < end; first = next) {
-    next = std::min(end, round_up(first + 1, block));
-    steps += ceil_div(next - first, machine_.matrix.k);
-  }
-  return steps;
+  product_ = {{a, b}, opens_accumulators};
 }
 
 void MatrixUnit::finish_chunk(Product& product) {
-  const int64_t depth = chunk_depth(product);
-  const int64_t steps = array_steps(product.first, product.first + depth);
+  const int64_t depth = chunk_depth(product, registers(), machine_);
+  const int64_t steps = array_steps(product, registers(), machine_);
   to_array_.push_back({.kind = Work::Kind::kChunk,
                        .layer = layer_,
                        .ready_at = reads_.cycle - 1 + machine_.tcm.latency,
@@ -197,17 +157,9 @@ void MatrixUnit::begin_store(int64_t out, std::optional<int64_t> column_table) {
     planner_.add_lines({*column_table, table_bytes}, machine_.feed_ports());
     traffic.read_bytes += table_bytes;
   }
-  const int64_t row_bytes = byte_size(registers().out(), registers().columns);
-  const int64_t width = byte_size(registers().out(), machine_.matrix.output_lanes);
-  const int64_t ports = matrix_write_ports(machine_);
   planner_.begin(work.store->writes);
-  work.store->writes.beats.reserve(ceil_div(registers().all_rows() * row_bytes, width));
-  for (int64_t group = 0; group < registers().rows_y; ++group) {
-    planner_.add_bytes(
-        {out + group * registers().out_pitch_y, row_bytes, registers().out_pitch, registers().rows}, width,
-        ports);
-  }
-  traffic.write_bytes += registers().all_rows() * row_bytes;
+  work.store->writes.beats.reserve(ceil_div(registers().all_rows() * registers().columns, machine_.matrix.output_lanes));
+  traffic.write_bytes += plan_results(out, registers(), machine_, planner_);
   to_array_.push_back(std::move(work));
 }
 

@@ -5,6 +5,7 @@
 
 #include "hw/model/matrix_state.h"
 #include "hw/model/tcm.h"
+#include "isa/semantics/matrix_chunks.h"
 
 namespace hexlane::model {
 
@@ -23,8 +24,8 @@ class MatrixUnit : public QueuedUnit, public MatrixState {
   };
 
   struct Store {
-    BankRequest table{.requester = {Unit::kMatrix}};
-    BankRequest writes{.requester = {Unit::kMatrix}};
+    BankRequest table{BankRequest::Requester{Unit::kMatrix}};
+    BankRequest writes{BankRequest::Requester{Unit::kMatrix}};
   };
 
   // What the feed hands to the later stages, in order.
@@ -44,12 +45,8 @@ class MatrixUnit : public QueuedUnit, public MatrixState {
   };
 
   // The mx.mac that is being fed.
-  struct Product {
-    int64_t a;
-    int64_t b;
+  struct Product : MatrixChunk {
     bool opens_accumulators;
-    int64_t tap = 0;
-    int64_t first = 0;  // Along the depth.
   };
 
   Cycle advance(Cycle horizon) override;
@@ -67,16 +64,13 @@ class MatrixUnit : public QueuedUnit, public MatrixState {
   Cycle feed_resumes_at();
   void execute(const Command& command);
   void begin_product(int64_t a, int64_t b);
-  void plan_chunk(const Product& product);
   void finish_chunk(Product& product);
   void begin_store(int64_t out, std::optional<int64_t> column_table);
-  int64_t chunk_depth(const Product& product) const;
-  int64_t array_steps(int64_t first, int64_t end) const;
 
   Tcm& tcm_;
   BeatPlanner planner_;
   std::optional<Product> product_;
-  BankRequest reads_{.requester = {Unit::kMatrix}};
+  BankRequest reads_{BankRequest::Requester{Unit::kMatrix}};
   std::vector<Delay> delays_;
   std::deque<Work> to_array_;
   std::deque<Work> to_output_;

@@ -31,7 +31,7 @@ Run::Run(const Program& code, const Machine& chip, const SimulationOptions& sett
   }
   if ((!options.taps && !options.sees_taps) || !options.values) return;
   for (const TappedTensor& tensor : program.tapped) tapped_.emplace_back(options.taps ? tensor.bytes : 0);
-  for (const Tap& tap : program.taps) taps_.emplace(std::tuple(tap.core, tap.token, tap.count), &tap);
+  for (const Tap& tap : program.taps) await_tap(tap, 0);
 }
 
 std::string Run::describe(int64_t packet, int layer) const {
@@ -53,10 +53,16 @@ void Run::record(int64_t core, const Touch& touch, const Access& access, const V
   if (space == Space::kDram) counters(access.layer).of(Counter::kRefetchedBytes) -= outcome.untouched_bytes;
 }
 
+void Run::await_tap(const Tap& tap, int64_t trip) {
+  if (const std::optional<Tap> next = tap_in_trip(tap, trip))
+    taps_.emplace(std::tuple(tap.core, tap.token, next->count), std::pair(&tap, trip));
+}
+
 void Run::fire_taps(int64_t core, int token, int64_t count) {
-  const auto [first, last] = taps_.equal_range({core, token, count});
-  for (auto entry = first; entry != last; ++entry) {
-    const Tap& tap = *entry->second;
+  while (const auto due = taps_.extract({core, token, count})) {
+    const auto [looped, trip] = due.mapped();
+    const Tap tap = tap_in_trip(*looped, trip).value_or(*looped);
+    await_tap(*looped, trip + 1);
     const Interval from = tap.copy.source_extent();
     const uint8_t* source = memory.readable(core, from);
     RunCursor run(tap.copy);

@@ -66,9 +66,12 @@ struct Run {
   std::exception_ptr failure;  // SystemC would turn an exception in a process into its own report.
 
  private:
+  void await_tap(const Tap& tap, int64_t trip);
+
   std::vector<ShadowMemory> tcm_shadows_;
   ShadowMemory dram_shadow_;
-  std::multimap<std::tuple<int64_t, int64_t, int64_t>, const Tap*> taps_;
+  // By core, token and count: each tap, with the number of its next trip.
+  std::multimap<std::tuple<int64_t, int64_t, int64_t>, std::pair<const Tap*, int64_t>> taps_;
   std::vector<Bytes> tapped_;
 };
 

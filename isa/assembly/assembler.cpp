@@ -199,6 +199,7 @@ class Assembler {
                             {"matrix_macs", [&] { matrix_macs = symbols_.evaluate(cursor); }},
                             {"padding_macs", [&] { layer.padding_macs = symbols_.evaluate(cursor); }},
                             {"least_dram_bytes", [&] { layer.least_dram_bytes = symbols_.evaluate(cursor); }},
+                            {"estimated_cycles", [&] { layer.estimated_cycles = symbols_.evaluate(cursor); }},
                             {"tiling", [&] { layer.tiling = read_string(cursor); }},
                             {"widened", [&] { layer.is_widened = symbols_.evaluate(cursor) != 0; }},
                             {"nodes", read_nodes}});

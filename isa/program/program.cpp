@@ -11,6 +11,9 @@
 namespace hexlane {
 namespace {
 
+constexpr size_t kMostLoopsOfATap = 8;
+constexpr int64_t kMostTripsOfATap = int64_t{1} << 28;
+
 bool is_index(int64_t index, size_t size) { return index >= 0 && std::cmp_less(index, size); }
 
 void validate_regions(const Program& program) {
@@ -92,6 +95,18 @@ void Watch::add_sign(std::string_view name) {
   signs.set(found - kSignNames.begin());
 }
 
+std::optional<Tap> tap_in_trip(const Tap& tap, int64_t trip) {
+  Tap single{tap.tensor, tap.core, tap.token, tap.count, tap.copy};
+  for (const Tap::Trips& loop : tap.loops) {
+    single.count += trip % loop.trips * loop.count;
+    single.copy.source += trip % loop.trips * loop.source;
+    single.copy.destination += trip % loop.trips * loop.destination;
+    trip /= loop.trips;
+  }
+  if (trip > 0) return std::nullopt;
+  return single;
+}
+
 std::vector<int64_t> tap_to_numbers(const Tap& tap) {
   const Transfer& copy = tap.copy;
   std::vector<int64_t> numbers{tap.tensor,  tap.core,         tap.token,     tap.count,
@@ -99,18 +114,23 @@ std::vector<int64_t> tap_to_numbers(const Tap& tap) {
   for (const TransferAxis& axis : copy.axes) {
     numbers.insert(numbers.end(), {axis.count, axis.source_stride, axis.destination_stride});
   }
+  if (!tap.loops.empty()) numbers.push_back(0);
+  for (const Tap::Trips& loop : tap.loops)
+    numbers.insert(numbers.end(), {loop.trips, loop.count, loop.source, loop.destination});
   return numbers;
 }
 
 Tap tap_from_numbers(const std::vector<int64_t>& numbers) {
   constexpr size_t kFixed = 7;
-  if (numbers.size() < kFixed || (numbers.size() - kFixed) % 3 != 0) {
-    refuse("a tap is seven numbers, then three for each axis");
-  }
+  size_t axes_end = kFixed;
+  while (axes_end < numbers.size() && numbers[axes_end] != 0) axes_end += 3;
+  if (axes_end > numbers.size() || (axes_end < numbers.size() && (numbers.size() - axes_end) % 4 != 1))
+    refuse("a tap is seven numbers, then three for each axis, and then perhaps 0 and four for each loop");
   Tap tap{numbers[0], numbers[1], numbers[2], numbers[3], {numbers[4], numbers[5], numbers[6]}};
-  for (size_t at = kFixed; at < numbers.size(); at += 3) {
+  for (size_t at = kFixed; at < axes_end; at += 3)
     tap.copy.axes.push_back({numbers[at], numbers[at + 1], numbers[at + 2]});
-  }
+  for (size_t at = axes_end + 1; at < numbers.size(); at += 4)
+    tap.loops.push_back({numbers[at], numbers[at + 1], numbers[at + 2], numbers[at + 3]});
   return tap;
 }
 
@@ -174,11 +194,20 @@ void validate(const Program& program) {
     if (layer.padding_macs < 0 || layer.padding_macs > layer.macs - layer.matrix_macs)
       refuse("layer '{}': padding_macs must be from 0 to macs less matrix_macs", layer.name);
     if (layer.least_dram_bytes < 0) refuse("layer '{}': least_dram_bytes is negative", layer.name);
+    if (const int64_t cycles = layer.estimated_cycles.value_or(0); cycles < 0 || cycles > kAddressLimit)
+      refuse("layer '{}': estimated_cycles must be from 0 to {}", layer.name, kAddressLimit);
   }
   validate_watches(program);
   for (const Tap& tap : program.taps) {
+    Transfer all_trips = tap.copy;
+    for (const auto [trips, count, source, destination] : tap.loops) {
+      if (tap.loops.size() > kMostLoopsOfATap || trips < 1 || trips > kMostTripsOfATap || count < 1 ||
+          !std::ranges::all_of(std::array{count, source, destination}, fits_int32))
+        refuse("the tap at count {} of token {} has a loop that is out of range", tap.count, tap.token);
+      all_trips.axes.push_back({trips, source, destination});
+    }
     if (!is_index(tap.tensor, program.tapped.size()) || !is_index(tap.token, kTokens) ||
-        !Interval{0, program.tapped[tap.tensor].bytes}.contains(tap.copy.destination_extent())) {
+        !Interval{0, program.tapped[tap.tensor].bytes}.contains(all_trips.destination_extent())) {
       refuse("the tap at count {} of token {} lies outside its tensor", tap.count, tap.token);
     }
   }

@@ -74,6 +74,7 @@ struct Layer {
   std::string tiling;        // For people.
   int64_t padding_macs = 0;  // Those of `macs` that only take padding, or whose results are cut off.
   bool is_widened = false;   // It computes in fp32 because fp16 would be wrong.
+  std::optional<int64_t> estimated_cycles;  // Its share of what the compiler expected.
 
   bool operator==(const Layer&) const = default;
 
@@ -96,16 +97,30 @@ struct Origin {
 
 // When `token` of `core` reaches `count`, part of a tensor is complete and can be copied out.
 struct Tap {
+  // For a tap in a loop: what each trip adds.
+  struct Trips {
+    int64_t trips = 1;
+    int64_t count = 0;
+    int64_t source = 0;
+    int64_t destination = 0;
+
+    bool operator==(const Trips&) const = default;
+  };
+
   int64_t tensor = 0;
   int64_t core = 0;
   int64_t token = 0;
   int64_t count = 0;
-  Transfer copy;  // From simulated memory to an offset in the tensor.
+  Transfer copy;             // From simulated memory to an offset in the tensor.
+  std::vector<Trips> loops;  // The innermost first.
 
   bool operator==(const Tap&) const = default;
 };
 
-// Files and assembly both spell a tap as its numbers, in the order of the members.
+// With the trips of all its loops counted together. Nothing after the last.
+std::optional<Tap> tap_in_trip(const Tap& tap, int64_t trip);
+
+// Files and assembly both spell a tap as its numbers, in the order of the members. A 0 ends the axes.
 std::vector<int64_t> tap_to_numbers(const Tap& tap);
 Tap tap_from_numbers(const std::vector<int64_t>& numbers);
 

@@ -73,6 +73,7 @@ Json describe(const Program& program, Bytes& data) {
                               {"tiling", layer.tiling}});
     if (layer.padding_macs != 0) json["layers"].back()["padding_macs"] = layer.padding_macs;
     if (layer.is_widened) json["layers"].back()["widened"] = true;
+    if (layer.estimated_cycles) json["layers"].back()["estimated_cycles"] = *layer.estimated_cycles;
   }
   Origin current;
   for (size_t packet = 0; packet < program.origins.size(); ++packet) {
@@ -214,7 +215,7 @@ void read_description(const Json& json, const DataSection& data, Program& progra
               [&](const Json& region) { program.regions.push_back(read_region(region, data)); });
   for_each_in(
       json, "layers",
-      {"name", "nodes", "macs", "matrix_macs", "padding_macs", "least_dram_bytes", "tiling", "widened"},
+      {"name", "nodes", "macs", "matrix_macs", "padding_macs", "least_dram_bytes", "tiling", "widened", "estimated_cycles"},
       [&](const Json& layer) {
         const auto macs = layer.value("macs", int64_t{0});
         const auto padding_macs = layer.value("padding_macs", int64_t{0});
@@ -222,6 +223,8 @@ void read_description(const Json& json, const DataSection& data, Program& progra
                                   layer.value("matrix_macs", macs_beside_padding(macs, padding_macs)),
                                   layer.value("least_dram_bytes", int64_t{0}), layer.value("tiling", ""),
                                   padding_macs, layer.value("widened", false)});
+        if (layer.contains("estimated_cycles"))
+          program.layers.back().estimated_cycles = layer.at("estimated_cycles").get<int64_t>();
       });
   read_markers(json, program);
   for_each_in(json, "labels", {"packet", "name"}, [&](const Json& label) {

@@ -135,12 +135,23 @@ double time_of_layer(const LayerStatistics& statistics, const Machine& machine) 
                   ratio(statistics.counters.time.of(Unit::kMatrix).busy, machine.cores));
 }
 
+// Null for code that the compiler did not write.
+Json estimated_cycles(std::span<const Layer> layers) {
+  int64_t sum = 0;
+  for (const Layer& layer : layers) {
+    if (!layer.estimated_cycles) return {};
+    sum += *layer.estimated_cycles;
+  }
+  return layers.empty() ? Json() : Json(sum);
+}
+
 Json layer_json(const Layer& layer, const LayerStatistics& statistics, const Machine& machine) {
   const std::string_view bound = bound_of(statistics.counters, machine);
   const Floors floors = floors_of(layer, statistics.counters, machine);
   Json json{{"name", layer.name},
             {"nodes", layer.nodes},
             {"cycles", statistics.share},
+            {"estimated_cycles", estimated_cycles(std::span(&layer, 1))},
             {"bound", bound},
             {"main_stall", main_stall_of(statistics.counters, bound)},
             {"floor", floor_json(floors, statistics.share)},
@@ -251,6 +262,7 @@ Json make_report(const Program& program, const Machine& machine, const RunResult
               {"mode", result.strict ? "strict" : "fast"},
               {"rtl", Json::array()},
               {"cycles", statistics.cycles},
+              {"estimated_cycles", estimated_cycles(program.layers)},
               {"latency_ms", latency_ms(statistics.cycles, machine)},
               {"iterations", iterations_json(result, machine)},
               {"floor", floor_json(floors, statistics.cycles)},

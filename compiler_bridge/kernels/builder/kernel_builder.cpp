@@ -1,7 +1,6 @@
 #include "compiler_bridge/kernels/builder/kernel_builder.h"
 
 #include "compiler_bridge/kernels/builder/packer.h"
-#include "compiler_bridge/kernels/builder/pipeliner.h"
 #include "compiler_bridge/kernels/builder/register_allocator.h"
 #include "isa/support/error.h"
 #include "isa/support/integers.h"
@@ -142,22 +141,6 @@ void KernelBuilder::loop(int64_t trips, int64_t unroll, const std::vector<Walk>&
   blocks_.back().ends_loop = level;
   loops_.push_back({static_cast<int64_t>(before) + 1, std::ssize(blocks_)});
   blocks_.emplace_back();
-}
-
-std::vector<Packet> KernelBuilder::write(const Machine& machine,
-                                         const std::function<void(KernelBuilder&)>& build,
-                                         Pipeliner* pipeliner) {
-  for (const Favours favours : {Favours{18, 2, 12}, Favours{10, 2, 12}, Favours{3, 2, 6}, Favours{0, 1, 1},
-                                Favours{0, 1, 1, false}}) {
-    KernelBuilder builder(machine, favours);
-    build(builder);
-    auto packets = builder.finish();
-    if (!packets) continue;
-    // Packets do not say where order_accesses() was, so the pipeliner would move loads across it.
-    if (pipeliner == nullptr || builder.orders_a_trip_) return std::move(*packets);
-    return pipeliner->overlap_trips(*packets);
-  }
-  throw std::logic_error("a kernel needs more registers than there are");
 }
 
 std::optional<std::vector<Packet>> KernelBuilder::finish() {

@@ -12,8 +12,6 @@
 
 namespace hexlane::kernels {
 
-class Pipeliner;
-
 struct Scalar : Ref {};
 struct Vector : Ref {};
 struct Predicate : Ref {};
@@ -30,7 +28,7 @@ struct Address {
   Address operator+(int64_t bytes) const { return {base, offset + bytes, base_is_aligned}; }
 };
 
-// Writes a subroutine for a vector context in virtual registers, in plain program order. write() packs
+// Writes a subroutine for a vector context in virtual registers, in plain program order. KernelWriter packs
 // it into packets and gives it real registers. Values made before a loop stay in registers through it.
 class KernelBuilder {
  public:
@@ -41,11 +39,6 @@ class KernelBuilder {
     Address start;
     int64_t step;
   };
-
-  // The subroutine that `build` writes. If registers run out, it is asked again and gets fewer favours.
-  // With a pipeliner, the trips of inner loops overlap where that saves cycles.
-  static std::vector<Packet> write(const Machine& machine, const std::function<void(KernelBuilder&)>& build,
-                                   Pipeliner* pipeliner = nullptr);
 
   int64_t vector_bytes() const { return machine_.vector.bytes; }
   static Address argument(int index, bool is_aligned) {
@@ -103,6 +96,8 @@ class KernelBuilder {
                         const std::function<void(std::span<const Address>, int64_t)>& body);
 
  private:
+  friend class KernelWriter;
+
   struct Favours {
     size_t invariants;
     size_t strands;             // Woven together.

@@ -1,6 +1,7 @@
 #include "compiler_bridge/kernels/builder/pipeliner.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compiler_bridge/kernels/builder/cycle_estimate.h"
 #include "compiler_bridge/kernels/builder/loop_registers.h"
@@ -128,12 +129,12 @@ std::vector<Packet> fastest_form(std::span<const Packet> loop, RegisterMask last
   if (start.fields[0] != 0 || trips < 2 || loop.size() > kLongestPipelinedBody) return plain;
   const std::optional<LoopBody> body = analyse_loop(loop.subspan(1), lasting, machine);
   if (!body) return plain;
-  const int64_t plain_cycles = estimate_cycles(plain, machine);
+  const int64_t plain_cycles = std::llround(price_code(plain, machine).cycles);
   const auto pipeline = find_pipeline(*body, trips, ceil_div(plain_cycles, machine.vector.issue_interval));
   if (!pipeline) return plain;
   std::vector<Packet> pipelined = PipelineWriter(*body, *pipeline, trips).write(loop[0]);
   pipelined.back().ends_loop[1] = loop.back().ends_loop[1];
-  return estimate_cycles(pipelined, machine) < plain_cycles ? pipelined : plain;
+  return std::llround(price_code(pipelined, machine).cycles) < plain_cycles ? pipelined : plain;
 }
 
 std::vector<int32_t> loop_key(std::span<const Packet> loop, RegisterMask lasting) {

@@ -31,7 +31,7 @@ class InterpolateKernel final : public VectorKernel {
     const Shape in = graph::around_axes(context.input(0).shape, op.axis, op.axis + 1);
     const int64_t positions = std::ssize(op.sources) / op.taps;
     axes = {{Axis::Family::kRows, in[kOuter]},
-            {Axis::Family::kRows, positions},
+            {.family = Axis::Family::kRows, .extent = positions, .is_uniform = false},
             {Axis::Family::kColumns, in[kInner], kColumnGranule}};
     const Dimension outer{in[kOuter], {{kOuter}}};
     const Dimension along{positions, {{kAlong}}};

@@ -26,7 +26,7 @@ class DmaGather final : public TiledKernel {
   }
 
   std::optional<double> cycles(const Shape& size) const override {
-    return move_cycles(element_count(size), size[kByte], machine_) +
+    return cost::move_cycles(element_count(size), size[kByte], machine_) +
            static_cast<double>(size[kOuter] * size[kPick]);
   }
 

@@ -26,7 +26,7 @@ class DmaMove final : public TiledKernel {
     const int64_t bytes = element_count(size);
     const double share = static_cast<double>(bytes) / static_cast<double>(bytes_);
     const int64_t run_bytes = std::min(run_bytes_, size.back() < axes.back().extent ? size.back() : bytes);
-    return move_cycles(bytes, run_bytes, machine_) +
+    return cost::move_cycles(bytes, run_bytes, machine_) +
            share * static_cast<double>(move_.pieces() * machine_.dma.setup_cycles);
   }
 

@@ -186,7 +186,7 @@ std::optional<Offer> offer_lane_gather(const KernelContext& context, const Picks
   if (least_footprint(trial, machine) > room_for_a_move(machine)) return std::nullopt;
   const double cycles =
       trial.cycles(trial.all_work().size).value_or(0) / static_cast<double>(machine.vector.contexts) +
-      move_cycles(spanned_bytes(trial), machine.dma.burst_bytes, machine);
+      cost::move_cycles(spanned_bytes(trial), machine.dma.burst_bytes, machine);
   return Offer{cycles, [context, trial] {
                  auto kernel = std::make_unique<LaneGather>(trial);
                  kernel->add_lane_maps(context);

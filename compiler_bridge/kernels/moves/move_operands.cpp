@@ -66,6 +66,7 @@ void lay_out_move(TiledKernel& kernel, const Move& move, size_t work_axes, graph
                                     axis < first_inner_axis(shape, kLongRunBytes) &&
                                     move.axes[axis].from != axis;
     kernel.axes.push_back({is_inner_in_source ? Axis::Family::kColumns : Axis::Family::kRows, shape[axis]});
+    kernel.axes.back().is_uniform = move.axes[axis].stretches.size() == 1;
   }
 }
 

@@ -223,7 +223,7 @@ std::optional<Offer> offer_selection(const KernelContext& context, const Move& m
       if (least_footprint(trial, machine) > room_for_a_move(machine)) continue;
       const int64_t rows_that_fit = ceil_div(room_for_a_move(machine) / 4, fold * inner[axis]);
       const double cycles = std::max(trial.cycles(trial.all_work().size, rows_that_fit),
-                                     move_cycles(spanned_bytes(trial), machine.dma.burst_bytes, machine));
+                                     cost::move_cycles(spanned_bytes(trial), machine.dma.burst_bytes, machine));
       if (best && best->cycles <= cycles) continue;
       best = {cycles, [context, trial] {
                 auto kernel = std::make_unique<SelectionMove>(trial);

@@ -79,7 +79,7 @@ void for_each_piece(int64_t extent, int64_t step, Visit visit) {
 
 // The lines of TCM that a run touches on average, if it starts at any multiple of `step`.
 inline double mean_lines(int64_t bytes, int64_t step, const Machine& machine) {
-  return blocks_touched(bytes, 0, step, machine.tcm.bank_bytes);
+  return cost::blocks_touched(bytes, 0, step, machine.tcm.bank_bytes);
 }
 
 }  // namespace hexlane::kernels

@@ -134,10 +134,8 @@ class FloatProduct final : public ProductKernel {
     const int64_t products = taps * size[kDepth] * (is_depthwise_ ? 2 * vectors : vectors + runs);
     const double row = static_cast<double>(size[kX] * (products + 2 * vectors + 8 * calls)) +
                        kCallPackets * static_cast<double>(calls);
-    // The tiles of a split sum wait for each other.
-    const int64_t turns = splits_sum(tile_size) ? machine_.vector.contexts : 1;
     return row * static_cast<double>(separate_products(tile_size) * size[kY] *
-                                     machine_.vector.issue_interval * turns);
+                                     machine_.vector.issue_interval);
   }
 
   void emit(const Box& tile, std::span<const Placed> placed, TileCode& code) const override {

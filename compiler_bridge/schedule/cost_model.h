@@ -1,0 +1,76 @@
+#pragma once
+
+#include <map>
+#include <typeindex>
+
+#include "compiler_bridge/kernels/builder/kernel_writer.h"
+#include "compiler_bridge/kernels/kernel.h"
+
+namespace hexlane::schedule {
+
+// The prices of one kernel's work. Kernels of the same kind share them.
+class KernelCosts {
+ public:
+  struct Kind {
+    int number;
+    const Machine& machine;
+    kernels::KernelWriter& writer;
+    std::optional<double> scale;  // From the kernel's own outline of its cycles to what its code takes.
+    std::map<Shape, cost::Effort> subroutines;
+    std::map<Shape, cost::Effort> tiles;
+  };
+
+  KernelCosts(const kernels::TiledKernel& kernel, Kind& kind) : kernel_(&kernel), kind_(&kind) {}
+
+  const kernels::TiledKernel& kernel() const { return *kernel_; }
+  const Machine& machine() const { return kind_->machine; }
+  int kind() const { return kind_->number; }
+
+  // From the very code of a tile on the matrix unit or a context.
+  cost::Effort tile(const kernels::Box& tile, std::span<const kernels::Placed> placed) const;
+
+  // For any tile of this size, with its waits and signal. Nothing if there can be no such tile.
+  std::optional<double> tile_cycles(const Shape& size) const;
+
+  // What a core takes for work of this size, with every operand in TCM.
+  double work_cycles(const Shape& size) const;
+  double work_cycles() const { return work_cycles(kernel_->all_work().size); }
+
+  // Of moving an operand's part of work of this size to or from DRAM.
+  cost::Effort transfer(const kernels::Operand& operand, const Shape& size) const;
+
+ private:
+  double scale() const;
+
+  const kernels::TiledKernel* kernel_;
+  Kind* kind_;
+};
+
+// What every decision about a graph asks, from the choice of views to that of cores.
+class CostModel {
+ public:
+  CostModel(const Machine& machine, Optimisations optimisations)
+      : machine_(machine), writer_(machine, optimisations.has(Optimisation::kPipelining)) {}
+
+  KernelCosts of(const kernels::TiledKernel& kernel);
+  kernels::KernelWriter& writer() { return writer_; }
+
+ private:
+  const Machine& machine_;
+  kernels::KernelWriter writer_;
+  std::map<std::pair<std::type_index, Shape>, KernelCosts::Kind> kinds_;
+};
+
+// From the end of one task to the start of another that waits for it.
+inline double handoff_cycles(const Machine& machine) {
+  constexpr int64_t kPacketsToWaitAndSignal = 6;
+  return static_cast<double>(machine.sync.token_latency + machine.sync.command_latency +
+                             kPacketsToWaitAndSignal * machine.scalar.issue_interval);
+}
+
+// The last store must land, and then the first descriptor and the first load must come back.
+inline double barrier_cycles(const Machine& machine) {
+  return 4 * machine.dram_round_trip() + static_cast<double>(machine.sync.barrier_latency);
+}
+
+}  // namespace hexlane::schedule

@@ -1,0 +1,95 @@
+#include "compiler_bridge/schedule/hazards.h"
+
+namespace hexlane::schedule {
+namespace {
+
+constexpr size_t kMostUsesKeptApart = 40;
+
+int64_t past(int64_t address, int64_t column, int64_t pitch) { return ((address - column) % pitch + pitch) % pitch; }
+
+// Within a range that both have.
+bool share_a_byte(const Access& a, const Access& b, Interval range) {
+  for (const Access* one : {&a, &b}) {
+    if (one->pitch == 0) continue;
+    const int64_t start = past(range.begin, one->column, one->pitch);
+    if (start >= one->width && start + range.size() <= one->pitch) return false;
+  }
+  if (a.pitch == 0 || b.pitch == 0) return true;
+  const int64_t pitch = std::gcd(a.pitch, b.pitch);
+  const int64_t start = past(b.column, a.column, pitch);
+  return start < a.width || start + b.width > pitch;
+}
+
+bool has_columns_of(const Access& wide, const Access& narrow) {
+  return wide.pitch == 0 || (narrow.pitch == wide.pitch && past(narrow.column, wide.column, wide.pitch) + narrow.width <= wide.width);
+}
+
+Access with_columns_of(Access access, const Access& other) {
+  if (access.pitch != 0 && access.pitch == other.pitch)
+    access.width = std::max(access.width, past(other.column, access.column, access.pitch) + other.width);
+  if (access.pitch != other.pitch || access.width >= access.pitch) access.pitch = 0;
+  return access;
+}
+
+}  // namespace
+
+Access Access::to(const kernels::Placed& part, bool writes) {
+  Access access{{part.address, part.address + part.element_bytes}, writes, 0, part.address, part.element_bytes};
+  for (size_t axis = part.strides.size(); axis-- > 0;) {
+    const int64_t count = part.box.size[axis];
+    access.range.end += (count - 1) * part.strides[axis];
+    if (access.pitch == 0 && part.strides[axis] == access.width) {
+      access.width *= count;
+    } else if (count > 1) {
+      access.pitch = std::gcd(access.pitch, part.strides[axis]);
+    }
+  }
+  if (access.width >= access.pitch) access.pitch = 0;
+  return access;
+}
+
+void Hazards::find(const Access& access, int worker, Counts& needed) const {
+  uses_.for_each(access.range, [&](Interval range, const std::vector<Use>& uses) {
+    for (const Use& use : uses) {
+      if (use.task <= needed[use.worker] || (!access.writes && !use.access.writes)) continue;
+      // A unit's own writes land in order.
+      if (access.writes && use.access.writes && use.worker == worker) continue;
+      if (share_a_byte(access, use.access, range)) needed[use.worker] = use.task;
+    }
+  });
+}
+
+// Past the limit, the oldest use that can be is joined to a later one, which can only add waits.
+void Hazards::add(std::vector<Use>& uses, const Use& use) {
+  uses.push_back(use);
+  for (auto old = uses.begin(); uses.size() > kMostUsesKeptApart && old != uses.end(); ++old) {
+    const auto later = std::find_if(old + 1, uses.end(), [&](const Use& other) {
+      return other.worker == old->worker && other.access.writes == old->access.writes;
+    });
+    if (later == uses.end()) continue;
+    later->access = with_columns_of(old->access, later->access);
+    uses.erase(old);
+    return;
+  }
+}
+
+void Hazards::record(const Access& access, int worker, int32_t task) {
+  const Use use{access, worker, task};
+  if (access.writes && access.pitch == 0) return uses_.assign(access.range, {use});
+  uses_.update(access.range, [&](Interval, std::vector<Use>& uses) {
+    std::erase_if(uses, [&](const Use& old) {
+      return (access.writes || (!old.access.writes && old.worker == worker)) && has_columns_of(access, old.access);
+    });
+    add(uses, use);
+  });
+}
+
+void Hazards::record_for_all(const Access& access, const Counts& tasks) {
+  uses_.update(access.range, [&](Interval, std::vector<Use>& uses) {
+    for (int worker = 0; worker < std::ssize(tasks); ++worker) {
+      if (tasks[worker] > 0) add(uses, {access, worker, tasks[worker]});
+    }
+  });
+}
+
+}  // namespace hexlane::schedule
