@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <numeric>
 
 #include "compiler_bridge/cost/effort.h"
@@ -22,14 +23,27 @@ struct Runs {
   int64_t bytes = 0;
   int64_t offset = 0;  // Each starts here, plus a multiple of the pitch.
   int64_t pitch = 0;
+  int64_t stride = 0;  // From one to the next, as a rule.
 
   double blocks(int64_t block) const { return count * blocks_touched(bytes, offset, pitch, block); }
 };
 
-// These three leave out the descriptor's way from DRAM.
-Effort price_dram_transfer(const Runs& in_dram, const Machine& machine);
+// Prices leave out the descriptor's way from DRAM.
 Effort price_tcm_transfer(const Runs& written, const Machine& machine);
-Effort price_transfer(const Transfer& transfer, const Machine& machine);
+
+class TransferPrices {
+ public:
+  explicit TransferPrices(const Machine& machine) : machine_(machine) {}
+
+  Effort with_dram(const Runs& in_dram);
+  Effort of(Transfer transfer);
+
+ private:
+  double cycles_of_a_burst(const Runs& in_dram);
+
+  const Machine& machine_;
+  std::map<std::array<int64_t, 2>, double> known_;  // By the runs' length and stride.
+};
 
 // Of DMA within TCM, in aligned runs and without its setup.
 inline double move_cycles(int64_t bytes, int64_t run_bytes, const Machine& machine) {

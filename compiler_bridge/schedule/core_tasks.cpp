@@ -18,7 +18,7 @@ Transfer copy_between(const Placed& from, const Placed& to) {
 
 CoreTasks::CoreTasks(const Job& compiled, const MemoryPlan& places, int64_t number, Pools& shared)
     : job(compiled), memory(places), pools(shared), tasks(job.machine), loops(tasks, pools.taps),
-      code(pools.subroutines, pools.descriptors, job.machine), number_(number) {}
+      code(pools.subroutines, pools.descriptors, job.cost_model->transfers()), number_(number) {}
 
 void CoreTasks::add(int worker, Task task, const kernels::Operand* result, const Placed& made) {
   std::ranges::move(code.take(), std::back_inserter(task.steps));

@@ -25,7 +25,7 @@ class TilePricer final : public kernels::TileCode {
 
   void multiply(const MatrixRegisters& registers, int64_t a, int64_t b) override { matrix().multiply(registers, a, b); }
   void store(int64_t out, std::optional<int64_t> column_table) override { matrix().store(out, column_table.has_value()); }
-  void move(const Transfer& transfer) override { effort_ += cost::price_transfer(transfer, machine_); }
+  void move(const Transfer& transfer) override { effort_ += kind_.transfers.of(transfer); }
   void pick(const IndexList& /*indices*/) override { effort_.cycles += 1; }
 
   void call(const Shape& variant, const std::function<void(kernels::KernelBuilder&)>& build,
@@ -100,7 +100,7 @@ Shape signature_of(const TiledKernel& kernel) {
 }  // namespace
 
 KernelCosts CostModel::of(const TiledKernel& kernel) {
-  const KernelCosts::Kind fresh{static_cast<int>(kinds_.size()), machine_, writer_};
+  const KernelCosts::Kind fresh{static_cast<int>(kinds_.size()), machine_, writer_, transfers_};
   return {kernel, kinds_.try_emplace({typeid(kernel), signature_of(kernel)}, fresh).first->second};
 }
 
@@ -170,10 +170,12 @@ cost::Effort KernelCosts::transfer(const Operand& operand, const Shape& size) co
     const bool is_cut = span < dimension.extent;
     bytes *= span;
     runs.pitch = is_cut ? std::gcd(span, dimension.extent) * operand.element_bytes : runs.pitch * dimension.extent;
+    // The innermost dimension with several runs sets their stride.
+    runs.stride = is_cut ? (bytes > span * operand.element_bytes ? dimension.extent * operand.element_bytes : 0) : runs.stride * dimension.extent;
     runs.bytes = is_cut ? span * operand.element_bytes : runs.bytes * dimension.extent;
   }
   runs.count = static_cast<double>(bytes) / static_cast<double>(runs.bytes);
-  return cost::price_dram_transfer(runs, machine());
+  return transfers().with_dram(runs);
 }
 
 }  // namespace hexlane::schedule

@@ -15,6 +15,7 @@ class KernelCosts {
     int number;
     const Machine& machine;
     kernels::KernelWriter& writer;
+    cost::TransferPrices& transfers;
     std::optional<double> scale;  // From the kernel's own outline of its cycles to what its code takes.
     std::map<Shape, cost::Effort> subroutines;
     std::map<Shape, cost::Effort> tiles;
@@ -24,6 +25,7 @@ class KernelCosts {
 
   const kernels::TiledKernel& kernel() const { return *kernel_; }
   const Machine& machine() const { return kind_->machine; }
+  cost::TransferPrices& transfers() const { return kind_->transfers; }
   int kind() const { return kind_->number; }
 
   // From the very code of a tile on the matrix unit or a context.
@@ -50,14 +52,16 @@ class KernelCosts {
 class CostModel {
  public:
   CostModel(const Machine& machine, Optimisations optimisations)
-      : machine_(machine), writer_(machine, optimisations.has(Optimisation::kPipelining)) {}
+      : machine_(machine), writer_(machine, optimisations.has(Optimisation::kPipelining)), transfers_(machine) {}
 
   KernelCosts of(const kernels::TiledKernel& kernel);
   kernels::KernelWriter& writer() { return writer_; }
+  cost::TransferPrices& transfers() { return transfers_; }
 
  private:
   const Machine& machine_;
   kernels::KernelWriter writer_;
+  cost::TransferPrices transfers_;
   std::map<std::pair<std::type_index, Shape>, KernelCosts::Kind> kinds_;
 };
 

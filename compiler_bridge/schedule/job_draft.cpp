@@ -131,7 +131,8 @@ double JobDraft::cycles(Layer& layer, const Views& views) {
   if (chosen == nullptr) return HUGE_VAL;
   const kernels::TiledKernel& kernel = **chosen;
   const TensorId written = view(layer.result, views).root;
-  double sum = plain_cycles(cost_model_->of(kernel));
+  const KernelCosts costs = cost_model_->of(kernel);
+  double sum = plain_cycles(costs);
   for (const kernels::Operand& operand : kernel.operands) {
     const View place = view(operand.tensor, views);
     if (graph_.tensors[operand.tensor].is_constant) continue;
@@ -139,7 +140,7 @@ double JobDraft::cycles(Layer& layer, const Views& views) {
     if (machine_.cores > 1 && place.root == written && &operand != &kernel.operands.back()) return HUGE_VAL;
     const int64_t bytes =
         element_count(kernels::part_touched(operand, kernel.all_work()).size) * operand.element_bytes;
-    if (bytes > 0) sum += added_cycles(kernel.worker, bytes, place, is_in_dram(place.root), machine_);
+    if (bytes > 0) sum += added_cycles(costs, bytes, place, is_in_dram(place.root));
   }
   return sum;
 }

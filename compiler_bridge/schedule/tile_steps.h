@@ -36,8 +36,8 @@ class SubroutinePool {
 // since only the registers that change are set.
 class TileSteps final : public kernels::TileCode {
  public:
-  TileSteps(SubroutinePool& subroutines, DescriptorPool& descriptors, const Machine& machine)
-      : subroutines_(subroutines), descriptors_(descriptors), machine_(machine) {}
+  TileSteps(SubroutinePool& subroutines, DescriptorPool& descriptors, cost::TransferPrices& prices)
+      : subroutines_(subroutines), descriptors_(descriptors), prices_(prices) {}
 
   void begin_layer(int layer) { layer_ = layer; }
   std::vector<Step> take() { return std::exchange(steps_, {}); }
@@ -59,7 +59,7 @@ class TileSteps final : public kernels::TileCode {
 
   void move(const Transfer& transfer) override {
     std::ranges::move(descriptors_.steps_for(transfer, layer_), std::back_inserter(steps_));
-    dma_effort_ += cost::price_transfer(transfer, machine_);
+    dma_effort_ += prices_.of(transfer);
   }
 
   void pick(const IndexList& indices) override {
@@ -88,7 +88,7 @@ class TileSteps final : public kernels::TileCode {
 
   SubroutinePool& subroutines_;
   DescriptorPool& descriptors_;
-  const Machine& machine_;
+  cost::TransferPrices& prices_;
   cost::Effort dma_effort_;
   int layer_ = 0;
   MatrixRegisters registers_;

@@ -19,11 +19,12 @@ double plain_cycles(const KernelCosts& costs) {
   return kExposedShareOfDma * (costs.machine().dram_round_trip() + costs.work_cycles());
 }
 
-double added_cycles(kernels::Worker worker, int64_t bytes, const View& view, bool is_in_dram,
-                    const Machine& machine) {
+double added_cycles(const KernelCosts& costs, int64_t bytes, const View& view, bool is_in_dram) {
+  const Machine& machine = costs.machine();
+  const kernels::Worker worker = costs.kernel().worker;
   const int64_t run = view.pitch == 0 ? bytes : view.row_bytes;
-  const cost::Runs runs{static_cast<double>(bytes) / static_cast<double>(run), run, view.offset, view.pitch};
-  if (is_in_dram) return cost::price_dram_transfer(runs, machine).duration();
+  const cost::Runs runs{static_cast<double>(bytes) / static_cast<double>(run), run, view.offset, view.pitch, view.pitch};
+  if (is_in_dram) return costs.transfers().with_dram(runs).duration();
   if (worker == kernels::Worker::kDma) {
     return kExposedShareOfDma * (cost::price_tcm_transfer(runs, machine).cycles - cost::price_tcm_transfer({1, bytes}, machine).cycles);
   }

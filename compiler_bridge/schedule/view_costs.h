@@ -10,7 +10,6 @@ bool suits(const kernels::Operand& operand, const View& view, const Machine& mac
 
 // Roughly what a layer costs with its operands dense and in TCM, and what one adds by lying as it does.
 double plain_cycles(const KernelCosts& costs);
-double added_cycles(kernels::Worker worker, int64_t bytes, const View& view, bool is_in_dram,
-                    const Machine& machine);
+double added_cycles(const KernelCosts& costs, int64_t bytes, const View& view, bool is_in_dram);
 
 }  // namespace hexlane::schedule
