@@ -4,6 +4,8 @@
 #include <map>
 #include <utility>
 
+#include "compiler_bridge/cost/transfers.h"
+
 namespace hexlane::cost {
 namespace {
 
@@ -13,7 +15,7 @@ constexpr double kInstant = 1e-3;
 class Playback {
  public:
   Playback(std::span<const CorePlan> cores, size_t layers, const Machine& machine)
-      : cores_(cores), machine_(machine), in_a_core_(cores[0].tasks.size()), shares_(layers), banks_(cores.size()) {
+      : cores_(cores), machine_(machine), in_a_core_(cores[0].tasks.size()), shares_(layers), banks_(cores.size()), repeated_(cores.size()) {
     for (size_t core = 0; core < cores.size(); ++core) {
       for (size_t at = 0; at < in_a_core_; ++at) {
         const int64_t past_contexts = static_cast<int64_t>(at) - machine.vector.contexts;
@@ -27,14 +29,10 @@ class Playback {
     for (size_t core = 0; core < cores_.size(); ++core) look_ahead(core);
     while (step()) {
     }
-    std::vector<double>& ends = arrivals_.emplace_back(cores_.size());
-    for (const Worker& worker : workers_) {
-      if (!worker.done_at.empty()) ends[worker.core] = std::max(ends[worker.core], worker.done_at.back());
-    }
-    const double end = std::ranges::max(ends);
-    if (!shares_.empty()) shares_[latest_layer_] += std::max(0.0, end - now_) + unclaimed_;
-    const double repeated = add_repetitions();
-    return {end + repeated, std::move(shares_)};
+    double end = now_;
+    for (const Worker& worker : workers_) end = std::max(end, worker.done_at.empty() ? 0 : worker.done_at.back());
+    if (!shares_.empty()) shares_[latest_layer_] += end - now_ + unclaimed_;
+    return {end, std::move(shares_)};
   }
 
  private:
@@ -47,6 +45,9 @@ class Playback {
     Unit unit;
     State state = State::kBlocked;
     double due_at = 0;
+    double repeats_until = 0;
+    bool has_descriptors = true;
+    double queued = 0;  // Behind the bursts of others, beyond what sharing DRAM with them costs.
     double left = 0;      // The fraction of its task.
     double duration = 0;  // Of the whole task, at its present speed.
     std::vector<double> started_at;
@@ -54,6 +55,13 @@ class Playback {
 
     const PlannedTask& task() const { return (*tasks)[done_at.size()]; }
     double lines_a_cycle() const { return task().effort.lines / std::max(1.0, task().effort.duration()); }
+  };
+
+  // The trips of a loop that are not played. Its workers stand still meanwhile, and the others go on.
+  struct Trips {
+    double until;
+    double dram_share;
+    std::map<int, double> layers;  // Their fractions of it.
   };
 
   // The fractions of a core's banks that are in use.
@@ -75,20 +83,52 @@ class Playback {
       }
       if (start == HUGE_VAL) continue;
       worker.state = State::kDue;
-      worker.due_at = start + worker.task().effort.lead;
-      if (worker.task().is_barrier) {
-        arrive(core, std::exchange(worker.due_at, HUGE_VAL));
-      }
+      worker.due_at = start;
+      worker.has_descriptors = worker.task().effort.lead == 0;
       active_.push_back(&worker);
+      if (worker.task().is_barrier) arrive(std::exchange(worker.due_at, HUGE_VAL));
     }
   }
 
-  void arrive(size_t core, double time) {
-    if (arrived_++ == 0) arrivals_.emplace_back(cores_.size());
-    arrivals_.back()[core] = time;
-    if (arrived_ < cores_.size()) return;
-    arrived_ = 0;
-    for (size_t each = 0; each < cores_.size(); ++each) worker_of(each, 0).due_at = std::ranges::max(arrivals_.back());
+  void arrive(double time) {
+    last_arrival_ = std::max(last_arrival_, time);
+    if (++arrived_ % cores_.size() != 0) return;
+    for (size_t core = 0; core < cores_.size(); ++core) worker_of(core, 0).due_at = last_arrival_;
+  }
+
+  bool is_working(const Worker& worker) const { return worker.state == State::kRunning && worker.repeats_until <= now_ + kInstant; }
+
+  // Once the two trips of the core's next loop have been played, the others each take as long as those did.
+  void repeat_if_played(size_t core) {
+    const CorePlan& plan = cores_[core];
+    if (repeated_[core] == plan.repetitions.size()) return;
+    const Repetition& loop = plan.repetitions[repeated_[core]];
+    Effort all;
+    double begin = 0;
+    double end = 0;
+    for (size_t number = 0; number < in_a_core_; ++number) {
+      const std::vector<double>& done_at = worker_of(core, number).done_at;
+      if (loop.end[number] == loop.begin[number]) continue;
+      if (std::ssize(done_at) < loop.end[number]) return;
+      if (loop.begin[number] > 0) begin = std::max(begin, done_at[loop.begin[number] - 1]);
+      end = std::max(end, done_at[loop.end[number] - 1]);
+    }
+    const double cycles = (end - begin) * static_cast<double>(loop.further_trips) / 2;
+    Trips& trips = trips_.emplace_back(Trips{now_ + cycles});
+    for (size_t number = 0; number < in_a_core_; ++number) {
+      if (loop.end[number] == loop.begin[number]) continue;
+      Worker& worker = worker_of(core, number);
+      trips.until = worker.repeats_until = std::max(now_, worker.repeats_until) + cycles;
+      for (double& done : std::span(worker.done_at).subspan(loop.end[number] - 1)) done += cycles;
+      for (const PlannedTask& task : std::span(plan.tasks[number]).first(loop.end[number]).subspan(loop.begin[number])) {
+        all += task.effort;
+        trips.layers[task.layer] += task.effort.cycles;
+      }
+    }
+    trips.dram_share = all.dram_cycles / std::max(1.0, end - begin);
+    for (auto& [layer, share] : trips.layers) share /= std::max(kInstant, all.cycles);
+    ++repeated_[core];
+    repeat_if_played(core);
   }
 
   // The matrix unit wins its banks from the contexts, each of those from the later ones, and all from DMA.
@@ -105,16 +145,28 @@ class Playback {
     return effort.cycles + effort.lines * taken / (1 - taken);
   }
 
+  // Each engine keeps as many bursts waiting there as it may, and a short transfer joins the end of them all.
+  double queue_at_dram(double own_cycles) const {
+    const double most = stream_cycles(static_cast<double>(machine_.dma.outstanding * machine_.dma.burst_bytes), machine_);
+    double cycles = -machine_.dram_round_trip();
+    for (const Worker* other : active_) {
+      if (!is_working(*other)) continue;
+      cycles += std::max(0.0, std::min(most, other->left * other->task().effort.dram_cycles) - own_cycles);
+    }
+    return std::max(0.0, cycles);
+  }
+
   void set_speeds() {
     for (const Worker* worker : active_) banks_[worker->core] = {};
     for (const Worker* worker : active_) {
-      if (worker->state != State::kRunning || worker->unit == Unit::kDma) continue;
+      if (!is_working(*worker) || worker->unit == Unit::kDma) continue;
       Banks& banks = banks_[worker->core];
       (worker->unit == Unit::kMatrix ? banks.matrix : banks.vector) += worker->lines_a_cycle() / static_cast<double>(machine_.tcm.banks);
     }
     double demand = 0;
+    for (const Trips& trips : trips_) demand += trips.dram_share;
     for (Worker* worker : active_) {
-      if (worker->state != State::kRunning) continue;
+      if (!is_working(*worker)) continue;
       worker->duration = std::max(1.0, duration_beside_others(*worker));
       demand += worker->task().effort.dram_cycles / worker->duration;
     }
@@ -125,10 +177,14 @@ class Playback {
 
   // Time goes to the layers that compute, or else to those that move data, or else to the next to work.
   void share_out(double cycles) {
+    for (const Trips& trips : trips_) {
+      for (const auto& [layer, share] : trips.layers) shares_[layer] += cycles * share / static_cast<double>(trips_.size());
+    }
+    if (!trips_.empty()) return;
     unclaimed_ += cycles;
     for (const bool moves : {false, true}) {
       const auto weight = [&](const Worker* worker) -> double {
-        if (worker->state != State::kRunning || worker->task().is_barrier || (worker->unit == Unit::kDma) != moves) return 0;
+        if (!is_working(*worker) || worker->task().is_barrier || (worker->unit == Unit::kDma) != moves) return 0;
         return worker->unit == Unit::kMatrix ? static_cast<double>(machine_.vector.contexts) : 1;
       };
       double all = 0;
@@ -144,86 +200,46 @@ class Playback {
   bool step() {
     set_speeds();
     double cycles = HUGE_VAL;
-    for (const Worker* worker : active_)
-      cycles = std::min(cycles, worker->state == State::kDue ? worker->due_at - now_ : worker->left * worker->duration);
+    for (const Trips& trips : trips_) cycles = std::min(cycles, trips.until - now_);
+    for (Worker* worker : active_) {
+      if (worker->state == State::kDue) worker->due_at = std::max(worker->due_at, worker->repeats_until);
+      const double resumes_at = worker->state == State::kDue ? worker->due_at : worker->repeats_until;
+      cycles = std::min(cycles, is_working(*worker) ? worker->left * worker->duration : resumes_at - now_);
+    }
     if (cycles == HUGE_VAL) return false;
     cycles = std::max(0.0, cycles);
     share_out(cycles);
+    for (Worker* worker : active_) worker->left -= is_working(*worker) ? cycles / worker->duration : 0;
     now_ += cycles;
+    std::erase_if(trips_, [&](const Trips& trips) { return trips.until <= now_ + kInstant; });
     changed_.clear();
     for (Worker* worker : active_) {
       if (worker->state == State::kRunning) {
-        worker->left -= cycles / worker->duration;
         if (worker->left * worker->duration > kInstant) continue;
         latest_layer_ = worker->task().layer;
         const double earlier = worker->done_at.empty() ? 0 : worker->done_at.back();
-        worker->done_at.push_back(std::max(earlier, now_ + worker->task().effort.latency));
+        worker->done_at.push_back(std::max(earlier, now_ + worker->task().effort.latency + worker->queued));
         worker->state = State::kBlocked;
       } else {
         if (worker->due_at > now_ + kInstant) continue;
+        const Effort& effort = worker->task().effort;
+        if (!std::exchange(worker->has_descriptors, true)) {
+          worker->due_at = now_ + effort.lead * (1 + queue_at_dram(0) / machine_.dram_round_trip());
+          continue;
+        }
+        worker->queued = effort.dram_cycles > 0 ? queue_at_dram(effort.dram_cycles) : 0;
         worker->started_at.push_back(now_);
-        worker->left = 1;
+        worker->left = worker->duration = 1;
         worker->state = State::kRunning;
       }
       changed_.push_back(worker->core);
     }
     std::erase_if(active_, [](const Worker* worker) { return worker->state == State::kBlocked; });
-    for (const size_t core : changed_) look_ahead(core);
+    for (const size_t core : changed_) {
+      repeat_if_played(core);
+      look_ahead(core);
+    }
     return true;
-  }
-
-  // Cycles by layer, for the trips of one core's loops that were not played, between each two barriers.
-  std::vector<std::map<int, double>> unplayed_trips(size_t core) {
-    const CorePlan& plan = cores_[core];
-    std::vector<std::map<int, double>> spells(arrivals_.size());
-    std::vector<std::map<int, double>> added;
-    size_t barriers = 0;
-    int32_t searched = 0;
-    for (const Repetition& loop : plan.repetitions) {
-      for (; searched < loop.end[0]; ++searched) barriers += plan.tasks[0][searched].is_barrier ? 1 : 0;
-      double begin = 0;
-      double end = 0;
-      double all_work = 0;
-      std::map<int, double> cycles;
-      for (size_t number = 0; number < in_a_core_; ++number) {
-        if (loop.end[number] == loop.begin[number]) continue;
-        const std::vector<double>& done_at = worker_of(core, number).done_at;
-        if (loop.begin[number] > 0) begin = std::max(begin, done_at[loop.begin[number] - 1]);
-        end = std::max(end, done_at[loop.end[number] - 1]);
-        for (int32_t at = loop.begin[number]; at < loop.end[number]; ++at) {
-          const PlannedTask& task = plan.tasks[number][at];
-          cycles[task.layer] += 1 + task.effort.cycles;
-          all_work += 1 + task.effort.cycles;
-        }
-      }
-      for (auto& [layer, share] : cycles) share *= (end - begin) / all_work;
-      for (const auto& inner : std::span(added).subspan(loop.first_inner)) {
-        for (const auto& [layer, share] : inner) cycles[layer] += share;
-      }
-      for (auto& [layer, share] : cycles) spells[barriers][layer] += share *= static_cast<double>(loop.further_trips) / 2;
-      added.push_back(std::move(cycles));
-    }
-    return spells;
-  }
-
-  // Each barrier waits for the core that those trips make the latest.
-  double add_repetitions() {
-    std::vector<std::vector<std::map<int, double>>> unplayed(cores_.size());
-    for (size_t core = 0; core < cores_.size(); ++core) unplayed[core] = unplayed_trips(core);
-    double all_added = 0;
-    for (size_t spell = 0; spell < arrivals_.size(); ++spell) {
-      std::vector<double> own(cores_.size());
-      std::vector<double> ends = arrivals_[spell];
-      for (size_t core = 0; core < cores_.size(); ++core) {
-        for (const auto& [layer, cycles] : unplayed[core][spell]) own[core] += cycles;
-        ends[core] += own[core];
-      }
-      const size_t latest = std::ranges::max_element(ends) - ends.begin();
-      const double added = ends[latest] - std::ranges::max(arrivals_[spell]);
-      for (const auto& [layer, cycles] : unplayed[latest][spell]) shares_[layer] += cycles * added / std::max(kInstant, own[latest]);
-      all_added += added;
-    }
-    return all_added;
   }
 
   std::span<const CorePlan> cores_;
@@ -234,7 +250,9 @@ class Playback {
   std::vector<size_t> changed_;  // Cores.
   std::vector<double> shares_;
   std::vector<Banks> banks_;
-  std::vector<std::vector<double>> arrivals_;  // Of each core, at each barrier and at the end.
+  std::vector<size_t> repeated_;  // Loops of each core.
+  std::vector<Trips> trips_;
+  double last_arrival_ = 0;
   size_t arrived_ = 0;
   double now_ = 0;
   double unclaimed_ = 0;

@@ -26,7 +26,6 @@ struct PlannedTask {
 struct Repetition {
   std::vector<int32_t> begin;  // These two count each worker's tasks.
   std::vector<int32_t> end;
-  size_t first_inner = 0;  // The repetitions from this one on lie within it.
   int64_t further_trips = 0;
 };
 

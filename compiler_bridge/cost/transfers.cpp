@@ -21,6 +21,39 @@ Runs runs_of(const Transfer& transfer, int64_t address, int64_t TransferAxis::* 
   return runs;
 }
 
+// Some strides keep coming back to one channel or bank, so a sample of the bursts is tried on an idle DRAM:
+// once from an engine, which issues one a cycle while it has places for them, and once all together.
+Effort sample_bursts(int64_t bytes, int64_t stride, const Machine& machine) {
+  const int64_t width = machine.dma.burst_bytes;
+  const int64_t warm_up = std::min(machine.dma.outstanding, kBurstsSampled);
+  DramBanks from_engine(machine);
+  DramBanks all_together(machine);
+  std::queue<int64_t> in_flight;
+  std::array<int64_t, 3> sums{};
+  std::array<int64_t, 3> when_warm{};
+  auto& [landed, served, on_the_bus] = sums;
+  for (int64_t burst = 0, issued = 0, run = 0, done = 0; burst < warm_up + kBurstsSampled; ++burst, ++issued) {
+    if (burst == warm_up) when_warm = sums;
+    if (std::ssize(in_flight) == machine.dma.outstanding) {
+      issued = std::max(issued, in_flight.front());
+      in_flight.pop();
+    }
+    const int64_t address = run * stride + done;
+    const int64_t size = std::min(bytes - done, width - address % width);
+    const DramBanks::Answer answer = from_engine.serve(address, size, issued);
+    landed = std::max(landed, answer.cycle + 2 * machine.interconnect.latency - 1) + ceil_div(size, machine.interconnect.bytes_per_cycle);
+    in_flight.push(landed + 2);
+    served = std::max(served, all_together.serve(address, size, 0).cycle);
+    on_the_bus += answer.bursts * machine.dram.burst_bytes;
+    done = (done + size) % bytes;
+    run += done == 0 ? 1 : 0;
+  }
+  const auto for_a_byte = [&](size_t at) {
+    return std::max(stream_cycles(1, machine), static_cast<double>(sums[at] - when_warm[at]) / static_cast<double>(sums[2] - when_warm[2]));
+  };
+  return {.cycles = for_a_byte(0), .dram_cycles = std::min(for_a_byte(0), for_a_byte(1))};
+}
+
 }  // namespace
 
 Effort price_tcm_transfer(const Runs& written, const Machine& machine) {
@@ -29,45 +62,22 @@ Effort price_tcm_transfer(const Runs& written, const Machine& machine) {
           .lines = 2 * written.blocks(machine.tcm.bank_bytes)};
 }
 
-// Some strides keep coming back to one channel or bank, so a sample of the bursts is tried on an idle DRAM. An
-// engine issues one a cycle while it has places for them, and lands them in order.
-double TransferPrices::cycles_of_a_burst(const Runs& in_dram) {
+Effort TransferPrices::price_a_byte(const Runs& in_dram) {
   const bool is_one_stream = in_dram.stride == 0 || in_dram.bytes >= kRowsInALongRun * machine_.dram.row_bytes;
-  const int64_t width = machine_.dma.burst_bytes;
-  const int64_t bytes = is_one_stream ? width : in_dram.bytes;
-  const int64_t stride = is_one_stream ? width : std::abs(in_dram.stride);
+  const int64_t bytes = is_one_stream ? machine_.dma.burst_bytes : in_dram.bytes;
+  const int64_t stride = is_one_stream ? bytes : std::abs(in_dram.stride);
   const auto [entry, is_new] = known_.try_emplace({bytes, stride});
-  if (!is_new) return entry->second;
-  DramBanks banks(machine_);
-  std::queue<int64_t> in_flight;
-  const int64_t warm_up = std::min(machine_.dma.outstanding, kBurstsSampled);
-  int64_t issued = 0;
-  int64_t landed = 0;
-  int64_t warm_at = 0;
-  for (int64_t burst = 0, run = 0, done = 0; burst < warm_up + kBurstsSampled; ++burst, ++issued) {
-    if (burst == warm_up) warm_at = landed;
-    if (std::ssize(in_flight) == machine_.dma.outstanding) {
-      issued = std::max(issued, in_flight.front());
-      in_flight.pop();
-    }
-    const int64_t address = run * stride + done;
-    const int64_t size = std::min(bytes - done, width - address % width);
-    const int64_t answered = banks.serve(address, size, issued).cycle + 2 * machine_.interconnect.latency;
-    landed = std::max(landed, answered) + (answered > landed ? 0 : ceil_div(size, machine_.interconnect.bytes_per_cycle));
-    in_flight.push(landed + 2);
-    done = (done + size) % bytes;
-    run += done == 0 ? 1 : 0;
-  }
-  return entry->second = static_cast<double>(landed - warm_at) / kBurstsSampled;
+  if (is_new) entry->second = sample_bursts(bytes, stride, machine_);
+  return entry->second;
 }
 
 Effort TransferPrices::with_dram(const Runs& in_dram) {
   const double bursts = in_dram.blocks(machine_.dma.burst_bytes);
   const double on_the_bus = in_dram.blocks(machine_.dram.burst_bytes) * static_cast<double>(machine_.dram.burst_bytes);
-  const double sampled = cycles_of_a_burst(in_dram) * (in_dram.stride == 0 ? in_dram.count * static_cast<double>(in_dram.bytes) / static_cast<double>(machine_.dma.burst_bytes) : bursts);
-  return {.cycles = std::max(bursts + static_cast<double>(machine_.dma.setup_cycles), sampled),
+  const Effort each = price_a_byte(in_dram);
+  return {.cycles = std::max(bursts + static_cast<double>(machine_.dma.setup_cycles), each.cycles * on_the_bus),
           .latency = machine_.dram_round_trip(),
-          .dram_cycles = stream_cycles(on_the_bus, machine_),
+          .dram_cycles = each.dram_cycles * on_the_bus,
           .lines = in_dram.blocks(machine_.tcm.bank_bytes)};
 }
 

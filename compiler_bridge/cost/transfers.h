@@ -39,10 +39,10 @@ class TransferPrices {
   Effort of(Transfer transfer);
 
  private:
-  double cycles_of_a_burst(const Runs& in_dram);
+  Effort price_a_byte(const Runs& in_dram);
 
   const Machine& machine_;
-  std::map<std::array<int64_t, 2>, double> known_;  // By the runs' length and stride.
+  std::map<std::array<int64_t, 2>, Effort> known_;  // By the runs' length and stride.
 };
 
 // Of DMA within TCM, in aligned runs and without its setup.

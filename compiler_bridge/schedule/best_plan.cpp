@@ -1,7 +1,7 @@
 #include "compiler_bridge/schedule/best_plan.h"
 
 #include <bit>
-#include <numeric>
+#include <cmath>
 #include <set>
 
 #include "compiler_bridge/schedule/stage_search.h"
@@ -11,10 +11,12 @@ namespace {
 
 constexpr std::array kDoubts{0.35, 0.1, 0.7};
 constexpr int64_t kCapacitiesInAnOctave = 4;
+constexpr size_t kOtherTilingsTried = 4;
+constexpr int64_t kLayersBetweenTrials = 3;
 
 // These bound the time spent on plans that lose.
 constexpr int64_t kMostTasksToRehearse = 600'000;
-constexpr double kLeastGainToSplice = 0.003;
+constexpr double kLeastGainToTry = 0.003;
 constexpr double kHopelessPrice = 1.4;
 
 // For tensors, leaving an eighth to two thirds of TCM to tiles, and the likeliest first. They are steps of one
@@ -36,23 +38,17 @@ class PlanSearch {
       : job_(job), apart_(apart), keeps_constants_(keeps_constants), probes_(job), tiles_(job.optimisations) {}
 
   Plan run() {
-    const std::vector<Cut> uncut = whole_layers(job_);
-    const std::vector<Stage> stages = make_stages(job_, uncut);
-    for (const int64_t capacity : capacities_to_try(job_.machine.tcm_bytes())) {
-      if (tasks_ > kMostTasksToRehearse) break;
-      const MemoryPlan layer_by_layer(job_, stages, keeps_constants_, capacity);
-      const bool all_fits = std::ranges::count(layer_by_layer.wishes_granted(), false) == 0;
-      if (all_fits && job_.machine.cores == 1 && !best_) return tile({uncut, stages, layer_by_layer});
-      std::vector<Outlook> outlooks;
-      for (int64_t cores = job_.machine.cores; cores > 0; --cores) {
-        for (const double doubt : kDoubts) outlooks.push_back({cores, doubt});
-      }
-      const std::vector<Proposal> proposals = propose_stages(job_, layer_by_layer, probes_, apart_, outlooks);
-      for (size_t at = 0; at < proposals.size(); ++at) {
-        if (proposals[at].cycles <= kHopelessPrice * proposals[at % kDoubts.size()].cycles) offer(proposals[at].cuts, capacity);
-      }
-      offer(uncut, capacity);
-      if (all_fits) break;
+    const Shape capacities = capacities_to_try(job_.machine.tcm_bytes());
+    bool all_fits = false;
+    for (size_t at = 0; at < capacities.size() && !(all_fits && at == 1); ++at) {
+      all_fits = offer_proposals(capacities[at]);
+      // Large products may gain more from room for their tiles than from any tensor that stays.
+      for (int64_t lower = capacities[0] / 2, left = 3; at == 0 && !all_fits && left-- > 0; lower = left > 1 ? lower / 2 : 0)
+        offer(with_capacity(best_->plan.cuts, lower));
+    }
+    tasks_ = 0;
+    for (size_t rank = 0; rank < (getenv("HEXLANE_RANKS") ? size_t(atoi(getenv("HEXLANE_RANKS"))) : kOtherTilingsTried) && job_.optimisations.has(Optimisation::kTileSearch); ++rank) {
+      for (int64_t first = 0; first < kLayersBetweenTrials; ++first) try_other_tilings(rank, first);
     }
     return std::move(best_->plan);
   }
@@ -60,37 +56,62 @@ class PlanSearch {
  private:
   struct Rival {
     Plan plan;
-    int64_t capacity;
     cost::Forecast forecast;
-
-    double cycles_of(Interval layers) const {
-      return std::accumulate(forecast.layers.begin() + layers.begin, forecast.layers.begin() + layers.end, 0.0);
-    }
   };
 
-  Plan tile(Plan plan) {
-    plan.tilings = choose_tilings(job_, plan.stages, plan.memory, tiles_);
-    return plan;
+  // What a stretch of layers saves in one forecast over another.
+  static double saving(const cost::Forecast& from, const cost::Forecast& to, Interval layers) {
+    double cycles = 0;
+    for (int64_t layer = std::max<int64_t>(0, layers.begin); layer < std::min(layers.end, std::ssize(from.layers)); ++layer) cycles += from.layers[layer] - to.layers[layer];
+    return cycles;
+  }
+
+  cost::Forecast forecast_of(const Plan& plan) {
+    Schedule schedule = rehearse(job_, plan);
+    tasks_ += schedule.tasks_listed;
+    if (getenv("HEXLANE_DEBUG")) fmt::print(stderr, "cap {} stages {} cores {} tasks {} forecast {:.0f}\n", plan.memory.capacity(), plan.cuts.size(), std::ranges::max(plan.cuts, {}, &Cut::cores).cores, schedule.tasks_listed, schedule.forecast.cycles);
+    return std::move(schedule.forecast);
+  }
+
+  // Tells whether everything fits this capacity with no stage cut.
+  bool offer_proposals(int64_t capacity) {
+    if (tasks_ > kMostTasksToRehearse) return false;
+    const std::vector<Cut> uncut = with_capacity(whole_layers(job_), capacity);
+    const MemoryPlan layer_by_layer(job_, make_stages(job_, uncut), keeps_constants_);
+    const bool all_fits = std::ranges::count(layer_by_layer.wishes_granted(), false) == 0;
+    if (!all_fits || job_.machine.cores > 1) {
+      std::vector<Outlook> outlooks;
+      for (int64_t cores = job_.machine.cores; cores > 0; --cores) {
+        for (const double doubt : kDoubts) outlooks.push_back({cores, doubt});
+      }
+      const std::vector<Proposal> proposals = propose_stages(job_, layer_by_layer, probes_, apart_, outlooks);
+      for (size_t at = 0; at < proposals.size(); ++at) {
+        if (proposals[at].cycles <= kHopelessPrice * proposals[at % kDoubts.size()].cycles) offer(with_capacity(proposals[at].cuts, capacity));
+      }
+    }
+    offer(uncut);
+    return all_fits;
   }
 
   // Null for a plan that has been tried.
-  std::unique_ptr<Rival> try_out(const std::vector<Cut>& cuts, int64_t capacity) {
-    Shape outline;
-    for (const Cut& cut : cuts) std::ranges::copy(cut.numbers(), std::back_inserter(outline));
-    Tried& tried = tried_[outline];
-    if (tasks_ > kMostTasksToRehearse || !tried.capacities.insert(capacity).second) return nullptr;
+  std::unique_ptr<Rival> try_out(const std::vector<Cut>& cuts) {
+    const auto outline_of = [](const std::vector<Cut>& all) {
+      Shape numbers;
+      for (const Cut& cut : all) std::ranges::copy(cut.numbers(), std::back_inserter(numbers));
+      return numbers;
+    };
+    if (tasks_ > kMostTasksToRehearse || !tried_.emplace(outline_of(cuts), std::vector<bool>{}).second) return nullptr;
     std::vector<Stage> stages = make_stages(job_, cuts);
-    MemoryPlan memory(job_, stages, keeps_constants_, capacity);
-    if (!tried.layouts.insert(memory.wishes_granted()).second) return nullptr;
-    auto rival = std::make_unique<Rival>(Rival{tile({cuts, std::move(stages), std::move(memory)}), capacity});
-    Schedule schedule = rehearse(job_, rival->plan);
-    rival->forecast = std::move(schedule.forecast);
-    tasks_ += schedule.tasks_listed;
-    if (getenv("HEXLANE_DEBUG")) fmt::print(stderr, "cap {} stages {} cores {} tasks {} forecast {:.0f}\n", capacity, cuts.size(), std::ranges::max(cuts, {}, &Cut::cores).cores, schedule.tasks_listed, rival->forecast.cycles);
+    MemoryPlan memory(job_, stages, keeps_constants_);
+    if (!tried_.emplace(outline_of(with_capacity(cuts, -1)), memory.wishes_granted()).second) return nullptr;
+    auto rival = std::make_unique<Rival>(Rival{{cuts, std::move(stages), std::move(memory)}});
+    Plan& plan = rival->plan;
+    plan.tilings = choose_tilings(job_, plan.stages, plan.memory, tiles_);
+    rival->forecast = forecast_of(plan);
     return rival;
   }
 
-  // Between each two layers at which both plans begin a stage, the stages of the quicker.
+  // Between each two layers at which both plans begin a stage, the stages of the other if they are clearly quicker.
   static std::optional<std::vector<Cut>> splice(const Rival& best, const Rival& other) {
     std::vector<Cut> cuts;
     double gain = 0;
@@ -102,37 +123,62 @@ class PlanSearch {
       while (own[own_count - 1].layers.end != others[other_count - 1].layers.end)
         ++(own[own_count - 1].layers.end < others[other_count - 1].layers.end ? own_count : other_count);
       const Interval layers{own[0].layers.begin, own[own_count - 1].layers.end};
-      const double saved = own[0].numbers() == others[0].numbers() ? 0 : best.cycles_of(layers) - other.cycles_of(layers);
+      // Cycles that only moved to a neighbour are no gain.
+      const double saved = own[0].numbers() == others[0].numbers() ? 0 : std::min(saving(best.forecast, other.forecast, layers), std::max(saving(best.forecast, other.forecast, {layers.begin - 1, layers.end + 1}), saving(best.forecast, other.forecast, layers) / 2 + saving(best.forecast, other.forecast, {layers.begin - 1, layers.end + 1}) / 2));
       std::ranges::copy(saved > 0 ? others.first(other_count) : own.first(own_count), std::back_inserter(cuts));
       gain += std::max(0.0, saved);
       own = own.subspan(own_count);
       others = others.subspan(other_count);
     }
-    if (gain < kLeastGainToSplice * best.forecast.cycles) return std::nullopt;
+    if (gain < kLeastGainToTry * best.forecast.cycles) return std::nullopt;
     return cuts;
   }
 
-  void offer(const std::vector<Cut>& cuts, int64_t capacity) {
-    std::unique_ptr<Rival> rival = try_out(cuts, capacity);
+  void offer(const std::vector<Cut>& cuts) {
+    std::unique_ptr<Rival> rival = try_out(cuts);
     if (!rival) return;
     if (!best_ || rival->forecast.cycles < best_->forecast.cycles) std::swap(best_, rival);
     const std::optional<std::vector<Cut>> spliced = rival ? splice(*best_, *rival) : std::nullopt;
-    if (!spliced) return;
-    rival = try_out(*spliced, std::max(best_->capacity, rival->capacity));
+    rival = spliced ? try_out(*spliced) : nullptr;
     if (rival && rival->forecast.cycles < best_->forecast.cycles) best_ = std::move(rival);
   }
 
-  struct Tried {
-    std::set<int64_t> capacities;
-    std::set<std::vector<bool>> layouts;
-  };
+  // Layers far enough apart are tried at once, and each keeps its new tiling if the stretch round it gained.
+  void try_other_tilings(size_t rank, int64_t first) {
+    if (tasks_ > kMostTasksToRehearse / 2) return;
+    std::vector<ChosenTiling>& tilings = best_->plan.tilings;
+    std::map<int64_t, Tiling> replaced;
+    for (int64_t layer = first; layer < std::ssize(tilings); layer += kLayersBetweenTrials) {
+      if (rank < tilings[layer].others.size()) replaced[layer] = std::exchange(tilings[layer].tiling, *tilings[layer].others[rank]);
+    }
+    if (replaced.empty()) return;
+    const cost::Forecast all_changed = forecast_of(best_->plan);
+    const size_t changes = replaced.size();
+    double gain = 0;
+    std::map<int64_t, Tiling> losers;
+    for (auto& [layer, old] : replaced) {
+      const double saved = saving(best_->forecast, all_changed, {layer - 1, layer + kLayersBetweenTrials - 1});
+      gain += std::max(0.0, saved);
+      if (saved <= 0) losers[layer] = std::exchange(tilings[layer].tiling, old);
+    }
+    const bool is_mixed = !losers.empty() && losers.size() < changes && gain >= kLeastGainToTry * all_changed.cycles / 4;
+    const cost::Forecast mixed = is_mixed ? forecast_of(best_->plan) : cost::Forecast{HUGE_VAL};
+    if (mixed.cycles < std::min(all_changed.cycles, best_->forecast.cycles)) {
+      best_->forecast = mixed;
+    } else if (all_changed.cycles < best_->forecast.cycles) {
+      best_->forecast = all_changed;
+      for (auto& [layer, tiling] : losers) tilings[layer].tiling = std::move(tiling);
+    } else {
+      for (auto& [layer, old] : replaced) tilings[layer].tiling = std::move(old);
+    }
+  }
 
   const Job& job_;
   Interval apart_;
   bool keeps_constants_;
   StripeProbes probes_;
   TileSearch tiles_;
-  std::map<Shape, Tried> tried_;
+  std::set<std::pair<Shape, std::vector<bool>>> tried_;
   std::unique_ptr<Rival> best_;
   int64_t tasks_ = 0;
 };

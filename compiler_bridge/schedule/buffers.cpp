@@ -4,12 +4,12 @@ namespace hexlane::schedule {
 namespace {
 
 // Returns the bytes that got no place.
-int64_t place_with_grace(std::vector<Buffer>& buffers, int64_t capacity, int64_t grace) {
+int64_t place_with_grace(std::vector<Buffer>& buffers, int64_t grace) {
   int64_t left_out = 0;
   Occupancy placed;
   for (Buffer& buffer : buffers) {
     buffer.offset.reset();
-    const std::vector<Interval> free = placed.gaps({buffer.life.begin - grace, buffer.life.end + grace}, capacity);
+    const std::vector<Interval> free = placed.gaps({buffer.life.begin - grace, buffer.life.end + grace}, buffer.ceiling);
     const auto gap = std::ranges::find_if(free, [&](Interval range) { return range.size() >= buffer.bytes; });
     if (gap == free.end()) {
       left_out += buffer.bytes;
@@ -45,15 +45,15 @@ std::vector<Interval> Occupancy::gaps(Interval life, int64_t capacity, std::span
   std::vector<Interval> free;
   int64_t begin = 0;
   for (const Interval& range : taken) {
-    if (range.begin > begin) free.push_back({begin, range.begin});
+    if (const int64_t end = std::min(range.begin, capacity); end > begin) free.push_back({begin, end});
     begin = range.end;
   }
   return free;
 }
 
-void place_buffers(std::vector<Buffer>& buffers, int64_t capacity) {
-  const int64_t least_left_out = place_with_grace(buffers, capacity, 0);
-  for (int64_t grace = kGraceLayers; place_with_grace(buffers, capacity, grace) > least_left_out;) --grace;
+void place_buffers(std::vector<Buffer>& buffers) {
+  const int64_t least_left_out = place_with_grace(buffers, 0);
+  for (int64_t grace = kGraceLayers; place_with_grace(buffers, grace) > least_left_out;) --grace;
 }
 
 int64_t top_of(const std::vector<Buffer>& buffers) {

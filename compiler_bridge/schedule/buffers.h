@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "isa/support/interval.h"
+#include "isa/address_spaces.h"
 
 namespace hexlane::schedule {
 
@@ -16,6 +16,7 @@ struct Buffer {
   int64_t bytes;
   Interval life;  // In layers.
   std::optional<int64_t> offset;
+  int64_t ceiling = kAddressLimit;
 };
 
 // Buffers that have their places, by the layers in which they live.
@@ -32,9 +33,9 @@ class Occupancy {
   std::vector<std::vector<Buffer>> spells_;
 };
 
-// Gives each buffer, in the order given, the lowest place that is free, if there is one below `capacity`.
+// Gives each buffer, in the order given, the lowest place that is free, if there is one below its ceiling.
 // Buffers get as much grace as costs no other its place.
-void place_buffers(std::vector<Buffer>& buffers, int64_t capacity);
+void place_buffers(std::vector<Buffer>& buffers);
 
 int64_t top_of(const std::vector<Buffer>& buffers);
 

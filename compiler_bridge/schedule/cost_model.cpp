@@ -166,10 +166,16 @@ cost::Effort KernelCosts::transfer(const Operand& operand, const Shape& size) co
   int64_t bytes = operand.element_bytes;
   cost::Runs runs{1, operand.element_bytes};
   for (const kernels::Dimension& dimension : operand.dimensions) {
-    const int64_t span = dimension.span(size);
+    int64_t span = dimension.window;
+    int64_t step = std::gcd(dimension.extent, dimension.offset);  // Every part starts at a multiple of this.
+    for (const kernels::Dimension::Term& term : dimension.terms) {
+      span += std::abs(term.at(size[term.axis] - 1));
+      if (size[term.axis] < kernel_->axes[term.axis].extent) step = std::gcd(step, term.at(size[term.axis]));
+    }
+    span = std::min(span, dimension.extent);
     const bool is_cut = span < dimension.extent;
     bytes *= span;
-    runs.pitch = is_cut ? std::gcd(span, dimension.extent) * operand.element_bytes : runs.pitch * dimension.extent;
+    runs.pitch = is_cut ? step * operand.element_bytes : runs.pitch * dimension.extent;
     // The innermost dimension with several runs sets their stride.
     runs.stride = is_cut ? (bytes > span * operand.element_bytes ? dimension.extent * operand.element_bytes : 0) : runs.stride * dimension.extent;
     runs.bytes = is_cut ? span * operand.element_bytes : runs.bytes * dimension.extent;

@@ -44,7 +44,12 @@ Access Access::to(const kernels::Placed& part, bool writes) {
       access.pitch = std::gcd(access.pitch, part.strides[axis]);
     }
   }
-  if (access.width >= access.pitch) access.pitch = 0;
+  if (access.width >= access.pitch) return {access.range, writes};
+  // Whole rows add no byte of these columns, and let the tiles of one band have the same range.
+  for (size_t axis = 0; axis < part.strides.size(); ++axis)
+    access.range.begin -= part.strides[axis] < access.pitch ? part.box.start[axis] * part.strides[axis] : 0;
+  access.range.begin = std::max<int64_t>(0, access.range.begin);
+  access.range.end = access.range.begin + round_up(access.range.size(), access.pitch);
   return access;
 }
 

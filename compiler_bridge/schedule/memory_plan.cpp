@@ -64,10 +64,12 @@ struct MemoryPlan::Request {
   const Stage* stage = nullptr;  // Of one that lasts for a stage.
 };
 
-MemoryPlan::MemoryPlan(const Job& job, std::span<const Stage> stages, bool keeps_constants, int64_t capacity)
-    : job_(job),
-      capacity_(std::min(capacity & -tcm_alignment(job.machine), usable_tcm(job.machine) - room_for_tiles(job, 0))),
-      homes_(job.graph.tensors.size()) {
+MemoryPlan::MemoryPlan(const Job& job, std::span<const Stage> stages, bool keeps_constants)
+    : job_(job), most_capacity_(usable_tcm(job.machine) - room_for_tiles(job, 0)), homes_(job.graph.tensors.size()) {
+  for (const Stage& stage : stages) {
+    ceilings_.resize(stage.layers.end, std::min(stage.capacity & -tcm_alignment(job.machine), most_capacity_));
+    capacity_ = std::max(capacity_, ceilings_.back());
+  }
   place_fixed_tensors();
   std::vector<Request> requests;
   for (const Stage& stage : stages) request_copies(stage, requests);
@@ -215,9 +217,12 @@ void MemoryPlan::place(std::vector<Request> requests) {
   std::ranges::stable_sort(requests, {},
                            [](const Request& one) { return std::pair(one.role, -one.buffer.bytes); });
   for (const Request& request : requests) {
-    if (request.role != Request::Role::kSharedHome) residents_.push_back(request.buffer);
+    if (request.role == Request::Role::kSharedHome) continue;
+    Buffer& buffer = residents_.emplace_back(request.buffer);
+    // A stage has no point without its windows.
+    buffer.ceiling = request.role <= Request::Role::kHalo ? most_capacity_ : std::ranges::min(std::span(ceilings_).subspan(buffer.life.begin, buffer.life.size()));
   }
-  place_buffers(residents_, capacity_);
+  place_buffers(residents_);
 
   std::vector<const Request*> spilled;
   std::vector<Buffer> scratch;
@@ -237,7 +242,7 @@ void MemoryPlan::place(std::vector<Request> requests) {
     }
   }
   if (scratch.empty()) return;
-  place_buffers(scratch, kAddressLimit);
+  place_buffers(scratch);
   const int64_t base = add_region({.kind = Kind::kScratch, .name = "#spills", .bytes = top_of(scratch)});
   for (size_t at = 0; at < spilled.size(); ++at) grant(*spilled[at], base + scratch[at].offset.value_or(0));
 }

@@ -21,8 +21,8 @@ struct Location {
 // they only have a window. Constants that several stages use stay too, if they fit. All cores lay out their TCM alike.
 class MemoryPlan {
  public:
-  // Tensors get at most `capacity` bytes. Refuses a machine whose TCM cannot hold some layer's smallest tile.
-  MemoryPlan(const Job& job, std::span<const Stage> stages, bool keeps_constants, int64_t capacity);
+  // Refuses a machine whose TCM cannot hold some layer's smallest tile.
+  MemoryPlan(const Job& job, std::span<const Stage> stages, bool keeps_constants);
 
   Location locate(graph::TensorId root, const Stage& stage, const Stripe& stripe) const;
   int64_t halo_of(graph::TensorId root, const Stage& stage, const Stripe& stripe) const;
@@ -32,7 +32,7 @@ class MemoryPlan {
 
   bool is_resident(graph::TensorId root) const { return homes_[root].value_or(kDramBase) < kDramBase; }
   bool is_kept(graph::TensorId root) const { return kept_.contains(root); }
-  int64_t capacity() const { return capacity_; }  // For all but tiles.
+  int64_t capacity() const { return capacity_; }  // The most that any stage has.
   int64_t largest_spill() const { return largest_spill_; }
   const std::vector<bool>& wishes_granted() const { return wishes_granted_; }  // For a place in TCM.
 
@@ -61,7 +61,9 @@ class MemoryPlan {
   int64_t add_region(DramRegion region);
 
   const Job& job_;
-  int64_t capacity_;
+  int64_t most_capacity_;  // That leaves room for the smallest tiles.
+  int64_t capacity_ = 0;
+  Shape ceilings_;  // In each layer.
   int64_t largest_spill_ = 0;
   std::vector<std::optional<int64_t>> homes_;
   std::map<std::pair<int64_t, graph::TensorId>, Copy> copies_;  // By the stage's first layer, and the root.

@@ -25,7 +25,7 @@ kernels::Placed OperandRing::in_next_slot(const kernels::Box& part) const {
 }
 
 void OperandRing::load(const kernels::Placed& to) {
-  if (core_.job.is_constant(view_.root)) {
+  if (is_constant()) {
     core_.load_constant(layer_, at_home(to.box), to, false);
   } else {
     core_.copy(layer_, input_engine_, at_home(to.box), to, can_change());

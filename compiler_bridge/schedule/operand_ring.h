@@ -31,6 +31,7 @@ class OperandRing {
   kernels::Placed in_next_slot(const kernels::Box& part) const;
 
   const Location& location() const { return location_; }
+  bool is_constant() const { return core_.job.is_constant(view_.root); }
   bool is_staged() const { return !slots_.empty(); }
   bool is_still_loading() const { return core_.is_still_loading(view_.root, location_); }
   bool can_change() const { return !location_.is_in_dram || core_.job.usage[view_.root].writes.size() > 0; }

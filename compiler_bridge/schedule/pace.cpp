@@ -39,6 +39,15 @@ Sweep sweep_of(const kernels::TiledKernel& kernel, const Operand& operand, const
   return sweep;
 }
 
+double passes_over(const Operand& operand, const Tiling& tiling, const Shape& counts) {
+  double passes = 1;
+  for (const size_t axis : tiling.loop_order) {
+    if (counts[axis] > 1 && operand.follows(axis)) break;
+    passes *= static_cast<double>(counts[axis]);
+  }
+  return passes;
+}
+
 // Workers take tiles in turn, and those of one sum wait for each other.
 double shared_cycles(const TileCosts& tiles, double workers) {
   const double whole_rounds = std::floor(tiles.all / tiles.one / workers);
@@ -119,11 +128,18 @@ Pace pace_of(const TilingProblem& problem, const Tiling& tiling, const TileCosts
       continue;
     }
     pace.traffic += all;
+    if (const double passes = passes_over(operand, tiling, tiles.counts); staging.holds_all && passes > 1) {
+      pace.front_traffic += all;
+      pace.after_front = std::max(pace.after_front, work * (1 - 1 / passes));
+    } else {
+      pace.front_traffic += each + round_trip;
+    }
     pace.early_traffic += all * slots / moves;
     (problem.homes[at] == Home::kConstant ? pace.first_constants : pace.first_inputs) += each + round_trip;
     if (moves > slots) pace.lead = std::min(pace.lead, work * slots / moves);
   }
   pace.traffic += loader_idle;
+  if (element_count(tiles.counts) > kMostOverlappingTiles) pace.sweeps.assign(pace.sweeps.size(), {});
   pace.sweeps.back().steps = std::ceil(pace.sweeps.back().steps / static_cast<double>(tiling.workers));
   for (Sweep& sweep : std::span(pace.sweeps).first(pace.sweeps.size() - 1))
     sweep.steps = std::max(1.0, sweep.steps / static_cast<double>(tiling.workers));
@@ -159,7 +175,8 @@ Progress progress_after(const Progress& before, const TilingProblem& problem, co
   const bool loads = pace.early_traffic > 0;
   const double start = std::max({before.unit_free[static_cast<size_t>(worker)], ready, loads ? loaded + round_trip : 0});
   const double loads_end = std::max(loads_begin + pace.traffic, start + pace.traffic - pace.early_traffic);
-  const double end = std::max({start + pace.work, after_input, loads ? loads_end + round_trip + pace.tile : 0});
+  const double after_loads = round_trip + pace.tile + std::max(loads_end, loads_begin + pace.front_traffic + pace.after_front);
+  const double end = std::max({start + pace.work, after_input, loads ? after_loads : 0});
 
   Progress after = before;
   after.unit_free[static_cast<size_t>(worker)] = end;
@@ -170,7 +187,7 @@ Progress progress_after(const Progress& before, const TilingProblem& problem, co
   after.last_tile = pace.tile + pace.last_store;
   after.rows_span = (end - start) * pace.sweeps.back().share;
   after.goes = pace.sweeps.back().steps;
-  after.effort += pace.work + pace.traffic + pace.last_store;
+  after.effort += pace.work + pace.traffic + pace.first_constants + pace.first_inputs + pace.tile + pace.last_store;
   after.staged_bytes = pace.staged_bytes;
   return after;
 }

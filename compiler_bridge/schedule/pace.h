@@ -38,6 +38,8 @@ struct Pace {
   double tile = 0;
   double traffic = 0;  // Of the engine that loads.
   double early_traffic = 0;  // What of that has slots before the first tile is done.
+  double front_traffic = 0;  // What of it the first pass of the outer loop needs,
+  double after_front = 0;  // and the work that is then left.
   double first_constants = 0;
   double first_inputs = 0;
   double last_store = 0;

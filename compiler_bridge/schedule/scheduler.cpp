@@ -59,7 +59,7 @@ class Scheduler {
     std::vector<TiledLayer> layers;
     layers.reserve(stage.layers.size());
     for (int64_t layer = stage.layers.begin; layer < stage.layers.end; ++layer) {
-      const auto& [tiling, gaps] = plan_.tilings[layer];
+      const auto& [tiling, gaps, others] = plan_.tilings[layer];
       layers.push_back({static_cast<int>(layer), tiling, staging_.allocate(layer, stage, tiling.staging, gaps)});
       if (pools_.writes_code) tilings_[layer] = describe(stage, layers.back());
     }

@@ -13,7 +13,7 @@ using kernels::Box;
 using kernels::Operand;
 using kernels::Placed;
 
-// A loop waits for all of its input at once, so it begins only when the layer before is long over.
+// A loop begins only when the layer before is long over.
 constexpr int64_t kTilesBeforeALoop = 24;
 constexpr int64_t kLeastTilesInALoop = 32;
 
@@ -72,6 +72,8 @@ class ShareTasks {
       for (Level& outer : levels_) outer.inner_tiles *= counts[axis];
       levels_.push_back({axis, counts[axis]});
     }
+    const auto is_activation_in_tcm = [](const OperandRing& ring) { return !ring.location().is_in_dram && !ring.is_constant(); };
+    lists_tiles_ = element_count(counts) <= kMostOverlappingTiles && std::ranges::any_of(rings_, is_activation_in_tcm);
     for (size_t input = 0; input + 1 < rings_.size(); ++input) {
       if (layer_.slots[input].size() < 2 || layer_.tiling.staging[input].holds_all) continue;
       size_t depth = levels_.size();
@@ -141,7 +143,7 @@ class ShareTasks {
 
   // Parts that each have a place of their own are loaded the first time only, and those places are uneven.
   bool may_fold(const Level& level, int64_t iterations) const {
-    if (iterations < LoopFolder::kLeastTrips || iterations * level.inner_tiles < kLeastTilesInALoop) return false;
+    if (lists_tiles_ || iterations < LoopFolder::kLeastTrips || iterations * level.inner_tiles < kLeastTilesInALoop) return false;
     for (size_t at = 0; at < rings_.size(); ++at) {
       if (kernel_.operands[at].follows(level.axis) && (layer_.tiling.staging[at].holds_all || rings_[at].is_still_loading())) return false;
     }
@@ -199,7 +201,7 @@ class ShareTasks {
     // Constants go first, since nothing but room can hold them up.
     for (const bool takes_constants : {true, false}) {
       for (size_t at = 0; at < rings_.size(); ++at) {
-        if (job_.is_constant(job_.root_of(kernel_.operands[at])) == takes_constants) placed_[at] = rings_[at].stage(tile_);
+        if (rings_[at].is_constant() == takes_constants) placed_[at] = rings_[at].stage(tile_);
       }
     }
     const bool completes = kernel_.ends_reduction(tile_);
@@ -246,6 +248,7 @@ class ShareTasks {
   std::vector<Placed> placed_;
   std::deque<Placed> stores_;  // The results of finished tiles.
   int64_t tiles_ = 0;
+  bool lists_tiles_ = false;
 };
 
 // Between a window and the place where its last rows wait for the next stripe.

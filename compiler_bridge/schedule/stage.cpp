@@ -155,6 +155,11 @@ std::vector<Cut> whole_layers(const Job& job) {
   return cuts;
 }
 
+std::vector<Cut> with_capacity(std::vector<Cut> cuts, int64_t capacity) {
+  for (Cut& cut : cuts) cut.capacity = capacity;
+  return cuts;
+}
+
 // Even parts, and rounder ones, which may suit DRAM's bursts better.
 std::vector<Cut> find_column_cuts(const Job& job, int64_t layer, int64_t most_cores) {
   const std::vector<kernels::Axis>& axes = job.kernel(layer).axes;
@@ -177,7 +182,10 @@ std::vector<Cut> find_column_cuts(const Job& job, int64_t layer, int64_t most_co
 std::vector<Stage> make_stages(const Job& job, std::span<const Cut> cuts) {
   std::vector<Stage> stages;
   stages.reserve(cuts.size());
-  for (const Cut& cut : cuts) stages.push_back(cut.stripes > 1 && cut.columns == 0 ? RowCutter(job, cut).run() : cut_by_columns(job, cut));
+  for (const Cut& cut : cuts) {
+    stages.push_back(cut.stripes > 1 && cut.columns == 0 ? RowCutter(job, cut).run() : cut_by_columns(job, cut));
+    stages.back().capacity = cut.capacity;
+  }
   return stages;
 }
 

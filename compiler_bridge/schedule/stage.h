@@ -30,6 +30,7 @@ struct Stage {
   int64_t cores = 1;
   std::vector<Stripe> stripes;
   std::map<graph::TensorId, graph::TensorId> overwrites;  // For a result that takes over another's window.
+  int64_t capacity = 0;
 
   bool is_cut() const { return stripes.size() > 1; }
   bool takes_turns() const { return std::ssize(stripes) > cores; }
@@ -43,11 +44,13 @@ struct Cut {
   bool keeps_halos = false;
   size_t column_axis = 0;
   int64_t columns = 0;  // For each core.
+  int64_t capacity = 0;  // The TCM that whole tensors may take, so that tiles have the rest.
 
-  Shape numbers() const { return {layers.begin, layers.end, stripes, cores, keeps_halos ? 1 : 0, static_cast<int64_t>(column_axis), columns}; }
+  Shape numbers() const { return {layers.begin, layers.end, stripes, cores, keeps_halos ? 1 : 0, static_cast<int64_t>(column_axis), columns, capacity}; }
 };
 
 std::vector<Cut> whole_layers(const Job& job);
+std::vector<Cut> with_capacity(std::vector<Cut> cuts, int64_t capacity);
 std::vector<Cut> find_column_cuts(const Job& job, int64_t layer, int64_t most_cores);
 
 // No layer before a stage may write a root that the stage both writes and reads.

@@ -150,7 +150,7 @@ void TaskGraph::append(int worker, std::vector<Step> steps) {
 
 TaskGraph::Mark TaskGraph::mark() {
   while (!held_back_.empty()) release_oldest();
-  Mark here{.tasks = listed_tasks(), .repetitions = plan_.repetitions.size()};
+  Mark here{.tasks = listed_tasks()};
   for (const Worker& worker : workers_) here.signals.push_back(worker.signals.empty() ? 0 : worker.signals.back());
   for (const std::vector<Step>& stream : streams_) here.steps.push_back(stream.size());
   return here;
@@ -186,7 +186,7 @@ bool TaskGraph::repeat(const Mark& first, const Mark& second, int64_t trips, std
     if (signals[worker] == 0) latest[worker] = 0;
   }
   for (const Access& access : accesses) hazards_.record_for_all(access, latest);
-  plan_.repetitions.push_back({first.tasks, end.tasks, first.repetitions, trips - 2});
+  plan_.repetitions.push_back({first.tasks, end.tasks, trips - 2});
   return true;
 }
 

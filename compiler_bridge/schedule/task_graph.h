@@ -31,7 +31,6 @@ class TaskGraph {
     Counts tasks;
     Shape signals;              // Of each worker, in every trip of its loops.
     std::vector<size_t> steps;  // Of each thread.
-    size_t repetitions = 0;
   };
 
   explicit TaskGraph(const Machine& machine);

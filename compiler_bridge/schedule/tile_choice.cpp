@@ -77,7 +77,13 @@ std::vector<ChosenTiling> choose_tilings(const Job& job, std::span<const Stage> 
   size_t at = std::ranges::min_element(ways.back(), {}, [](const Way& way) { return way.progress.score(); }) - ways.back().begin();
   for (size_t layer = chosen.size(); layer-- > 0;) {
     chosen[layer].tiling = *ways[layer + 1][at].tiling;
-    at = ways[layer + 1][at].from;
+    const Way best = ways[layer + 1][at];
+    std::ranges::stable_sort(ways[layer + 1], {}, [](const Way& way) { return way.progress.score(); });
+    for (const Way& way : ways[layer + 1]) {
+      if (way.tiling != best.tiling) chosen[layer].others.push_back(way.tiling);
+    }
+    at = best.from;
+    if (getenv("HEXLANE_LIGHT")) { std::string s; for (auto& g : best.tiling->staging) s += fmt::format(" {}x{}{}", g.slots, g.bytes, g.holds_all ? "h" : ""); fmt::print(stderr, "light {} {} end {:.0f} step {:.0f} loader {:.0f} order {} slots{}\n", job.layers[layer].node.name, to_string(best.tiling->size), best.progress.end, best.progress.end - ways[layer][at].progress.end, best.progress.loader_free, best.tiling->loop_order[0], s); } // DEBUG
   }
   return chosen;
 }

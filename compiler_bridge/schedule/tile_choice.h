@@ -8,6 +8,7 @@ namespace hexlane::schedule {
 struct ChosenTiling {
   Tiling tiling;
   std::vector<Interval> gaps;  // Which its slots are known to fit.
+  std::vector<const Tiling*> others;  // The likeliest first. They last as long as the search.
 };
 
 // A tiling for each layer, chosen together: one that starts late or ends its rows late costs its neighbours.

@@ -22,6 +22,7 @@ constexpr double kTilesAlwaysTried = 48;
 constexpr double kMostTilesOverTheBest = 6;
 constexpr double kMostGoesToldApart = 32;
 constexpr double kMostTimeOverTheBest = 1.5;
+constexpr size_t kMostOptions = 24;
 
 std::vector<size_t> loop_order(const kernels::TiledKernel& kernel, Family outermost) {
   std::vector<size_t> order;
@@ -49,10 +50,12 @@ class Search {
     });
     if (classes_.empty()) throw std::logic_error("no tiling fits the room that was reserved for it");
     std::vector<PacedTiling> options;
-    for (auto& [traits, entry] : classes_) {
-      const bool is_warm = std::get<0>(traits);
+    std::multimap<double, Entry*> ranked;
+    for (auto& [traits, entry] : classes_) ranked.emplace(entry.score / best_[std::get<0>(traits) ? 1 : 0], &entry);
+    for (const auto& [over_the_best, one] : ranked) {
+      Entry& entry = *one;
       const auto is_same = [&](const PacedTiling& other) { return other.tiling.size == entry.tiling.size && other.tiling.loop_order == entry.tiling.loop_order; };
-      if (entry.score > kMostTimeOverTheBest * best_[is_warm ? 1 : 0] || std::ranges::any_of(options, is_same)) continue;
+      if (over_the_best > kMostTimeOverTheBest || options.size() == kMostOptions || std::ranges::any_of(options, is_same)) continue;
       if (optimisations_.has(Optimisation::kPrefetch)) deepen_constants(entry.tiling, entry.tiles.counts);
       options.push_back({entry.tiling, pace_of(problem_, entry.tiling, entry.tiles)});
     }
@@ -133,12 +136,13 @@ class Search {
     const Pace pace = pace_of(problem_, tiling_, tiles);
     const Sweep& result = pace.sweeps.back();
     const int goes = std::ilogb(std::min(result.steps, kMostGoesToldApart));
+    const bool is_held = std::ranges::any_of(tiling_.staging, &Staging::holds_all);
     if (!optimisations_.has(Optimisation::kTileSearch)) classes_.clear();
     for (const bool is_warm : {false, true}) {
       const double head_start = is_warm ? pace.early_traffic + machine_.dram_round_trip() : 0;
       Progress before{.end = head_start, .earlier_end = head_start, .last_tile = head_start};
       const double score = progress_after(before, problem_, pace, std::nullopt, optimisations_).score() - head_start;
-      if (Entry& entry = classes_[{is_warm, goes, result.share < 1}]; score < entry.score) entry = {score, tiling_, tiles};
+      if (Entry& entry = classes_[{is_warm, goes, result.share < 1, std::ilogb(element_count(tiles.counts)), is_held}]; score < entry.score) entry = {score, tiling_, tiles};
       double& best = best_[is_warm ? 1 : 0];
       if (score < best && !is_warm) best_tiles_ = static_cast<double>(element_count(tiles.counts));
       best = std::min(best, score);
@@ -171,7 +175,7 @@ class Search {
   Optimisations optimisations_;
   std::array<std::vector<size_t>, 2> orders_;
   Tiling tiling_;  // The one in hand.
-  std::map<std::tuple<bool, int, bool>, Entry> classes_;  // By warmth, goes, and whether rows come out late.
+  std::map<std::tuple<bool, int, bool, int, bool>, Entry> classes_;
   std::array<double, 2> best_{HUGE_VAL, HUGE_VAL};
   double best_tiles_ = HUGE_VAL;
   bool has_room_to_spare_ = false;

@@ -26,6 +26,10 @@ struct Tiling {
   }
 };
 
+// A loop over tiles waits for all of its input at once, and its results count as made at its end. So where
+// tiles can overlap those of the next layer in TCM, up to this many are each given their own waits.
+inline constexpr int64_t kMostOverlappingTiles = 192;
+
 // For each operand, the TCM addresses of its slots.
 using Slots = std::vector<std::vector<int64_t>>;
 

@@ -1,15 +1,28 @@
-"""Doubles each resource of seeded random machines, under random networks, and prints what got slower."""
+"""Increases one resource at a time of seeded random machines, and prints which runs got slower."""
 
 import argparse
 import random
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from harness import report
 
-MOST_SLOWDOWN = 1.03
-LEAST_CYCLES = 100_000
-RESOURCES = ("tcm.kib", "dram.gb_per_s", "vector.contexts", "cores")
+NOTICEABLE = 1.02  # One increase in a hundred may cost more than this,
+INTOLERABLE = 1.05  # and none more than this.
+
+# What a resource may be, from the least up. A random machine has any but the last two.
+LADDERS = {
+    "tcm.kib": [128, 192, 256, 384, 512, 700, 1024, 1536, 2048, 3000, 4096, 8192, 12288, 16384],
+    "dram.gb_per_s": [6, 12.8, 17, 25, 34, 50, 68, 100, 137, 200, 300],
+    "vector.contexts": [1, 2, 3, 4, 5, 6, 8],
+    "vector.bytes": [32, 64, 128, 256],
+    "matrix.m": [8, 16, 24, 32, 48, 64],
+    "matrix.n": [8, 16, 24, 32, 48, 64],
+    "matrix.k": [4, 8, 12, 16, 24, 32],
+    "dma.engines": [1, 2, 3, 4],
+    "cores": [1, 2, 3, 4, 5, 8],
+}
 
 
 def random_network(draw):
@@ -32,67 +45,59 @@ def random_network(draw):
 
 
 def random_machine(draw):
-    pick = draw.choice
-    return {
-        "cores": pick([1, 1, 2, 3, 4, 8]),
-        "tcm.kib": pick([128, 256, 384, 512, 1024, 2048, 4096]),
-        "dram.gb_per_s": pick([6, 12.8, 25, 50, 100, 200]),
-        "vector.contexts": pick([1, 2, 3, 4, 8]),
-        "vector.bytes": pick([64, 128]),
-        "matrix.m": pick([16, 32]),
-        "matrix.n": pick([16, 32, 64]),
-        "matrix.k": pick([4, 8, 16]),
-        "tcm.banks": pick([16, 32, 64]),
-        "dma.engines": pick([1, 2, 2, 3]),
+    machine = {key: draw.choice(ladder[:-2]) for key, ladder in LADDERS.items()}
+    return machine | {
+        "cores": draw.choice([1, 1, 1, 2, 3, 4]),
+        "vector.bytes": draw.choice([32, 64, 128]),
+        "tcm.banks": draw.choice([16, 32, 64]),
     }
 
 
 @dataclass
-class Doubling:
-    seed: int
-    key: str
+class Increase:
     command: tuple
-    before: int
-    after: int
-
-    @property
-    def is_too_slow(self):
-        return self.after > MOST_SLOWDOWN * self.before
+    setting: str
+    ratio: float
+    estimated_ratio: float
 
     def __str__(self):
-        change = f"{self.after / self.before - 1:+.1%} from {self.before:,}"
-        return f"seed {self.seed}, twice {self.key}: {change}: {' '.join(self.command)}"
+        change = f"{self.ratio - 1:+.1%} (estimated {self.estimated_ratio - 1:+.1%})"
+        return f"{change} with {self.setting}: {' '.join(self.command)}"
 
 
-def doublings(seed):
-    """None for a short run, in which a few latencies decide."""
+def increases(seed, models=()):
+    """Each resource goes one or two steps up its ladder. With no models, a built-in workload is drawn."""
     draw = random.Random(seed)
-    network = (f"builtin:{random_network(draw)}", f"--precision={draw.choice(['w8a8', 'w8a16', 'fp16'])}")
+    if models:
+        network = models[seed % len(models)].split()
+    else:
+        network = [f"builtin:{random_network(draw)}", f"--precision={draw.choice(['w8a8', 'w8a16', 'fp16'])}"]
     machine = random_machine(draw)
-
-    def command(settings):
-        return (*network, *(f"--set={key}={value}" for key, value in settings.items()))
-
-    def cycles(settings):
-        return report(*command(settings), "--timing-only")["cycles"]
-
-    if (before := cycles(machine)) <= LEAST_CYCLES:
-        return []
-    return [
-        Doubling(seed, key, command(machine), before, cycles(machine | {key: 2 * machine[key]}))
-        for key in RESOURCES
-    ]
+    command = (*network, *(f"--set={key}={value}" for key, value in machine.items()))
+    before = report(*command, "--timing-only")
+    found = []
+    for key, ladder in LADDERS.items():
+        step = ladder.index(machine[key]) + 1
+        setting = f"--set={key}={draw.choice(ladder[step : step + 2])}"
+        after = report(*command, setting, "--timing-only")
+        ratios = (after[name] / before[name] for name in ("cycles", "estimated_cycles"))
+        found.append(Increase(command, setting, *ratios))
+    return found
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("first", type=int, help="seed")
-    parser.add_argument("count", type=int)
+    parser.add_argument("count", type=int, help="of machines")
+    parser.add_argument("models", nargs="*", help="each perhaps with options, in one word")
     arguments = parser.parse_args()
-    found = [one for seed in range(arguments.count) for one in doublings(arguments.first + seed)]
-    slow = [one for one in found if one.is_too_slow]
-    print(*slow, f"{len(slow)} of {len(found)} doublings cost more than 3%", sep="\n")
-    return 1 if slow else 0
+    seeds = range(arguments.first, arguments.first + arguments.count)
+    with ThreadPoolExecutor(2) as pool:
+        found = [one for some in pool.map(lambda seed: increases(seed, arguments.models), seeds) for one in some]
+    slow = sorted((one for one in found if one.ratio > NOTICEABLE), key=lambda one: one.ratio)
+    worst = max(one.ratio for one in found)
+    print(*slow, f"{len(slow)} of {len(found)} increases cost more than 2%; the worst, {worst - 1:.1%}", sep="\n")
+    return 1 if 100 * len(slow) > len(found) or worst > INTOLERABLE else 0
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ class Scoreboard {
       case OpClass::kVectorStore: return in_a_vector;
       case OpClass::kVectorUnaligned: return in_a_vector + 1;
       case OpClass::kVectorGather:
-      case OpClass::kVectorScatter: return machine_.tcm.banks;
+      case OpClass::kVectorScatter: return machine_.vector.gather_cycles;
       default: return 0;
     }
   }
