@@ -36,6 +36,7 @@ struct CorePlan {
 
 struct Forecast {
   double cycles = 0;
+  double busiest = 0;  // The cycles for which DRAM or any one worker is needed.
   std::vector<double> layers;  // Shares of those, given out as a run's are.
 };
 

@@ -17,6 +17,7 @@ constexpr int64_t kLayersBetweenTrials = 3;
 // These bound the time spent on plans that lose.
 constexpr int64_t kMostTasksToRehearse = 600'000;
 constexpr double kLeastGainToTry = 0.003;
+constexpr double kBusyEnough = 0.985;
 constexpr double kHopelessPrice = 1.4;
 
 // For tensors, leaving an eighth to two thirds of TCM to tiles, and the likeliest first. They are steps of one
@@ -145,7 +146,7 @@ class PlanSearch {
 
   // Layers far enough apart are tried at once, and each keeps its new tiling if the stretch round it gained.
   void try_other_tilings(size_t rank, int64_t first) {
-    if (tasks_ > kMostTasksToRehearse / 2) return;
+    if (tasks_ > kMostTasksToRehearse / 2 || best_->forecast.busiest > kBusyEnough * best_->forecast.cycles) return;
     std::vector<ChosenTiling>& tilings = best_->plan.tilings;
     std::map<int64_t, Tiling> replaced;
     for (int64_t layer = first; layer < std::ssize(tilings); layer += kLayersBetweenTrials) {

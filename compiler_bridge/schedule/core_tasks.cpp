@@ -20,10 +20,19 @@ CoreTasks::CoreTasks(const Job& compiled, const MemoryPlan& places, int64_t numb
     : job(compiled), memory(places), pools(shared), tasks(job.machine), loops(tasks, pools.taps),
       code(pools.subroutines, pools.descriptors, job.cost_model->transfers()), number_(number) {}
 
+void CoreTasks::load_descriptors(int layer) {
+  const DescriptorPool& pool = pools.descriptors;
+  if (pool.page_in_tcm().size() == 0 || std::exchange(page_, pool.page()) == pool.page()) return;
+  tasks.add(tasks.engine(kLoadEngine), {layer, {{pool.page_in_tcm(), true}}, {pool.page_load_step(layer)}, job.cost_model->transfers().of(pool.page_load())});
+}
+
 void CoreTasks::add(int worker, Task task, const kernels::Operand* result, const Placed& made) {
   std::ranges::move(code.take(), std::back_inserter(task.steps));
   const cost::Effort moves = code.take_dma_effort();
-  if (worker > tasks.matrix()) task.effort = moves;
+  if (worker > tasks.matrix()) {
+    task.effort = moves;
+    task.accesses.push_back({pools.descriptors.page_in_tcm()});
+  }
   ++pools.tasks_listed;
   if (loops.is_muted()) return;
   const int layer = task.layer;

@@ -27,6 +27,8 @@ class CoreTasks {
  public:
   CoreTasks(const Job& compiled, const MemoryPlan& places, int64_t number, Pools& shared);
 
+  void load_descriptors(int layer);
+
   // Takes the steps of `code` for it. `made` is the part of the layer's result that it completes.
   void add(int worker, Task task, const kernels::Operand* result = nullptr, const kernels::Placed& made = {});
 
@@ -50,6 +52,7 @@ class CoreTasks {
 
  private:
   int64_t number_;
+  int64_t page_ = -1;  // Of descriptors.
   std::set<Shape> parts_;  // These two are of the constants in TCM.
   std::set<std::pair<int64_t, graph::TensorId>> whole_;
 };

@@ -72,9 +72,9 @@ inline double handoff_cycles(const Machine& machine) {
                              kPacketsToWaitAndSignal * machine.scalar.issue_interval);
 }
 
-// The last store must land, and then the first descriptor and the first load must come back.
+// The last store must land, and then the first load must come back.
 inline double barrier_cycles(const Machine& machine) {
-  return 4 * machine.dram_round_trip() + static_cast<double>(machine.sync.barrier_latency);
+  return 3 * machine.dram_round_trip() + static_cast<double>(machine.sync.barrier_latency);
 }
 
 }  // namespace hexlane::schedule

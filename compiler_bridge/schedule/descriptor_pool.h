@@ -8,16 +8,32 @@
 namespace hexlane::schedule {
 
 // One descriptor for each shape of transfer; dma.start supplies the addresses.
+//
+// An engine stands still while it fetches a descriptor from DRAM. So they come in pages, each of which is
+// copied to TCM at once; two places there take turns. Those that overflow a page are read from DRAM.
 class DescriptorPool {
  public:
-  explicit DescriptorPool(int64_t address) : address_(address) {}
+  // With an empty `room` in TCM there are no pages.
+  DescriptorPool(int64_t address, Interval room);
+
+  // Only between stages, since a loop cannot change pages.
+  void turn_page_if_half_full();
+  int64_t page() const { return pages_; }
+  Interval page_in_tcm() const;
+  Transfer page_load() const;
+  Step page_load_step(int layer) const;
 
   std::vector<Step> steps_for(const Transfer& transfer, int layer);
   DramRegion region() const;
 
  private:
+  int64_t page_bytes() const { return room_.size() / 2; }
+
   int64_t address_;
-  std::map<DescriptorBytes, int64_t> offsets_;
+  Interval room_;
+  int64_t pages_ = 0;
+  int64_t page_begin_ = 0;
+  std::map<DescriptorBytes, int64_t> offsets_;  // Since the page began.
   Bytes bytes_;
 };
 

@@ -33,6 +33,11 @@ struct Job {
   Optimisations optimisations;
   std::shared_ptr<CostModel> cost_model;
   std::vector<KernelCosts> costs;  // Of each layer.
+  Interval descriptor_room;  // At the top of TCM, for two pages of them.
+
+  int64_t usable_tcm() const { return descriptor_room.begin; }
+  // What a transfer of a new shape waits for its descriptor.
+  double descriptor_cycles() const { return descriptor_room.size() > 0 ? 0 : machine.dram_round_trip(); }
 
   const kernels::TiledKernel& kernel(int64_t layer) const { return *layers[layer].kernel; }
   graph::TensorId root_of(const kernels::Operand& operand) const { return views[operand.tensor].root; }

@@ -12,6 +12,11 @@ void add_iterations(const Loop& loop, int64_t first, int64_t count) {
   for (int64_t at = first; at < first + count; ++at) loop.add_iteration(at);
 }
 
+void add_trip(const Loop& loop, int64_t first, int64_t length) {
+  loop.begin_trip();
+  add_iterations(loop, first, length);
+}
+
 std::optional<std::vector<Tap>> taps_in_a_loop(std::span<const Tap> first, std::span<const Tap> second, int64_t trips) {
   if (first.size() != second.size()) return std::nullopt;
   std::vector<Tap> looped(first.begin(), first.end());
@@ -41,13 +46,14 @@ void LoopFolder::add(const Loop& loop, Interval iterations) {
 int64_t LoopFolder::try_to_fold(const Loop& loop, Interval iterations) {
   const std::vector<Access> accesses = is_muted_ ? std::vector<Access>{} : loop.accesses(iterations);
   tasks_.clear_the_way(accesses);
+  loop.begin_trip();
   const Shape phase = loop.phase();
   for (int64_t length = loop.period; length * kLeastTrips <= iterations.size(); length += loop.period) {
     add_iterations(loop, iterations.begin + length - loop.period, loop.period);
     if (loop.phase() != phase) continue;
     const int64_t trips = iterations.size() / length - 1;
     if (!is_muted_) return fold(loop, iterations.begin + length, length, trips, accesses);
-    add_iterations(loop, iterations.begin + trips * length, length);
+    add_trip(loop, iterations.begin + trips * length, length);
     return iterations.begin + (trips + 1) * length;
   }
   const int64_t done = iterations.size() / kLeastTrips / loop.period * loop.period;
@@ -63,7 +69,7 @@ int64_t LoopFolder::fold(const Loop& loop, int64_t first, int64_t length, int64_
   for (size_t trip = 0; trip < 2; ++trip) {
     marks[trip] = tasks_.mark();
     taps_before[trip] = taps_.size();
-    add_iterations(loop, first + static_cast<int64_t>(trip) * length, length);
+    add_trip(loop, first + static_cast<int64_t>(trip) * length, length);
     comes_round = comes_round && loop.phase() == phase;
   }
   const std::span<const Tap> all = taps_;
@@ -73,7 +79,7 @@ int64_t LoopFolder::fold(const Loop& loop, int64_t first, int64_t length, int64_
   taps_.resize(taps_before[0]);
   taps_.insert(taps_.end(), taps->begin(), taps->end());
   is_muted_ = true;
-  add_iterations(loop, first + (trips - 1) * length, length);
+  add_trip(loop, first + (trips - 1) * length, length);
   is_muted_ = false;
   return first + trips * length;
 }

@@ -11,6 +11,7 @@ namespace hexlane::schedule {
 struct Loop {
   int64_t period = 1;  // A trip of the finished loop takes a multiple of this many.
   std::function<void(int64_t)> add_iteration;
+  std::function<void()> begin_trip;  // Must forget all that one iteration could take over from the last.
   std::function<Shape()> phase;  // Which slots and workers come next. A trip brings them round again.
   std::function<std::vector<Access>(Interval)> accesses;  // Those that are not the same in every trip.
 };

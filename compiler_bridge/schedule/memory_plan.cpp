@@ -28,8 +28,6 @@ int64_t room_for_tiles(const Job& job, int64_t wanted) {
   return round_up(room, tcm_alignment(job.machine));
 }
 
-int64_t usable_tcm(const Machine& machine) { return machine.tcm_bytes() & -tcm_alignment(machine); }
-
 // The constants that DMA does not read in place, starting with those whose loads are hardest to hide.
 std::vector<TensorId> constants_by_urgency(const Job& job) {
   std::multimap<double, TensorId> ranked;
@@ -65,7 +63,7 @@ struct MemoryPlan::Request {
 };
 
 MemoryPlan::MemoryPlan(const Job& job, std::span<const Stage> stages, bool keeps_constants)
-    : job_(job), most_capacity_(usable_tcm(job.machine) - room_for_tiles(job, 0)), homes_(job.graph.tensors.size()) {
+    : job_(job), most_capacity_(job.usable_tcm() - room_for_tiles(job, 0)), homes_(job.graph.tensors.size()) {
   for (const Stage& stage : stages) {
     ceilings_.resize(stage.layers.end, std::min(stage.capacity & -tcm_alignment(job.machine), most_capacity_));
     capacity_ = std::max(capacity_, ceilings_.back());
@@ -263,7 +261,7 @@ void MemoryPlan::grant(const Request& request, int64_t address) {
 void MemoryPlan::keep_constants() {
   const int64_t alignment = tcm_alignment(job_.machine);
   const std::vector<TensorId> constants = constants_by_urgency(job_);
-  const int64_t top = usable_tcm(job_.machine);
+  const int64_t top = job_.usable_tcm();
   int64_t all_bytes = 0;
   for (const TensorId root : constants) all_bytes += round_up(job_.bytes_of(root), alignment);
   const int64_t spare = top - top_of(residents_);

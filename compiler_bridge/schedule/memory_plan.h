@@ -38,7 +38,7 @@ class MemoryPlan {
 
   // The TCM that no buffer occupies in any of these layers, of the plan's or of the others.
   std::vector<Interval> free_tcm(Interval layers, std::span<const Buffer> others = {}) const {
-    return occupancy_.gaps(layers, job_.machine.tcm_bytes(), others);
+    return occupancy_.gaps(layers, job_.usable_tcm(), others);
   }
 
   std::vector<DramRegion> regions;

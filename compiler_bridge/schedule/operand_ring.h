@@ -21,6 +21,7 @@ class OperandRing {
 
   // Loads it too, if it is an input that is not there.
   const kernels::Placed& stage(const kernels::Box& tile);
+  void forget_latest() { latest_ = {}; }
 
   // Nothing if that tile's part needs no load, or has no slot to go to yet.
   std::optional<Slices> slices_for(const kernels::Box& next_tile, int64_t most) const;

@@ -111,7 +111,7 @@ Pace pace_of(const TilingProblem& problem, const Tiling& tiling, const TileCosts
       shapes *= 2;
     }
     const double each = tiles.transfers[at].duration();
-    const double all = moves * fullness * each + shapes * round_trip;
+    const double all = moves * fullness * each + shapes * problem.descriptor_cycles;
     pace.staged_bytes += staging.bytes * staging.slots;
 
     // A slot goes round from being filled to being used.
@@ -121,7 +121,7 @@ Pace pace_of(const TilingProblem& problem, const Tiling& tiling, const TileCosts
     if (staging.slots == 1) loader_idle = std::max(loader_idle, (moves - 1) * (tiles.one + round_trip));
 
     if (at + 1 == kernel.operands.size()) {
-      pace.last_store = each * fullness + 2 * round_trip;
+      pace.last_store = each * fullness + round_trip + problem.descriptor_cycles;
       const double shared_with_loads = machine.dma.engines > 1 ? moves * fullness * tiles.transfers[at].dram_cycles : all;
       pace.traffic += shared_with_loads * (1 - 1 / moves);
       pace.work = std::max(pace.work, all - each + tiles.one);
@@ -132,10 +132,10 @@ Pace pace_of(const TilingProblem& problem, const Tiling& tiling, const TileCosts
       pace.front_traffic += all;
       pace.after_front = std::max(pace.after_front, work * (1 - 1 / passes));
     } else {
-      pace.front_traffic += each + round_trip;
+      pace.front_traffic += each + problem.descriptor_cycles;
     }
     pace.early_traffic += all * slots / moves;
-    (problem.homes[at] == Home::kConstant ? pace.first_constants : pace.first_inputs) += each + round_trip;
+    (problem.homes[at] == Home::kConstant ? pace.first_constants : pace.first_inputs) += each + problem.descriptor_cycles;
     if (moves > slots) pace.lead = std::min(pace.lead, work * slots / moves);
   }
   pace.traffic += loader_idle;

@@ -13,6 +13,7 @@ struct TilingProblem {
   std::vector<Home> homes;     // Of each operand.
   int64_t cores = 1;           // That share DRAM's bandwidth.
   std::vector<Interval> gaps;  // In TCM, for the slots.
+  double descriptor_cycles = 0;
 };
 
 // What tiles of one size cost, whatever their order.

@@ -38,7 +38,7 @@ class Scheduler {
         plan_(plan),
         memory_(plan.memory),
         staging_(memory_),
-        pools_{SubroutinePool(job), DescriptorPool(next_region_address(memory_.regions)), writes_code},
+        pools_{SubroutinePool(job), DescriptorPool(next_region_address(memory_.regions), job.descriptor_room), writes_code},
         tilings_(job.layers.size()) {
     int64_t cores = 1;
     for (const Stage& stage : plan.stages) cores = std::max(cores, stage.cores);
@@ -56,6 +56,7 @@ class Scheduler {
   void add(const Stage& stage) {
     Interruptible::poll();
     const bool follows_barrier = cores_.size() > 1 && synchronise_before(stage);
+    pools_.descriptors.turn_page_if_half_full();
     std::vector<TiledLayer> layers;
     layers.reserve(stage.layers.size());
     for (int64_t layer = stage.layers.begin; layer < stage.layers.end; ++layer) {

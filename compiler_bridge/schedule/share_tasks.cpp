@@ -126,7 +126,7 @@ class ShareTasks {
     if (may_fold(level, level.count - done)) {
       Shape breaks;
       for (const auto& [input, some] : slices) breaks.insert(breaks.end(), {some.count() - 1, some.count()});
-      const Loop loop{period_of(level.axis), add_iteration, [&] { return phase(); },
+      const Loop loop{period_of(level.axis), add_iteration, [&] { forget_parts(level.axis); }, [&] { return phase(); },
                       [&](Interval iterations) { return accesses_of(level.axis, iterations, slices); }};
       move_to(tile_, level.axis, {0, level.count});
       for (const Interval alike : find_regular_tiles(kernel_, tile_, level.axis, layer_.tiling.size[level.axis], breaks)) {
@@ -161,6 +161,12 @@ class ShareTasks {
                                             needs_alignment ? job_.machine.vector.bytes : 1));
     }
     return period;
+  }
+
+  void forget_parts(size_t axis) {
+    for (size_t input = 0; input + 1 < rings_.size(); ++input) {
+      if (kernel_.operands[input].follows(axis)) rings_[input].forget_latest();
+    }
   }
 
   Shape phase() const {

@@ -124,10 +124,11 @@ class StageCosts::GrowingStage {
     StagePrice sum{cost::stream_cycles(std::max(0.0, -room) * (turns_ - 1) * cores + (residents > room ? 2 * residents : 0), machine_)};
     double transfers = 0;
     for (const Layer& layer : layers_) transfers += std::floor(layer.transfers);
-    const double fetches = transfers > static_cast<double>(machine_.dma.descriptor_cache) ? turns_ : 1;
+    const int64_t descriptors_at_hand = machine_.dma.descriptor_cache + job_.descriptor_room.size() / 4 / kDescriptorBytes;
+    const double fetches = transfers > static_cast<double>(descriptors_at_hand) ? turns_ * machine_.dram_round_trip() : job_.descriptor_cycles();
     for (const Layer& layer : layers_) {
       const double traffic = turns_ * cores * (layer.activations + layer.constants + layer.fetched_again);
-      sum += side_by_side(turns_ * layer.work, traffic + fetches * layer.transfers * machine_.dram_round_trip());
+      sum += side_by_side(turns_ * layer.work, traffic + fetches * layer.transfers);
       // The first stripe's loads and the last one's stores have little to hide behind.
       sum.doubtful += cores * layer.activations + turns_ * layer.work_in_a_row;
     }
@@ -237,7 +238,7 @@ StagePrice StageCosts::of_one_layer(const Cut& cut) const {
     if (cut.cores == 1 && plan_.is_resident(root)) continue;
     Part part;
     add_traffic(part, costs, operand, work);
-    traffic += parts * part.dram_cycles + job_.machine.dram_round_trip();
+    traffic += parts * part.dram_cycles + job_.descriptor_cycles();
     if (!job_.is_constant(root)) activations += parts * part.dram_cycles;
     if (&operand != &kernel.operands.back()) staged.push_back(part);
   }

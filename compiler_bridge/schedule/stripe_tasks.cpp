@@ -96,11 +96,12 @@ void add_stripes(CoreTasks& core, std::span<const TiledLayer> layers, const Stag
       at_place(core.job.layers[layer.number].node.describe(), [&] { add_share(core, layer, stage, stripes[number], inputs_are_late && number == 0); });
     }
   };
+  core.load_descriptors(layers[0].number);
   add_stripe(0);
   std::vector<StripeNumbers> numbers;
   for (const Stripe& stripe : stripes.first(std::ssize(stripes) > LoopFolder::kLeastTrips ? stripes.size() : 0)) numbers.push_back(numbers_of(core, stage, stripe));
   for (int64_t done = 1; done < std::ssize(stripes);) {
-    Loop loop{1, add_stripe, [] { return Shape{}; }, [&](Interval) { return accesses_to_homes(core, stage, stripes[0]); }};
+    Loop loop{1, add_stripe, [] {}, [] { return Shape{}; }, [&](Interval) { return accesses_to_homes(core, stage, stripes[0]); }};
     int64_t alike = 1;
     for (int64_t period = 1; period <= kLongestPeriod && done + period * LoopFolder::kLeastTrips <= std::ssize(numbers); ++period) {
       const int64_t count = count_alike(std::span(numbers).subspan(done), period);

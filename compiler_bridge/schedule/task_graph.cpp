@@ -1,5 +1,7 @@
 #include "compiler_bridge/schedule/task_graph.h"
 
+#include "isa/address_spaces.h"
+
 namespace hexlane::schedule {
 namespace {
 
@@ -75,7 +77,7 @@ double TaskGraph::descriptor_cycles(int worker, std::span<const Step> steps) {
   std::deque<int64_t>& cache = workers_[worker].descriptors;
   double cycles = 0;
   for (const Step& step : steps) {
-    if (step.op != Op::kDmaStart || step.is_first_time_only) continue;
+    if (step.op != Op::kDmaStart || step.is_first_time_only || !is_dram(step.arguments[0])) continue;
     if (std::erase(cache, step.arguments[0]) == 0) cycles += machine_.dram_round_trip();
     cache.push_back(step.arguments[0]);
     if (std::ssize(cache) > machine_.dma.descriptor_cache) cache.pop_front();

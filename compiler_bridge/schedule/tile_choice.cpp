@@ -19,7 +19,7 @@ Shape greatest_extents(const Stage& stage, size_t layer_in_stage) {
 }
 
 TilingProblem problem_of(const Job& job, const Stage& stage, int64_t layer, const MemoryPlan& memory) {
-  TilingProblem problem{job.costs[layer], greatest_extents(stage, layer - stage.layers.begin), {}, stage.cores, memory.free_tcm({layer, layer + 1})};
+  TilingProblem problem{job.costs[layer], greatest_extents(stage, layer - stage.layers.begin), {}, stage.cores, memory.free_tcm({layer, layer + 1}), job.descriptor_cycles()};
   for (const kernels::Operand& operand : job.kernel(layer).operands) {
     const graph::TensorId root = job.root_of(operand);
     const bool is_staged = memory.locate(root, stage, stage.stripes[0]).is_in_dram && !operand.stays_home;

@@ -13,7 +13,7 @@ using Family = kernels::Axis::Family;
 
 constexpr int64_t kMostHeldParts = 256;
 constexpr int64_t kMostSlotsInARing = 32;
-constexpr int kBitsKeptOfAGap = 4;
+constexpr int kBitsKeptOfAGap = 5;
 constexpr size_t kGapsKept = 3;
 constexpr int64_t kAmpleCopies = 4;  // Of all its operands: more room than any tiling can use.
 

@@ -34,7 +34,7 @@ constexpr std::array<Role, kConvolutionSizes> kConvolutionRoles{
      {"filters",
       "co oc cout outc filters numfilter numfilters numberoffilters outch outchannels outputchannels "
       "channelsout ofmapchannels",
-      "k m"},
+      "k m f"},
      {"stride", "stride strides strideh strideheight stridey", "u s"}}};
 
 // SCALE-Sim's own lists stray from these: some have IFMAP Width twice.
