@@ -6,7 +6,6 @@
 #include "compiler_bridge/guards.h"
 #include "compiler_bridge/passes/input_limits.h"
 #include "compiler_bridge/passes/passes.h"
-#include "compiler_bridge/schedule/addressing.h"
 #include "compiler_bridge/schedule/best_plan.h"
 #include "compiler_bridge/schedule/control_code.h"
 #include "compiler_bridge/schedule/least_traffic.h"
@@ -38,9 +37,8 @@ void keep_only_layers(Program& program, Interval part) {
 }
 
 // What is the same for every part of a graph.
-void describe_target(Program& program, const schedule::Job& job) {
+void describe_target(Program& program, const schedule::Job& job, const Machine& machine) {
   const graph::Graph& graph = job.graph;
-  const Machine& machine = job.machine;
   program.made_for = machine.name;
   for (const MachineKey& key : machine_keys()) {
     if ((key.flags & MachineKey::kBindsPrograms) != 0) program.required.emplace(key.name, key.get(machine));
@@ -86,18 +84,24 @@ std::string graph_after(const graph::Graph& source, const Machine& machine, cons
 }
 
 Compilation compile(const graph::Graph& source, const Machine& machine, const CompileOptions& options) {
-  graph::Graph graph = passes::lowered(source, machine, options.optimisations);
+  const std::string& layer = options.layer;
+  const auto layers_chosen = [&](const schedule::Job& job) {
+    if (layer.empty()) return Interval{0, std::ssize(job.layers)};
+    Compilation described;
+    describe_layers(described, job);
+    return find_layer(described.program.layers, layer);
+  };
+  const schedule::PlannedJob planned = schedule::find_best_plan(passes::lowered(source, machine, options.optimisations), machine, options.optimisations, layers_chosen, options.keeps_constants);
+  const schedule::Job& job = planned.owned->job;
+  const schedule::Plan& plan = planned.plan;
   Compilation result;
   Program& program = result.program;
-  const schedule::Job job = schedule::make_job(graph, machine, options.optimisations);
   describe_layers(result, job);
-  describe_target(program, job);
+  describe_target(program, job, machine);
   program.watches = find_guards(source, job);
 
-  const std::string& layer = options.layer;
   const int64_t count = std::ssize(job.layers);
-  const Interval chosen = layer.empty() ? Interval{0, count} : find_layer(program.layers, layer);
-  const schedule::Plan plan = schedule::find_best_plan(job, chosen, options.keeps_constants);
+  const Interval chosen = layers_chosen(job);
   const auto part_of = [&, whole = program](Interval part) {
     Program code = whole;
     schedule::Schedule schedule = schedule::make_schedule(job, plan, part);

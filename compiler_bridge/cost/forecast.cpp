@@ -54,7 +54,7 @@ class Playback {
     std::vector<double> done_at;
 
     const PlannedTask& task() const { return (*tasks)[done_at.size()]; }
-    double lines_a_cycle() const { return task().effort.lines / std::max(1.0, task().effort.duration()); }
+    double lines_a_cycle() const { return task().effort.lines / std::max(1.0, task().effort.cycles); }
   };
 
   // The trips of a loop that are not played. Its workers stand still meanwhile, and the others go on.
@@ -77,7 +77,7 @@ class Playback {
     for (const Worker& worker : workers_) {
       Effort all;
       for (const PlannedTask& task : *worker.tasks) all += task.effort;
-      dram += all.dram_cycles;
+      dram += std::min(all.cycles, all.dram_cycles);
       most = std::max(most, all.cycles);
     }
     return std::max(dram, most);
@@ -151,7 +151,7 @@ class Playback {
     if (worker.unit == Unit::kMatrix) return effort.cycles;
     if (worker.unit == Unit::kDma) {
       const double taken = std::min(kBusiestBanks, banks.matrix + banks.vector);
-      return std::max({effort.cycles, effort.lines / 2 / (1 - taken), effort.dram_cycles});
+      return std::max(effort.cycles, effort.lines / 2 / (1 - taken));
     }
     const double others = banks.vector - worker.lines_a_cycle() / static_cast<double>(machine_.tcm.banks);
     const double taken = std::min(kBusiestBanks, banks.matrix + others / 2);
@@ -177,14 +177,19 @@ class Playback {
       (worker->unit == Unit::kMatrix ? banks.matrix : banks.vector) += worker->lines_a_cycle() / static_cast<double>(machine_.tcm.banks);
     }
     double demand = 0;
-    for (const Trips& trips : trips_) demand += trips.dram_share;
+    int64_t users = 0;
+    for (const Trips& trips : trips_) {
+      demand += trips.dram_share;
+      users += trips.dram_share > 0 ? 1 : 0;
+    }
     for (Worker* worker : active_) {
       if (!is_working(*worker)) continue;
       worker->duration = std::max(1.0, duration_beside_others(*worker));
       demand += worker->task().effort.dram_cycles / worker->duration;
+      users += worker->task().effort.dram_cycles > 0 ? 1 : 0;
     }
     for (Worker* worker : active_) {
-      if (demand > 1 && worker->task().effort.dram_cycles > 0) worker->duration *= demand;
+      if (users > 1 && demand > 1 && worker->task().effort.dram_cycles > 0) worker->duration *= demand;
     }
   }
 

@@ -9,6 +9,7 @@ namespace hexlane::cost {
 namespace {
 
 constexpr int64_t kBurstsSampled = 384;
+constexpr auto kStreamStarts = std::to_array<int64_t>({0, 10'007, 30'011});  // In rows, and with no pattern.
 constexpr int64_t kRowsInALongRun = 4;
 
 Runs runs_of(const Transfer& transfer, int64_t address, int64_t TransferAxis::* stride) {
@@ -22,7 +23,7 @@ Runs runs_of(const Transfer& transfer, int64_t address, int64_t TransferAxis::* 
 }
 
 // Some strides keep coming back to one channel or bank, so a sample of the bursts is tried on an idle DRAM:
-// once from an engine, which issues one a cycle while it has places for them, and once all together.
+// once from an engine, which issues one a cycle while it has places for them, and once among other such streams.
 Effort sample_bursts(int64_t bytes, int64_t stride, const Machine& machine) {
   const int64_t width = machine.dma.burst_bytes;
   const int64_t warm_up = std::min(machine.dma.outstanding, kBurstsSampled);
@@ -43,15 +44,15 @@ Effort sample_bursts(int64_t bytes, int64_t stride, const Machine& machine) {
     const DramBanks::Answer answer = from_engine.serve(address, size, issued);
     landed = std::max(landed, answer.cycle + 2 * machine.interconnect.latency - 1) + ceil_div(size, machine.interconnect.bytes_per_cycle);
     in_flight.push(landed + 2);
-    served = std::max(served, all_together.serve(address, size, 0).cycle);
+    for (const int64_t start : kStreamStarts) served = std::max(served, all_together.serve(start * machine.dram.row_bytes + address, size, 0).cycle);
     on_the_bus += answer.bursts * machine.dram.burst_bytes;
     done = (done + size) % bytes;
     run += done == 0 ? 1 : 0;
   }
-  const auto for_a_byte = [&](size_t at) {
-    return std::max(stream_cycles(1, machine), static_cast<double>(sums[at] - when_warm[at]) / static_cast<double>(sums[2] - when_warm[2]));
+  const auto for_a_byte = [&](size_t at, size_t streams) {
+    return std::max(stream_cycles(1, machine), static_cast<double>(sums[at] - when_warm[at]) / static_cast<double>(streams * (sums[2] - when_warm[2])));
   };
-  return {.cycles = for_a_byte(0), .dram_cycles = std::min(for_a_byte(0), for_a_byte(1))};
+  return {.cycles = for_a_byte(0, 1), .dram_cycles = for_a_byte(1, kStreamStarts.size())};
 }
 
 }  // namespace
@@ -76,7 +77,8 @@ Effort TransferPrices::with_dram(const Runs& in_dram) {
   const double on_the_bus = in_dram.blocks(machine_.dram.burst_bytes) * static_cast<double>(machine_.dram.burst_bytes);
   const Effort each = price_a_byte(in_dram);
   return {.cycles = std::max(bursts + static_cast<double>(machine_.dma.setup_cycles), each.cycles * on_the_bus),
-          .latency = machine_.dram_round_trip(),
+          // The first stripe comes from one channel alone.
+ .latency = machine_.dram_round_trip() + stream_cycles(static_cast<double>(machine_.dram.stripe_bytes * machine_.dram.channels), machine_),
           .dram_cycles = each.dram_cycles * on_the_bus,
           .lines = in_dram.blocks(machine_.tcm.bank_bytes)};
 }

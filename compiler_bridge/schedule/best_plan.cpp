@@ -1,193 +1,47 @@
 #include "compiler_bridge/schedule/best_plan.h"
 
-#include <bit>
-#include <cmath>
-#include <set>
-
-#include "compiler_bridge/schedule/stage_search.h"
+#include "compiler_bridge/schedule/addressing.h"
+#include "compiler_bridge/schedule/plan_search.h"
 
 namespace hexlane::schedule {
 namespace {
 
-constexpr std::array kDoubts{0.35, 0.1, 0.7};
-constexpr int64_t kCapacitiesInAnOctave = 4;
-constexpr size_t kOtherTilingsTried = 4;
-constexpr int64_t kLayersBetweenTrials = 3;
+constexpr double kWeightOfSlowMoves = 3;
 
-// These bound the time spent on plans that lose.
-constexpr int64_t kMostTasksToRehearse = 600'000;
-constexpr double kLeastGainToTry = 0.003;
-constexpr double kBusyEnough = 0.985;
-constexpr double kHopelessPrice = 1.4;
-
-// For tensors, leaving an eighth to two thirds of TCM to tiles, and the likeliest first. They are steps of one
-// ladder for all machines, so a larger TCM can lay tensors out just as a smaller one does.
-Shape capacities_to_try(int64_t tcm_bytes) {
-  Shape capacities;
-  for (auto octave = static_cast<int64_t>(std::bit_floor<uint64_t>(tcm_bytes / 4)); octave < tcm_bytes; octave *= 2) {
-    for (int64_t bytes = octave; bytes < 2 * octave; bytes += octave / kCapacitiesInAnOctave) {
-      if (3 * bytes > tcm_bytes && 8 * bytes <= 7 * tcm_bytes) capacities.push_back(bytes);
-    }
+Shape outline_of(const Job& job) {
+  Shape numbers;
+  for (const KernelCosts& costs : job.costs) {
+    numbers.push_back(costs.kind());
+    for (const kernels::Operand& operand : costs.kernel().operands) numbers.push_back(job.views[operand.tensor].pitch);
   }
-  std::ranges::stable_sort(capacities, {}, [&](int64_t bytes) { return std::abs(4 * bytes - 3 * tcm_bytes); });
-  return capacities;
+  return numbers;
 }
-
-class PlanSearch {
- public:
-  PlanSearch(const Job& job, Interval apart, bool keeps_constants)
-      : job_(job), apart_(apart), keeps_constants_(keeps_constants), probes_(job), tiles_(job.optimisations) {}
-
-  Plan run() {
-    const Shape capacities = capacities_to_try(job_.machine.tcm_bytes());
-    bool all_fits = false;
-    for (size_t at = 0; at < capacities.size() && !(all_fits && at == 1); ++at) {
-      all_fits = offer_proposals(capacities[at]);
-      // Large products may gain more from room for their tiles than from any tensor that stays.
-      for (int64_t lower = capacities[0] / 2, left = 3; at == 0 && !all_fits && left-- > 0; lower = left > 1 ? lower / 2 : 0)
-        offer(with_capacity(best_->plan.cuts, lower));
-    }
-    tasks_ = 0;
-    for (size_t rank = 0; rank < (getenv("HEXLANE_RANKS") ? size_t(atoi(getenv("HEXLANE_RANKS"))) : kOtherTilingsTried) && job_.optimisations.has(Optimisation::kTileSearch); ++rank) {
-      for (int64_t first = 0; first < kLayersBetweenTrials; ++first) try_other_tilings(rank, first);
-    }
-    return std::move(best_->plan);
-  }
-
- private:
-  struct Rival {
-    Plan plan;
-    cost::Forecast forecast;
-  };
-
-  // What a stretch of layers saves in one forecast over another.
-  static double saving(const cost::Forecast& from, const cost::Forecast& to, Interval layers) {
-    double cycles = 0;
-    for (int64_t layer = std::max<int64_t>(0, layers.begin); layer < std::min(layers.end, std::ssize(from.layers)); ++layer) cycles += from.layers[layer] - to.layers[layer];
-    return cycles;
-  }
-
-  cost::Forecast forecast_of(const Plan& plan) {
-    Schedule schedule = rehearse(job_, plan);
-    tasks_ += schedule.tasks_listed;
-    if (getenv("HEXLANE_DEBUG")) fmt::print(stderr, "cap {} stages {} cores {} tasks {} forecast {:.0f}\n", plan.memory.capacity(), plan.cuts.size(), std::ranges::max(plan.cuts, {}, &Cut::cores).cores, schedule.tasks_listed, schedule.forecast.cycles);
-    return std::move(schedule.forecast);
-  }
-
-  // Tells whether everything fits this capacity with no stage cut.
-  bool offer_proposals(int64_t capacity) {
-    if (tasks_ > kMostTasksToRehearse) return false;
-    const std::vector<Cut> uncut = with_capacity(whole_layers(job_), capacity);
-    const MemoryPlan layer_by_layer(job_, make_stages(job_, uncut), keeps_constants_);
-    const bool all_fits = std::ranges::count(layer_by_layer.wishes_granted(), false) == 0;
-    if (!all_fits || job_.machine.cores > 1) {
-      std::vector<Outlook> outlooks;
-      for (int64_t cores = job_.machine.cores; cores > 0; --cores) {
-        for (const double doubt : kDoubts) outlooks.push_back({cores, doubt});
-      }
-      const std::vector<Proposal> proposals = propose_stages(job_, layer_by_layer, probes_, apart_, outlooks);
-      for (size_t at = 0; at < proposals.size(); ++at) {
-        if (proposals[at].cycles <= kHopelessPrice * proposals[at % kDoubts.size()].cycles) offer(with_capacity(proposals[at].cuts, capacity));
-      }
-    }
-    offer(uncut);
-    return all_fits;
-  }
-
-  // Null for a plan that has been tried.
-  std::unique_ptr<Rival> try_out(const std::vector<Cut>& cuts) {
-    const auto outline_of = [](const std::vector<Cut>& all) {
-      Shape numbers;
-      for (const Cut& cut : all) std::ranges::copy(cut.numbers(), std::back_inserter(numbers));
-      return numbers;
-    };
-    if (tasks_ > kMostTasksToRehearse || !tried_.emplace(outline_of(cuts), std::vector<bool>{}).second) return nullptr;
-    std::vector<Stage> stages = make_stages(job_, cuts);
-    MemoryPlan memory(job_, stages, keeps_constants_);
-    if (!tried_.emplace(outline_of(with_capacity(cuts, -1)), memory.wishes_granted()).second) return nullptr;
-    auto rival = std::make_unique<Rival>(Rival{{cuts, std::move(stages), std::move(memory)}});
-    Plan& plan = rival->plan;
-    plan.tilings = choose_tilings(job_, plan.stages, plan.memory, tiles_);
-    rival->forecast = forecast_of(plan);
-    return rival;
-  }
-
-  // Between each two layers at which both plans begin a stage, the stages of the other if they are clearly quicker.
-  static std::optional<std::vector<Cut>> splice(const Rival& best, const Rival& other) {
-    std::vector<Cut> cuts;
-    double gain = 0;
-    std::span<const Cut> own = best.plan.cuts;
-    std::span<const Cut> others = other.plan.cuts;
-    while (!own.empty()) {
-      size_t own_count = 1;
-      size_t other_count = 1;
-      while (own[own_count - 1].layers.end != others[other_count - 1].layers.end)
-        ++(own[own_count - 1].layers.end < others[other_count - 1].layers.end ? own_count : other_count);
-      const Interval layers{own[0].layers.begin, own[own_count - 1].layers.end};
-      // Cycles that only moved to a neighbour are no gain.
-      const double saved = own[0].numbers() == others[0].numbers() ? 0 : std::min(saving(best.forecast, other.forecast, layers), std::max(saving(best.forecast, other.forecast, {layers.begin - 1, layers.end + 1}), saving(best.forecast, other.forecast, layers) / 2 + saving(best.forecast, other.forecast, {layers.begin - 1, layers.end + 1}) / 2));
-      std::ranges::copy(saved > 0 ? others.first(other_count) : own.first(own_count), std::back_inserter(cuts));
-      gain += std::max(0.0, saved);
-      own = own.subspan(own_count);
-      others = others.subspan(other_count);
-    }
-    if (gain < kLeastGainToTry * best.forecast.cycles) return std::nullopt;
-    return cuts;
-  }
-
-  void offer(const std::vector<Cut>& cuts) {
-    std::unique_ptr<Rival> rival = try_out(cuts);
-    if (!rival) return;
-    if (!best_ || rival->forecast.cycles < best_->forecast.cycles) std::swap(best_, rival);
-    const std::optional<std::vector<Cut>> spliced = rival ? splice(*best_, *rival) : std::nullopt;
-    rival = spliced ? try_out(*spliced) : nullptr;
-    if (rival && rival->forecast.cycles < best_->forecast.cycles) best_ = std::move(rival);
-  }
-
-  // Layers far enough apart are tried at once, and each keeps its new tiling if the stretch round it gained.
-  void try_other_tilings(size_t rank, int64_t first) {
-    if (tasks_ > kMostTasksToRehearse / 2 || best_->forecast.busiest > kBusyEnough * best_->forecast.cycles) return;
-    std::vector<ChosenTiling>& tilings = best_->plan.tilings;
-    std::map<int64_t, Tiling> replaced;
-    for (int64_t layer = first; layer < std::ssize(tilings); layer += kLayersBetweenTrials) {
-      if (rank < tilings[layer].others.size()) replaced[layer] = std::exchange(tilings[layer].tiling, *tilings[layer].others[rank]);
-    }
-    if (replaced.empty()) return;
-    const cost::Forecast all_changed = forecast_of(best_->plan);
-    const size_t changes = replaced.size();
-    double gain = 0;
-    std::map<int64_t, Tiling> losers;
-    for (auto& [layer, old] : replaced) {
-      const double saved = saving(best_->forecast, all_changed, {layer - 1, layer + kLayersBetweenTrials - 1});
-      gain += std::max(0.0, saved);
-      if (saved <= 0) losers[layer] = std::exchange(tilings[layer].tiling, old);
-    }
-    const bool is_mixed = !losers.empty() && losers.size() < changes && gain >= kLeastGainToTry * all_changed.cycles / 4;
-    const cost::Forecast mixed = is_mixed ? forecast_of(best_->plan) : cost::Forecast{HUGE_VAL};
-    if (mixed.cycles < std::min(all_changed.cycles, best_->forecast.cycles)) {
-      best_->forecast = mixed;
-    } else if (all_changed.cycles < best_->forecast.cycles) {
-      best_->forecast = all_changed;
-      for (auto& [layer, tiling] : losers) tilings[layer].tiling = std::move(tiling);
-    } else {
-      for (auto& [layer, old] : replaced) tilings[layer].tiling = std::move(old);
-    }
-  }
-
-  const Job& job_;
-  Interval apart_;
-  bool keeps_constants_;
-  StripeProbes probes_;
-  TileSearch tiles_;
-  std::set<std::pair<Shape, std::vector<bool>>> tried_;
-  std::unique_ptr<Rival> best_;
-  int64_t tasks_ = 0;
-};
 
 }  // namespace
 
-Plan find_best_plan(const Job& job, Interval apart, bool keeps_constants) {
-  return PlanSearch(job, apart, keeps_constants).run();
+OwnedJob::OwnedJob(graph::Graph lowered, Machine target, Optimisations optimisations, std::shared_ptr<CostModel> cost_model, double weight_of_moves)
+    : graph(std::move(lowered)), machine(std::move(target)), job(make_job(graph, machine, optimisations, std::move(cost_model), weight_of_moves)) {}
+
+PlannedJob find_best_plan(const graph::Graph& lowered, const Machine& machine, Optimisations optimisations, const std::function<Interval(const Job&)>& apart, bool keeps_constants) {
+  const auto cost_model = std::make_shared<CostModel>(machine, optimisations);
+  std::set<Shape> seen;
+  std::unique_ptr<OwnedJob> best;
+  std::unique_ptr<PlanSearch> best_search;
+  for (const int64_t cores : std::set<int64_t, std::greater<>>{machine.cores, 1}) {
+    for (const double weight_of_moves : {1.0, kWeightOfSlowMoves}) {
+      if (weight_of_moves > 1 && !has_addressable_moves(lowered)) continue;
+      Machine target = machine;
+      target.cores = cores;
+      auto draft = std::make_unique<OwnedJob>(lowered, std::move(target), optimisations, cost_model, weight_of_moves);
+      if (!seen.insert(outline_of(draft->job)).second) continue;
+      auto search = std::make_unique<PlanSearch>(draft->job, apart(draft->job), keeps_constants);
+      if (best && search->cycles() >= best_search->cycles()) continue;
+      best_search = std::move(search);
+      best = std::move(draft);
+    }
+  }
+  Plan plan = best_search->finish();
+  return {std::move(best), std::move(plan)};
 }
 
 }  // namespace hexlane::schedule

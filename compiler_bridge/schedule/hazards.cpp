@@ -64,37 +64,49 @@ void Hazards::find(const Access& access, int worker, Counts& needed) const {
   });
 }
 
-// Past the limit, the oldest use that can be is joined to a later one, which can only add waits.
+// A use that a later one of its worker's stands for is dropped. Past the limit, two are joined.
 void Hazards::add(std::vector<Use>& uses, const Use& use) {
+  const auto stands_for = [](const Use& later, const Use& old) {
+    return later.worker == old.worker && later.task >= old.task && later.access.writes == old.access.writes && has_columns_of(later.access, old.access);
+  };
+  if (std::ranges::any_of(uses, [&](const Use& other) { return stands_for(other, use); })) return;
+  std::erase_if(uses, [&](const Use& other) { return stands_for(use, other); });
   uses.push_back(use);
   for (auto old = uses.begin(); uses.size() > kMostUsesKeptApart && old != uses.end(); ++old) {
     const auto later = std::find_if(old + 1, uses.end(), [&](const Use& other) {
       return other.worker == old->worker && other.access.writes == old->access.writes;
     });
     if (later == uses.end()) continue;
-    later->access = with_columns_of(old->access, later->access);
+    *later = {with_columns_of(old->access, later->access), old->worker, std::max(old->task, later->task)};
     uses.erase(old);
     return;
   }
 }
 
-void Hazards::record(const Access& access, int worker, int32_t task) {
-  const Use use{access, worker, task};
-  if (access.writes && access.pitch == 0) return uses_.assign(access.range, {use});
-  uses_.update(access.range, [&](Interval, std::vector<Use>& uses) {
-    std::erase_if(uses, [&](const Use& old) {
-      return (access.writes || (!old.access.writes && old.worker == worker)) && has_columns_of(access, old.access);
-    });
-    add(uses, use);
+// The range becomes one piece with all the uses of those that it held. That can only add waits for older tasks.
+std::vector<Hazards::Use> Hazards::take_uses(Interval range) {
+  std::vector<Use> all;
+  uses_.update(range, [&](Interval, std::vector<Use>& uses) {
+    if (all.empty()) return all.swap(uses);
+    for (const Use& use : uses) add(all, use);
   });
+  return all;
+}
+
+void Hazards::record(const Access& access, int worker, int32_t task) {
+  std::vector<Use> uses;
+  if (!access.writes || access.pitch != 0) uses = take_uses(access.range);
+  if (access.writes) std::erase_if(uses, [&](const Use& old) { return has_columns_of(access, old.access); });
+  add(uses, {access, worker, task});
+  uses_.assign(access.range, std::move(uses));
 }
 
 void Hazards::record_for_all(const Access& access, const Counts& tasks) {
-  uses_.update(access.range, [&](Interval, std::vector<Use>& uses) {
-    for (int worker = 0; worker < std::ssize(tasks); ++worker) {
-      if (tasks[worker] > 0) add(uses, {access, worker, tasks[worker]});
-    }
-  });
+  std::vector<Use> uses = take_uses(access.range);
+  for (int worker = 0; worker < std::ssize(tasks); ++worker) {
+    if (tasks[worker] > 0) add(uses, {access, worker, tasks[worker]});
+  }
+  uses_.assign(access.range, std::move(uses));
 }
 
 }  // namespace hexlane::schedule

@@ -39,6 +39,7 @@ class Hazards {
   };
 
   static void add(std::vector<Use>& uses, const Use& use);
+  std::vector<Use> take_uses(Interval range);
 
   IntervalMap<std::vector<Use>> uses_;
 };

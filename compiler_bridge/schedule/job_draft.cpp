@@ -12,11 +12,12 @@ namespace hexlane::schedule {
 
 using graph::TensorId;
 
-JobDraft::JobDraft(graph::Graph& graph, const Machine& machine, Optimisations optimisations)
+JobDraft::JobDraft(graph::Graph& graph, const Machine& machine, Optimisations optimisations, std::shared_ptr<CostModel> cost_model, double weight_of_moves)
     : graph_(graph),
       machine_(machine),
       optimisations_(optimisations),
-      cost_model_(std::make_shared<CostModel>(machine, optimisations)),
+      cost_model_(std::move(cost_model)),
+ weight_of_moves_(weight_of_moves),
       roots_(graph.tensors.size()),
       live_(graph.nodes.size()) {
   for (size_t at = 0; at < graph.nodes.size(); ++at) {
@@ -142,7 +143,7 @@ double JobDraft::cycles(Layer& layer, const Views& views) {
         element_count(kernels::part_touched(operand, kernel.all_work()).size) * operand.element_bytes;
     if (bytes > 0) sum += added_cycles(costs, bytes, place, is_in_dram(place.root));
   }
-  return sum;
+  return layer.move ? sum * weight_of_moves_ : sum;
 }
 
 double JobDraft::cycles_of(size_t node) { return cycles(layers_[layer_of_.at(node)], {}); }

@@ -19,7 +19,7 @@ class JobDraft {
     View view;
   };
 
-  JobDraft(graph::Graph& graph, const Machine& machine, Optimisations optimisations);
+  JobDraft(graph::Graph& graph, const Machine& machine, Optimisations optimisations, std::shared_ptr<CostModel> cost_model, double weight_of_moves);
 
   const graph::Graph& graph() const { return graph_; }
   const Machine& machine() const { return machine_; }
@@ -74,6 +74,7 @@ class JobDraft {
   const Machine& machine_;
   Optimisations optimisations_;
   std::shared_ptr<CostModel> cost_model_;
+  double weight_of_moves_;
   std::vector<Layer> layers_;
   std::map<size_t, size_t> layer_of_;  // Each node's own.
   Views views_;                        // Of all but the roots.

@@ -65,8 +65,9 @@ std::optional<TileCosts> TileCosts::of(const TilingProblem& problem, const Shape
   tiles.transfers.resize(problem.homes.size());
   for (size_t at = 0; at < problem.homes.size(); ++at) {
     if (problem.homes[at] == Home::kTcm) continue;
-    tiles.transfers[at] = problem.costs.transfer(problem.costs.kernel().operands[at], size);
-    tiles.transfers[at].dram_cycles *= static_cast<double>(problem.cores);
+    cost::Effort& effort = tiles.transfers[at] = problem.costs.transfer(problem.costs.kernel().operands[at], size);
+    effort.dram_cycles *= static_cast<double>(problem.cores);
+    if (problem.cores > 1) effort.cycles = std::max(effort.cycles, effort.dram_cycles);
   }
   return tiles;
 }
@@ -93,7 +94,7 @@ Pace pace_of(const TilingProblem& problem, const Tiling& tiling, const TileCosts
   const Machine& machine = problem.costs.machine();
   const double round_trip = machine.dram_round_trip();
   const double work = shared_cycles(tiles, static_cast<double>(tiling.workers));
-  Pace pace{.work = work, .tile = tiles.one};
+  Pace pace{.work = work, .tile = tiles.one, .handoffs = static_cast<double>(element_count(tiles.counts)) * handoff_cycles(machine)};
   double loader_idle = 0;
   for (size_t at = 0; at < kernel.operands.size(); ++at) {
     const Operand& operand = kernel.operands[at];
@@ -110,7 +111,7 @@ Pace pace_of(const TilingProblem& problem, const Tiling& tiling, const TileCosts
       fullness *= static_cast<double>(problem.extents[axis]) / static_cast<double>(tiles.counts[axis] * tiling.size[axis]);
       shapes *= 2;
     }
-    const double each = tiles.transfers[at].duration();
+    const double each = tiles.transfers[at].cycles;
     const double all = moves * fullness * each + shapes * problem.descriptor_cycles;
     pace.staged_bytes += staging.bytes * staging.slots;
 
@@ -187,7 +188,7 @@ Progress progress_after(const Progress& before, const TilingProblem& problem, co
   after.last_tile = pace.tile + pace.last_store;
   after.rows_span = (end - start) * pace.sweeps.back().share;
   after.goes = pace.sweeps.back().steps;
-  after.effort += pace.work + pace.traffic + pace.first_constants + pace.first_inputs + pace.tile + pace.last_store;
+  after.effort += pace.work + pace.handoffs + pace.traffic + pace.first_constants + pace.first_inputs + pace.tile + pace.last_store;
   after.staged_bytes = pace.staged_bytes;
   return after;
 }

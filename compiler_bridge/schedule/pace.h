@@ -37,6 +37,7 @@ struct Sweep {
 struct Pace {
   double work = 0;  // Of its unit, with the waits for slots.
   double tile = 0;
+  double handoffs = 0;
   double traffic = 0;  // Of the engine that loads.
   double early_traffic = 0;  // What of that has slots before the first tile is done.
   double front_traffic = 0;  // What of it the first pass of the outer loop needs,

@@ -19,7 +19,8 @@ void add_traffic(Part& part, const KernelCosts& costs, const kernels::Operand& o
   const kernels::Operand& result = costs.kernel().operands.back();
   const kernels::Operand& moved = operand.stays_home && result.bytes_spanned(work.size) < operand.bytes_spanned(work.size) ? result : operand;
   part.bytes += static_cast<double>(moved.bytes_spanned(work.size));
-  part.dram_cycles += costs.transfer(moved, work.size).dram_cycles;
+  const cost::Effort effort = costs.transfer(moved, work.size);
+  part.dram_cycles += std::min(effort.cycles, effort.dram_cycles);
 }
 
 StagePrice side_by_side(double work, double traffic) { return {std::max(work, traffic), std::min(work, traffic)}; }

@@ -94,20 +94,19 @@ int64_t TaskGraph::add(int worker, Task task) {
   for (const Access& access : task.accesses) hazards_.record(access, worker, number);
 
   task.effort.lead = descriptor_cycles(worker, task.steps);
-  std::vector<Step> stream = wait_for(worker, needed, plan_.tasks[worker].emplace_back(cost::PlannedTask{task.effort, task.layer, task.is_barrier}));
-  stream.reserve(stream.size() + task.steps.size() + 1);
-  for (Step& step : task.steps) {
-    step.engine = std::max(0, worker - engine(0));
-    stream.push_back(std::move(step));
-  }
-  stream.push_back(synchronise(worker, task.layer, false, worker, {}));
+  std::vector<Step> waits = wait_for(worker, needed, plan_.tasks[worker].emplace_back(cost::PlannedTask{task.effort, task.layer, task.is_barrier}));
+  for (Step& step : task.steps) step.engine = std::max(0, worker - engine(0));
+  // Registers can be set while the operands are still on their way.
+  const auto first_use = std::ranges::find_if(task.steps, [](const Step& step) { return step.op != Op::kMxSet; });
+  task.steps.insert(first_use, std::make_move_iterator(waits.begin()), std::make_move_iterator(waits.end()));
+  task.steps.push_back(synchronise(worker, task.layer, false, worker, {}));
 
   own.implied.insert(own.implied.end(), own.known.begin(), own.known.end());
   own.implied[own.implied.size() - workers_.size() + worker] = number;
   own.signals.push_back(number == 1 ? 1 : own.signals.back() + 1);
   // A thread finishes each task before the next; the other units are pipelines.
   if (worker < contexts_) own.known[worker] = number;
-  append(worker, std::move(stream));
+  append(worker, std::move(task.steps));
   return own.signals.back();
 }
 

@@ -1,11 +1,6 @@
 #include "compiler_bridge/schedule/view_costs.h"
 
 namespace hexlane::schedule {
-namespace {
-
-constexpr double kExposedShareOfDma = 0.5;  // The rest runs beside other layers.
-
-}  // namespace
 
 bool suits(const kernels::Operand& operand, const View& view, const Machine& machine) {
   if (!operand.takes_pitch) return view.pitch == 0 && view.offset % tcm_alignment(machine) == 0;
@@ -15,8 +10,7 @@ bool suits(const kernels::Operand& operand, const View& view, const Machine& mac
 }
 
 double plain_cycles(const KernelCosts& costs) {
-  if (costs.kernel().worker != kernels::Worker::kDma) return costs.work_cycles();
-  return kExposedShareOfDma * (costs.machine().dram_round_trip() + costs.work_cycles());
+  return costs.work_cycles() + handoff_cycles(costs.machine());
 }
 
 double added_cycles(const KernelCosts& costs, int64_t bytes, const View& view, bool is_in_dram) {
@@ -24,9 +18,9 @@ double added_cycles(const KernelCosts& costs, int64_t bytes, const View& view, b
   const kernels::Worker worker = costs.kernel().worker;
   const int64_t run = view.pitch == 0 ? bytes : view.row_bytes;
   const cost::Runs runs{static_cast<double>(bytes) / static_cast<double>(run), run, view.offset, view.pitch, view.pitch};
-  if (is_in_dram) return costs.transfers().with_dram(runs).duration();
+  if (is_in_dram) return costs.transfers().with_dram(runs).cycles;
   if (worker == kernels::Worker::kDma) {
-    return kExposedShareOfDma * (cost::price_tcm_transfer(runs, machine).cycles - cost::price_tcm_transfer({1, bytes}, machine).cycles);
+    return cost::price_tcm_transfer(runs, machine).cycles - cost::price_tcm_transfer({1, bytes}, machine).cycles;
   }
   // The matrix unit takes its rows one by one, wherever they lie.
   if (worker == kernels::Worker::kMatrix) return 0;
