@@ -23,16 +23,17 @@ Runs runs_of(const Transfer& transfer, int64_t address, int64_t TransferAxis::* 
 }
 
 // Some strides keep coming back to one channel or bank, so a sample of the bursts is tried on an idle DRAM:
-// once from an engine, which issues one a cycle while it has places for them, and once among other such streams.
+// once from an engine, which issues one a cycle while it has places for them, once all at a time, and once among other such streams.
 Effort sample_bursts(int64_t bytes, int64_t stride, const Machine& machine) {
   const int64_t width = machine.dma.burst_bytes;
   const int64_t warm_up = std::min(machine.dma.outstanding, kBurstsSampled);
   DramBanks from_engine(machine);
+  DramBanks alone(machine);
   DramBanks all_together(machine);
   std::queue<int64_t> in_flight;
-  std::array<int64_t, 3> sums{};
-  std::array<int64_t, 3> when_warm{};
-  auto& [landed, served, on_the_bus] = sums;
+  std::array<int64_t, 4> sums{};
+  std::array<int64_t, 4> when_warm{};
+  auto& [landed, served, on_the_bus, served_alone] = sums;
   for (int64_t burst = 0, issued = 0, run = 0, done = 0; burst < warm_up + kBurstsSampled; ++burst, ++issued) {
     if (burst == warm_up) when_warm = sums;
     if (std::ssize(in_flight) == machine.dma.outstanding) {
@@ -45,6 +46,7 @@ Effort sample_bursts(int64_t bytes, int64_t stride, const Machine& machine) {
     landed = std::max(landed, answer.cycle + 2 * machine.interconnect.latency - 1) + ceil_div(size, machine.interconnect.bytes_per_cycle);
     in_flight.push(landed + 2);
     for (const int64_t start : kStreamStarts) served = std::max(served, all_together.serve(start * machine.dram.row_bytes + address, size, 0).cycle);
+    served_alone = std::max(served_alone, alone.serve(address, size, 0).cycle);
     on_the_bus += answer.bursts * machine.dram.burst_bytes;
     done = (done + size) % bytes;
     run += done == 0 ? 1 : 0;
@@ -52,7 +54,7 @@ Effort sample_bursts(int64_t bytes, int64_t stride, const Machine& machine) {
   const auto for_a_byte = [&](size_t at, size_t streams) {
     return std::max(stream_cycles(1, machine), static_cast<double>(sums[at] - when_warm[at]) / static_cast<double>(streams * (sums[2] - when_warm[2])));
   };
-  return {.cycles = for_a_byte(0, 1), .dram_cycles = for_a_byte(1, kStreamStarts.size())};
+  return {.cycles = for_a_byte(0, 1), .dram_cycles = std::max(for_a_byte(1, kStreamStarts.size()), for_a_byte(3, 1))};
 }
 
 }  // namespace

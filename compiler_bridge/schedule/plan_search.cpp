@@ -4,12 +4,15 @@
 #include <cmath>
 
 #include "compiler_bridge/schedule/stage_search.h"
+#include "compiler_bridge/schedule/variations.h"
 
 namespace hexlane::schedule {
 namespace {
 
 constexpr std::array kDoubts{0.35, 0.1, 0.7};
+constexpr auto kShortStages = std::to_array<int64_t>({8, 16});
 constexpr int64_t kCapacitiesInAnOctave = 4;
+constexpr size_t kMostLessons = 8;
 constexpr size_t kOtherTilingsTried = 4;
 constexpr int64_t kLayersBetweenTrials = 3;
 
@@ -17,7 +20,7 @@ constexpr int64_t kLayersBetweenTrials = 3;
 constexpr int64_t kMostTasksToRehearse = 600'000;
 constexpr double kLeastGainToTry = 0.003;
 constexpr double kBusyEnough = 0.985;
-constexpr double kHopelessPrice = 1.4;
+constexpr double kHopelessPrice = 1.2;
 
 // For tensors, leaving an eighth to two thirds of TCM to tiles, and the likeliest first. They are steps of one
 // ladder for all machines, so a larger TCM can lay tensors out just as a smaller one does.
@@ -53,6 +56,12 @@ PlanSearch::PlanSearch(const Job& job, Interval apart, bool keeps_constants)
 Plan PlanSearch::finish() {
   for (size_t at = 1; at < capacities_.size() && !all_fits_; ++at) offer_proposals(capacities_[at]);
   tasks_left_ = kMostTasksToRehearse / 2;
+  if (!all_fits_ || job_.machine.cores > 1) {
+    try_variations();
+    learn_from_forecasts();
+    try_variations();
+  }
+  tasks_left_ = kMostTasksToRehearse / 2;
   for (size_t rank = 0; rank < kOtherTilingsTried && job_.optimisations.has(Optimisation::kTileSearch); ++rank) {
     for (int64_t first = 0; first < kLayersBetweenTrials; ++first) try_other_tilings(rank, first);
   }
@@ -77,13 +86,35 @@ bool PlanSearch::offer_proposals(int64_t capacity) {
     for (int64_t cores = job_.machine.cores; cores > 0; --cores) {
       for (const double doubt : kDoubts) outlooks.push_back({cores, doubt});
     }
+    for (const int64_t longest : kShortStages) outlooks.push_back({job_.machine.cores, kDoubts[0], longest});
     const std::vector<Proposal> proposals = propose_stages(job_, layer_by_layer, probes_, apart_, outlooks);
     for (size_t at = 0; at < proposals.size(); ++at) {
-      if (proposals[at].cycles <= kHopelessPrice * proposals[at % kDoubts.size()].cycles) offer(with_capacity(proposals[at].cuts, capacity));
+      if (proposals[at].cycles <= kHopelessPrice * proposals[std::ranges::find(kDoubts, outlooks[at].doubt) - kDoubts.begin()].cycles) offer(with_capacity(proposals[at].cuts, capacity));
     }
   }
   offer(uncut);
   return all_fits;
+}
+
+void PlanSearch::try_variations() {
+  for (double before = HUGE_VAL; cycles() < (1 - kLeastGainToTry) * before;) {
+    before = cycles();
+    for (const std::vector<Cut>& cuts : variations_of(job_, best_->plan.cuts)) offer(cuts);
+  }
+}
+
+// Prices are corrected by the forecasts so far, and the stages that are then cheapest are rehearsed in turn.
+void PlanSearch::learn_from_forecasts() {
+  const int64_t capacity = std::max(best_->plan.memory.capacity(), capacities_[0]);
+  const MemoryPlan layer_by_layer(job_, make_stages(job_, with_capacity(whole_layers(job_), capacity)), keeps_constants_);
+  const std::array outlook{Outlook{job_.machine.cores, kDoubts[0]}};
+  for (size_t round = 0; round < kMostLessons && tasks_left_ > 0; ++round) {
+    std::vector<Cut> cuts = propose_stages(job_, layer_by_layer, probes_, apart_, outlook, times_)[0].cuts;
+    for (Cut& cut : cuts) cut.capacity = std::ranges::upper_bound(best_->plan.cuts, cut.layers.begin, {}, [](const Cut& one) { return one.layers.end; })->capacity;
+    const int64_t before = tasks_left_;
+    offer(cuts);
+    if (tasks_left_ == before) return;
+  }
 }
 
 // Null for a plan that has been tried.
@@ -101,6 +132,7 @@ std::unique_ptr<PlanSearch::Rival> PlanSearch::try_out(const std::vector<Cut>& c
   Plan& plan = rival->plan;
   plan.tilings = choose_tilings(job_, plan.stages, plan.memory, tiles_);
   rival->forecast = forecast_of(plan);
+  times_.note(cuts, rival->forecast);
   return rival;
 }
 

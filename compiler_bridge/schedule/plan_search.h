@@ -3,7 +3,7 @@
 #include <set>
 
 #include "compiler_bridge/schedule/scheduler.h"
-#include "compiler_bridge/schedule/stage_costs.h"
+#include "compiler_bridge/schedule/stage_lessons.h"
 
 namespace hexlane::schedule {
 
@@ -28,6 +28,8 @@ class PlanSearch {
   static std::optional<std::vector<Cut>> splice(const Rival& best, const Rival& other);
 
   bool offer_proposals(int64_t capacity);
+  void try_variations();
+  void learn_from_forecasts();
   void offer(const std::vector<Cut>& cuts);
   std::unique_ptr<Rival> try_out(const std::vector<Cut>& cuts);
   void try_other_tilings(size_t rank, int64_t first);
@@ -38,6 +40,7 @@ class PlanSearch {
   bool keeps_constants_;
   Shape capacities_;
   StripeProbes probes_;
+  StageTimes times_;
   TileSearch tiles_;
   std::set<std::pair<Shape, std::vector<bool>>> tried_;
   std::unique_ptr<Rival> best_;

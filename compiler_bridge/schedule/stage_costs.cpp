@@ -250,6 +250,13 @@ StagePrice StageCosts::of_one_layer(const Cut& cut) const {
   return price;
 }
 
+StagePrice StageCosts::of(const Cut& cut) {
+  if (cut.stripes == 1 || cut.columns > 0) return of_one_layer(cut);
+  GrowingStage stage(*this, cut);
+  for (int64_t added = 0; added < cut.layers.size(); ++added) stage.add_layer();
+  return stage.price();
+}
+
 std::vector<StagePrice> StageCosts::by_rows(const Cut& longest) {
   GrowingStage stage(*this, longest);
   std::vector<StagePrice> prices;

@@ -9,6 +9,8 @@ struct StagePrice {
   double sure = 0;
   double doubtful = 0;  // Cycles that overlapping may hide, which only a forecast can tell.
 
+  double with_doubt(double share) const { return sure + share * doubtful; }
+
   StagePrice& operator+=(const StagePrice& other) {
     sure += other.sure;
     doubtful += other.doubtful;
@@ -47,8 +49,7 @@ class StageCosts {
   // `layer_by_layer` is the memory plan with no stage cut. What it spills is taken to cross stages in DRAM.
   StageCosts(const Job& job, const MemoryPlan& layer_by_layer, StripeProbes& probes);
 
-  // Whole, or by columns.
-  StagePrice of_one_layer(const Cut& cut) const;
+  StagePrice of(const Cut& cut);
 
   // For the stages that end where this does, and begin 1, 2, 3... layers earlier. HUGE_VAL where none can be.
   std::vector<StagePrice> by_rows(const Cut& longest);
@@ -59,6 +60,7 @@ class StageCosts {
  private:
   class GrowingStage;
 
+  StagePrice of_one_layer(const Cut& cut) const;  // Whole, or by columns.
   double cycles_fetching_again(std::span<const StripeProbe::Part> staged, double room) const;
 
   const Job& job_;

@@ -34,9 +34,10 @@ std::vector<Cut> cuts_to_try(const MemoryPlan& plan, int64_t most_cores) {
 
 class StageSearch {
  public:
-  StageSearch(const Job& job, const MemoryPlan& plan, StripeProbes& probes, Interval apart, std::span<const Outlook> outlooks)
+  StageSearch(const Job& job, const MemoryPlan& plan, StripeProbes& probes, Interval apart, std::span<const Outlook> outlooks, const StageTimes& times)
       : job_(job),
         costs_(job, plan, probes),
+        lessons_(times, costs_, outlooks[0].doubt, job.layers.size()),
         outlooks_(outlooks),
         most_cores_(std::ranges::max(outlooks, {}, &Outlook::cores).cores),
         cuts_(cuts_to_try(plan, most_cores_)),
@@ -71,13 +72,14 @@ class StageSearch {
   };
 
   void offer(const Cut& cut, StagePrice price) {
+    if (price.sure == HUGE_VAL) return;
+    const double factor = lessons_.factor(cut);
     const bool is_shared = cut.cores > 1;
     const double handover = costs_.handover(cut.layers.begin);
     for (size_t outlook = 0; outlook < outlooks_.size(); ++outlook) {
-      if (cut.cores > outlooks_[outlook].cores) continue;
+      if (cut.cores > outlooks_[outlook].cores || cut.layers.size() > outlooks_[outlook].longest) continue;
       for (const bool follows_shared : {false, true}) {
-        const double cycles = best_[cut.layers.begin][outlook][follows_shared ? 1 : 0].cycles + price.sure +
-                              outlooks_[outlook].doubt * price.doubtful + (follows_shared == is_shared ? 0 : handover);
+        const double cycles = best_[cut.layers.begin][outlook][follows_shared ? 1 : 0].cycles + factor * price.with_doubt(outlooks_[outlook].doubt) + (follows_shared == is_shared ? 0 : handover);
         if (Route& best = best_[cut.layers.end][outlook][is_shared ? 1 : 0]; cycles < best.cycles) best = {cut, cycles, follows_shared};
       }
     }
@@ -86,8 +88,8 @@ class StageSearch {
   void offer_stages_before(int64_t end) {
     Interruptible::poll();
     const Cut whole{{end - 1, end}};
-    offer(whole, costs_.of_one_layer(whole));
-    for (const Cut& cut : find_column_cuts(job_, end - 1, most_cores_)) offer(cut, costs_.of_one_layer(cut));
+    offer(whole, costs_.of(whole));
+    for (const Cut& cut : find_column_cuts(job_, end - 1, most_cores_)) offer(cut, costs_.of(cut));
     int64_t earliest = std::max<int64_t>(0, end - kLongestStage);
     for (const int64_t edge : {apart_.begin, apart_.end}) {
       if (edge < end) earliest = std::max(earliest, edge);
@@ -107,6 +109,7 @@ class StageSearch {
 
   const Job& job_;
   StageCosts costs_;
+  StageLessons lessons_;
   std::span<const Outlook> outlooks_;
   int64_t most_cores_;
   std::vector<Cut> cuts_;
@@ -117,8 +120,8 @@ class StageSearch {
 
 }  // namespace
 
-std::vector<Proposal> propose_stages(const Job& job, const MemoryPlan& layer_by_layer, StripeProbes& probes, Interval apart, std::span<const Outlook> outlooks) {
-  return StageSearch(job, layer_by_layer, probes, apart, outlooks).run();
+std::vector<Proposal> propose_stages(const Job& job, const MemoryPlan& layer_by_layer, StripeProbes& probes, Interval apart, std::span<const Outlook> outlooks, const StageTimes& times) {
+  return StageSearch(job, layer_by_layer, probes, apart, outlooks, times).run();
 }
 
 }  // namespace hexlane::schedule

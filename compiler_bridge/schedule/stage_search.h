@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler_bridge/schedule/stage_costs.h"
+#include "compiler_bridge/schedule/stage_lessons.h"
 
 namespace hexlane::schedule {
 
@@ -8,6 +8,7 @@ namespace hexlane::schedule {
 struct Outlook {
   int64_t cores;
   double doubt;  // The share of a stage's doubtful cycles that it expects to pay.
+  int64_t longest = INT64_MAX;  // Stage, in layers.
 };
 
 struct Proposal {
@@ -17,6 +18,6 @@ struct Proposal {
 
 // For each outlook, the stages that are quickest by their prices. None runs across an end of `apart`. Every
 // stage that fewer cores or less room allow is among those weighed.
-std::vector<Proposal> propose_stages(const Job& job, const MemoryPlan& layer_by_layer, StripeProbes& probes, Interval apart, std::span<const Outlook> outlooks);
+std::vector<Proposal> propose_stages(const Job& job, const MemoryPlan& layer_by_layer, StripeProbes& probes, Interval apart, std::span<const Outlook> outlooks, const StageTimes& times = {});
 
 }  // namespace hexlane::schedule

@@ -34,6 +34,8 @@ std::vector<size_t> loop_order(const kernels::TiledKernel& kernel, Family outerm
   return order;
 }
 
+bool holds_an_input(const Tiling& tiling) { return std::ranges::any_of(tiling.staging, &Staging::holds_all); }
+
 class Search {
  public:
   Search(const TilingProblem& problem, Optimisations optimisations)
@@ -54,9 +56,9 @@ class Search {
     for (auto& [traits, entry] : classes_) ranked.emplace(entry.score / best_[std::get<0>(traits) ? 1 : 0], &entry);
     for (const auto& [over_the_best, one] : ranked) {
       Entry& entry = *one;
-      const auto is_same = [&](const PacedTiling& other) { return other.tiling.size == entry.tiling.size && other.tiling.loop_order == entry.tiling.loop_order; };
-      if (over_the_best > kMostTimeOverTheBest || options.size() == kMostOptions || std::ranges::any_of(options, is_same)) continue;
+      if (over_the_best > kMostTimeOverTheBest || options.size() == kMostOptions) break;
       if (optimisations_.has(Optimisation::kPrefetch)) deepen_constants(entry.tiling, entry.tiles.counts);
+      if (std::ranges::count(options, entry.tiling, &PacedTiling::tiling) > 0) continue;
       options.push_back({entry.tiling, pace_of(problem_, entry.tiling, entry.tiles)});
     }
     return options;
@@ -112,8 +114,8 @@ class Search {
         tiling_.staging[at].holds_all = false;
       }
       if (!fits(tiling_.staging)) continue;
-      hold_inputs(tiles.counts);
       offer(tiles);
+      if (hold_inputs(tiles.counts)) offer(tiles);
       has_room_to_spare_ |= slack == Slack::kDouble;
       return slack == Slack::kDouble;
     }
@@ -121,7 +123,7 @@ class Search {
   }
 
   // An input that would be loaded again gets a slot for each of its parts, if there is room.
-  void hold_inputs(const Shape& counts) {
+  bool hold_inputs(const Shape& counts) {
     for (size_t at = 0; at + 1 < tiling_.staging.size(); ++at) {
       if (!is_staged(at)) continue;
       const int64_t parts = count_parts(kernel_.operands[at], counts);
@@ -129,6 +131,7 @@ class Search {
       const Staging ring = std::exchange(tiling_.staging[at], {tiling_.staging[at].bytes, parts, true});
       if (!fits(tiling_.staging)) tiling_.staging[at] = ring;
     }
+    return holds_an_input(tiling_);
   }
 
   // Each tiling is judged with nothing loaded beforehand, and with all that its slots can take.
@@ -136,7 +139,7 @@ class Search {
     const Pace pace = pace_of(problem_, tiling_, tiles);
     const Sweep& result = pace.sweeps.back();
     const int goes = std::ilogb(std::min(result.steps, kMostGoesToldApart));
-    const bool is_held = std::ranges::any_of(tiling_.staging, &Staging::holds_all);
+    const bool is_held = holds_an_input(tiling_);
     if (!optimisations_.has(Optimisation::kTileSearch)) classes_.clear();
     for (const bool is_warm : {false, true}) {
       const double head_start = is_warm ? pace.early_traffic + machine_.dram_round_trip() : 0;
@@ -161,10 +164,7 @@ class Search {
         trial[at].slots = 2 * slots;
         return fits(trial);
       };
-      if (moves <= kMostHeldParts && moves == count_parts(kernel_.operands[at], counts) && leaves_room(moves)) {
-        staging = {staging.bytes, moves, true};
-        continue;
-      }
+      if (moves <= kMostHeldParts && leaves_room(moves)) staging.slots = moves;
       while (2 * staging.slots <= std::min(moves, kMostSlotsInARing) && leaves_room(2 * staging.slots)) staging.slots *= 2;
     }
   }

@@ -9,6 +9,8 @@ struct Staging {
   int64_t bytes = 0;
   int64_t slots = 0;       // None for an operand that is already in TCM.
   bool holds_all = false;  // Each part of the operand has a slot of its own.
+
+  bool operator==(const Staging&) const = default;
 };
 
 // A layer's work as a nest of loops over tiles.
@@ -17,6 +19,8 @@ struct Tiling {
   std::vector<size_t> loop_order;  // Axes, outermost first.
   int64_t workers = 1;             // Units that take tiles in turn.
   std::vector<Staging> staging;    // For each operand.
+
+  bool operator==(const Tiling&) const = default;
 
   // The trips of the loop along each axis.
   Shape counts(const Shape& extents) const {
