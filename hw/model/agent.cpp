@@ -7,14 +7,12 @@
 namespace hexlane::model {
 namespace {
 
-// A unit that is woken inside a window asks for its banks out of turn, which matters more where they
-// are scarce.
-Cycle window_for(const Machine& machine) {
-  const int64_t lines_a_vector = ceil_div(machine.vector.bytes, machine.tcm.bank_bytes);
-  const int64_t peak_demand = machine.feed_ports() + ceil_div(machine.vector.contexts * lines_a_vector,
-                                                              machine.vector.issue_interval);
-  if (2 * peak_demand <= machine.tcm.banks) return 128;
-  return peak_demand <= machine.tcm.banks ? 16 : 2;
+// DMA engines of different cores meet at DRAM, so they need an order between them too.
+int64_t place_in_cycle(const Run& run, const Agent::Identity& identity) {
+  if (identity.unit != Unit::kDma) return identity.priority;
+  const int64_t first_engine = 1 + run.machine.scalar.threads;
+  return std::min(first_engine + (identity.priority - first_engine) * run.cores_in_use + identity.core,
+                  clock_period(run.machine) - 1);
 }
 
 }  // namespace
@@ -29,7 +27,8 @@ Agent::Agent(const sc_core::sc_module_name& name, Run& run, Identity identity)
       label_(run.cores_in_use > 1 ? fmt::format("core {} {}", core_, identity.label)
                                   : std::move(identity.label)),
       period_(clock_period(run.machine)),
-      window_(run.options.strict ? 1 : window_for(run.machine)) {
+      place_in_cycle_(place_in_cycle(run, identity)),
+      reach_(run.options.strict ? 1 : kLongestRunAhead) {
   run.agent_names.push_back(label_);
   run.agents.push_back(this);
   for (Timeline* timeline : run.options.timelines) timeline->add_track(label_, core_, identity.unit);
@@ -41,22 +40,52 @@ Agent::Agent(const sc_core::sc_module_name& name, Run& run, Identity identity)
 
 void Agent::end_of_elaboration() {
   known_.resize(run_.agent_names.size());
+  std::ranges::copy_if(run_.agents, std::back_inserter(neighbours_),
+                       [&](const Agent* other) { return other != this && other->core_ == core_; });
   wake(0);
 }
 
 void Agent::wake(Cycle cycle) {
+  promise_ = {std::min(promise_.quiet_until, cycle)};
+  schedule(cycle);
+}
+
+void Agent::schedule(Cycle cycle) {
   due_at_ = std::min(due_at_, cycle);
-  // A picosecond apart is enough to order the agents within a cycle.
-  const int64_t due = (uses_dram_ ? cycle : cycle & -window_) * period_ + priority_;
+  const int64_t due = cycle * period_ + place_in_cycle_;
   wake_.notify(sc_core::sc_time::from_value(std::max<int64_t>(0, due - kernel_time())));
 }
 
-Cycle Agent::horizon() const {
-  const Cycle present = kernel_time() / period_;
-  Cycle end = (present & -window_) + window_;
-  if (!uses_dram_) return end;
+Cycle Agent::turn_ends_at() const {
+  Cycle end = present_ + reach_;
+  if (reach_ == 1) return end;
+  if (!uses_dram_) return std::clamp(first_ask_of_betters(), present_ + 1, end);
+  // Any agent of any core may set another user of DRAM going. Engines are the likeliest to be due.
   for (const Agent* other : run_.dram_users) end = std::min(end, other->due_at_);
-  return std::max(end, present + 1);
+  if (end <= present_ + 1) return present_ + 1;
+  for (const Agent* other : run_.agents) end = std::min(end, other->due_at_);
+  return std::max(end, present_ + 1);
+}
+
+// A neighbour of higher priority asks when it is due, or else once another has woken it.
+Cycle Agent::first_ask_of_betters() const {
+  Cycle due = kNever;
+  Cycle idle_from = kNever;
+  Cycle first_waking = kNever;
+  bool awaits_other_cores = false;
+  for (const Agent* other : neighbours_) {
+    first_waking = std::min(first_waking, other->promise_.quiet_until);
+    awaits_other_cores |= other->promise_.awaits_other_cores;
+    if (other->priority_ >= priority_) continue;
+    due = std::min(due, other->due_at_);
+    idle_from = std::min(idle_from, other->promise_.idle_from);
+  }
+  if (awaits_other_cores) {
+    for (const Agent* other : run_.agents) {
+      if (other != this) first_waking = std::min(first_waking, other->promise_.quiet_until);
+    }
+  }
+  return std::min(due, std::max(idle_from, first_waking));
 }
 
 void Agent::activate() {
@@ -64,8 +93,11 @@ void Agent::activate() {
   try {
     guarded([this] {
       due_at_ = kNever;
-      const Cycle next = advance(horizon());
-      if (next != kNever) wake(next);
+      present_ = kernel_time() / period_;
+      promise_ = {};
+      const Cycle next = advance(uses_dram_ ? turn_ends_at() : present_ + reach_);
+      promise_.quiet_until = std::min(std::max(promise_.quiet_until, next), due_at_);
+      if (next != kNever) schedule(next);
     });
   } catch (...) {
     run_.failure = std::current_exception();

@@ -8,12 +8,13 @@
 
 namespace hexlane::model {
 
+inline constexpr Cycle kLongestRunAhead = 256;
+
 // A part of a core that acts by itself: a thread, the matrix unit or a DMA engine.
 //
-// Time is cut into windows. At the start of each, the agents that have work are woken in order of
-// priority, and each runs on its own count of cycles to the end of the window or until it has to wait.
-// Whatever passes between agents states its cycle, so only contention depends on the window's length.
-// In strict mode a window is one cycle.
+// An agent is woken at the cycle in which it has work, and runs ahead on its own count of cycles. Whatever
+// passes between agents states its cycle, and none asks for a bank or for DRAM while another could still ask
+// before it. So running ahead changes no cycle. In strict mode each runs for one cycle at a time.
 class Agent : public sc_core::sc_module {
  public:
   struct Identity {
@@ -45,8 +46,18 @@ class Agent : public sc_core::sc_module {
   std::string where() const { return run_.describe(packet_, layer_); }
 
  protected:
+  // What the others may count on until the agent next runs. advance() fills in what it knows.
+  struct Promise {
+    Cycle quiet_until = 0;     // Nothing that it does wakes another agent before this.
+    Cycle idle_from = kNever;  // If it is woken before it is due, it asks for no bank before this.
+    bool awaits_other_cores = false;
+  };
+
   // Works up to `horizon`. Returns the cycle at which there is more to do, or kNever to wait for wake().
   virtual Cycle advance(Cycle horizon) = 0;
+
+  // Before this, no other agent can still ask first for a bank or for DRAM. Waking one may bring it nearer.
+  Cycle turn_ends_at() const;
 
   // Runs `action`, and says in any Fault or refusal that it raises where the agent was.
   void guarded(const std::function<void()>& action) const;
@@ -76,20 +87,25 @@ class Agent : public sc_core::sc_module {
   int64_t packet_ = 0;
   int layer_ = kNoLayer;
   AccessLog log_;
+  Promise promise_;
   bool is_checker_ = false;         // Its writes are what RTL is expected to make, and no more.
   bool sees_own_accesses_ = false;  // True of a thread. A pipelined unit needs a token even for its own.
 
  private:
   void end_of_elaboration() override;
   void activate();
-  Cycle horizon() const;
+  void schedule(Cycle cycle);
+  Cycle first_ask_of_betters() const;
 
   int id_;
   int64_t core_;
   int priority_;
   std::string label_;
   int64_t period_;
-  Cycle window_;
+  int64_t place_in_cycle_;  // In picoseconds, which is enough to order the agents.
+  Cycle reach_;
+  Cycle present_ = 0;                     // The kernel's cycle, as of the latest activation.
+  std::vector<const Agent*> neighbours_;  // The core's other agents.
   bool uses_dram_ = false;
   Stall dram_limit_ = Stall::kMemory;
   Cycle due_at_ = kNever;

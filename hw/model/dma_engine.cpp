@@ -1,5 +1,6 @@
 #include "hw/model/dma_engine.h"
 
+#include <bit>
 #include <utility>
 
 #include "isa/support/random.h"
@@ -22,16 +23,33 @@ Cycle DmaEngine::advance(Cycle horizon) {
   while (true) {
     const Cycle read_at = next_read_at();
     const Cycle write_at = next_write_at();
-    if (std::min(read_at, write_at) >= horizon) return std::min(read_at, write_at);
+    if (std::min(read_at, write_at) >= horizon) {
+      promise_.quiet_until = first_waking(read_at);
+      return std::min(read_at, write_at);
+    }
+    // The two sides ask for banks in the order of their cycles, and within one the write side asks first.
     if (write_at <= read_at) {
       const size_t signals = signals_.size();
-      step_write_side(horizon);
+      step_write_side(std::min(horizon - 1, read_at) + 1);
       // Whoever a signal wakes has to act before this engine goes further.
-      if (signals_.size() < signals) horizon = std::min(horizon, write_at + 1);
+      if (signals_.size() < signals) horizon = std::min(horizon, turn_ends_at());
     } else {
-      step_read_side(horizon);
+      const bool takes_command = !moving_ && !chains_.has_next();
+      step_read_side(std::min(horizon, write_at));
+      if (takes_command) horizon = std::min(horizon, turn_ends_at());
     }
   }
+}
+
+// A signal wakes those who wait for it, and taking a command may wake a sender who waits for room.
+Cycle DmaEngine::first_waking(Cycle read_at) const {
+  Cycle first = read_at;
+  if (moving_) {
+    first = (read_at == kNever ? now_ : read_at) +
+            (moving_->bytes_left >> std::countr_zero<uint64_t>(machine_.dma.burst_bytes));
+  }
+  if (signals_.empty()) return first;
+  return std::min(first, std::max(signals_.front().second.seen_at, landed_at_) + machine_.sync.token_latency);
 }
 
 void DmaEngine::delayed(Cycle until, std::optional<Stall> cause) {
@@ -67,6 +85,9 @@ void DmaEngine::execute(const Command& command) {
   if (command.op == Op::kDmaStart || command.op == Op::kDmaIndex) chains_.execute(command);
   if (command.op == Op::kDmaSignal) {
     signals_.emplace_back(command.selector, prepare_signal());
+    // Until it lands, this is only the soonest that it can.
+    const bool follows_a_burst = !in_flight_.empty() && in_flight_.back().ready_at != kNever;
+    signals_.back().second.seen_at = follows_a_burst ? in_flight_.back().ready_at : now_;
     in_flight_.push_back({{}, now_, layer_});
   }
   if (command.op != Op::kDmaStart) delayed(now_ + 1, Stall::kSetup);
@@ -107,7 +128,8 @@ void DmaEngine::fetch_descriptor(Cycle horizon) {
   delayed(now_ + machine_.dma.setup_cycles + (transfer.is_indexed ? machine_.tcm.latency : 0), Stall::kSetup);
   mark_active(layer_, began, now_);
   RunCursor run(transfer);
-  moving_ = {std::move(transfer), std::move(run)};
+  const int64_t bytes = transfer.total_bytes();
+  moving_ = {std::move(transfer), std::move(run), bytes};
 }
 
 // The cost must not depend on the index, so the run is timed as if it came from a random row.
@@ -142,6 +164,7 @@ void DmaEngine::issue_burst(Moving& moving, Cycle horizon) {
   mark_active(layer_, now_, ready_at);
   count_busy(layer_, 1);
   ++now_;
+  moving.bytes_left -= bytes;
   moving.done_bytes += bytes;
   if (moving.done_bytes < moving.transfer.run_bytes) return;
   moving.done_bytes = 0;

@@ -41,6 +41,7 @@ class DmaEngine : public QueuedUnit {
   struct Moving {
     Transfer transfer;
     RunCursor run;
+    int64_t bytes_left;
     int64_t done_bytes = 0;            // Of the present run.
     std::optional<int64_t> timed_row;  // For an indexed run, once its index has been read.
   };
@@ -51,6 +52,7 @@ class DmaEngine : public QueuedUnit {
 
   Cycle next_read_at();
   Cycle next_write_at() const;
+  Cycle first_waking(Cycle read_at) const;
   void step_read_side(Cycle horizon);
   void step_write_side(Cycle horizon);
   void land_in_turn(const Landing& landing);

@@ -18,7 +18,9 @@ Cycle MatrixUnit::advance(Cycle horizon) {
   // Later stages go first, because the output stage wins a bank from the feed.
   while (run_writes(horizon) || run_output(horizon) || run_array() || run_feed(horizon)) {
   }
-  return std::min({feed_resumes_at(), to_output_.empty() ? kNever : to_output_.front().store->table.cycle,
+  const Cycle feed_at = feed_resumes_at();
+  if (!product_ && feed_at == kNever) promise_.idle_from = now_;
+  return std::min({feed_at, to_output_.empty() ? kNever : to_output_.front().store->table.cycle,
                    writing_.empty() ? kNever : writing_.front().cycle});
 }
 

@@ -11,6 +11,7 @@
 #include "hw/model/decoded_program.h"
 #include "hw/model/layer_spans.h"
 #include "hw/model/memory.h"
+#include "hw/model/quiet_stretches.h"
 #include "hw/model/shadow_memory.h"
 #include "hw/simulation.h"
 #include "isa/support/error.h"
@@ -52,6 +53,7 @@ struct Run {
   const Machine& machine;
   const SimulationOptions& options;
   const std::vector<DecodedPacket> packets;
+  const QuietStretches quiet_stretches{packets};
   const int64_t cores_in_use;  // Up to the highest that the program starts.
   Memory memory;
   Statistics statistics;

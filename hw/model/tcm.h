@@ -7,7 +7,7 @@
 namespace hexlane::model {
 
 // The bank arbiter. In each cycle the matrix unit wins, then the threads in order, then DMA. That is
-// also the order in which they are woken, so whoever asks first keeps a bank.
+// also the order in which they ask for any one cycle, so whoever asks first keeps a bank.
 class Tcm : public sc_core::sc_module {
  public:
   explicit Tcm(const sc_core::sc_module_name& name) : sc_module(name) {}
@@ -20,7 +20,7 @@ class Tcm : public sc_core::sc_module {
   }
 
  private:
-  static constexpr Cycle kCyclesKept = 1024;  // More than two windows.
+  static constexpr Cycle kCyclesKept = 1024;  // More than any agent runs ahead.
 
   struct Grants {
     Cycle cycle = -1;
@@ -40,7 +40,7 @@ class Tcm : public sc_core::sc_module {
       const Grants before = grants.cycle == cycle ? grants : Grants{cycle};
       const uint64_t wanted = *beat;
       grants = {cycle, before.to_matrix | (from_matrix ? wanted : 0), before.to_anyone | wanted};
-      // Woken in the middle of a window, the matrix unit asks late; it must still not lose.
+      // After an answer from a platform's memory, the matrix unit may ask late; it must still not lose.
       const uint64_t refused = wanted & (from_matrix ? before.to_matrix : before.to_anyone);
       *beat = refused;
       beat += refused == 0 ? 1 : 0;

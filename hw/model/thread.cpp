@@ -33,10 +33,18 @@ Thread::Thread(const sc_core::sc_module_name& name, Run& run, Identity identity,
 Cycle Thread::advance(Cycle horizon) {
   const Cycle next = substitute_ ? run_with_substitute(horizon) : run_packets(horizon);
   ledger_.report_activity();
+  if (next != kNever) {
+    const auto& sync = machine_.sync;
+    promise_.quiet_until = next + run_.quiet_stretches.from(packet_, loops_) +
+                           std::min({sync.token_latency, sync.command_latency, sync.barrier_latency});
+  } else if (!halted_) {
+    promise_ = {.idle_from = now_, .awaits_other_cores = barrier_round_.has_value()};
+  }
   return next;
 }
 
 Cycle Thread::run_packets(Cycle horizon) {
+  Cycle turn_end = 0;  // Asked for anew whenever it is reached, and after a command.
   while (!halted_) {
     const DecodedPacket& packet = run_.packets[packet_];
     if (!prepared_) {
@@ -44,8 +52,14 @@ Cycle Thread::run_packets(Cycle horizon) {
       prepare(packet);
     }
     if (now_ >= horizon) return now_;
-    if (!packet.accesses.empty() && !await_memory(packet, horizon)) return std::max(now_, banks_.cycle);
-    if (packet.command && !run_command(*packet.command)) return kNever;
+    if (!packet.accesses.empty()) {
+      if (now_ >= turn_end) turn_end = turn_ends_at();
+      if (now_ >= turn_end || !await_memory(packet, turn_end)) return std::max(now_, banks_.cycle);
+    }
+    if (packet.command) {
+      if (!run_command(*packet.command)) return kNever;
+      turn_end = 0;
+    }
     execute(packet);
   }
   return kNever;
@@ -124,7 +138,7 @@ int64_t Thread::next_packet(const DecodedPacket& packet) {
   if (packet.branch) return follow_branch(*packet.branch);
   for (int level = 0; level < kHardwareLoops; ++level) {
     if (!packet.ends_loop[level]) continue;
-    Loop& loop = loops_[level];
+    HardwareLoop& loop = loops_[level];
     if (loop.count == 0) fault("this packet ends loop{0}, but no loop{0} is running", level);
     if (--loop.count > 0) return loop.start;
   }

@@ -36,11 +36,6 @@ class Thread : public Agent {
   }
 
  private:
-  struct Loop {
-    int64_t start = 0;
-    int64_t count = 0;
-  };
-
   // Scalar results wait here until the whole packet has read its operands.
   struct Result {
     int64_t value;
@@ -103,7 +98,7 @@ class Thread : public Agent {
   std::array<Readiness, kScalarRegisters> ready_;
   Cycle slow_results_until_ = 0;
   uint32_t unknown_ = 0;  // Registers whose values a run without values has not computed.
-  std::array<Loop, kHardwareLoops> loops_;
+  std::array<HardwareLoop, kHardwareLoops> loops_;
   std::array<Result, kMaxPacketSize> results_{};
   size_t result_count_ = 0;
   bool prepared_ = false;

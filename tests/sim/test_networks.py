@@ -80,19 +80,27 @@ def test_equal_runs_give_equal_reports(vocoder, full_run):
     assert without_host(report(vocoder, "--check")) == without_host(full_run[1])
 
 
-def assert_strict_mode_agrees(model, *arguments, known_misses=()):
+def assert_strict_mode_agrees(model, *arguments):
     fast, strict = (report(model, "--timing-only", *arguments, *mode) for mode in ([], ["--strict"]))
-    assert fast["cycles"] == pytest.approx(strict["cycles"], rel=0.01)
-    for ours, theirs in zip(fast["layers"], strict["layers"], strict=True):
-        agrees = ours["cycles"] == pytest.approx(theirs["cycles"], rel=0.03)
-        assert agrees or ours["name"] in known_misses, ours["name"]
+    for key in ("cycles", "layers", "units", "tcm", "dram"):
+        assert fast[key] == strict[key], key
 
 
 @pytest.mark.parametrize("setting", ["cores=1", "tcm.kib=256", "tcm.banks=8"])
 def test_strict_mode_agrees_on_the_vocoder(vocoder, setting):
-    # This pad hides behind its neighbours, and has 800 of 14 million cycles; see docs/performance.md.
-    pads = ("block1.dwconv.pad", "_decoder_convnext_1_dwconv_Pad") if setting == "tcm.kib=256" else ()
-    assert_strict_mode_agrees(vocoder, "--set", setting, known_misses=pads)
+    assert_strict_mode_agrees(vocoder, "--set", setting)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "cores=3 tcm.kib=256 dram.gb_per_s=200",
+        "tcm.banks=4 dma.engines=3 dma.queue_depth=2 matrix.queue_depth=2",
+        "vector.contexts=7 sync.token_latency=1 sync.command_latency=1",
+    ],
+)
+def test_strict_mode_agrees_where_units_contend(settings):
+    assert_strict_mode_agrees("builtin:mobilenet_v2", *(f"--set={setting}" for setting in settings.split()))
 
 
 @pytest.mark.parametrize("config", ["base", "tiny"])

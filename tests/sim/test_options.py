@@ -57,7 +57,6 @@ def test_a_sweep_takes_strict_and_a_limit_of_cycles(tmp_path):
     )
     cycles = [report(network, "--timing-only", *words)["cycles"] for words in ([], ["--strict"])]
     assert [int(row["cycles"]) for row in rows[:2]] == cycles
-    assert cycles[0] != cycles[1]
     assert "still running" in rows[2]["reason"]
 
 

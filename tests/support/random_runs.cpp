@@ -53,6 +53,7 @@ void check_run(const graph::Graph& graph, const Machine& machine, int64_t seed) 
   if (seed % 10 != 0) return;
   const SimulationResult strict = simulate(model.program(), machine, full.inputs, {.strict = true});
   EXPECT_EQ(strict.outputs, full.simulation.outputs);
+  EXPECT_EQ(strict.statistics.cycles, statistics.cycles);
   expect_accounts_add_up(strict.statistics);
   EXPECT_TRUE(parse_program(serialise_program(model.program())) == model.program());
   Program reassembled = assemble(disassemble(model.program()), "random.s", machine);
