@@ -114,11 +114,7 @@ class ChainJoiner {
   }
 
   double packets(const Chain& chain, const Shape& shape) const {
-    if (optimisations_.has(Optimisation::kTables) &&
-        kernels::table_index(graph_.tensors_of(chain.inputs), chain.formula.steps.back().format.type, 8))
-      return kernels::kPacketsOfAByteTable;
-    return kernels::packets_in_lanes(
-        {graph_, chain.formula, chain.inputs, shape, machine_, optimisations_, true});
+    return kernels::packets_in_lanes({graph_, chain.formula, chain.inputs, shape, machine_, optimisations_});
   }
 
   static bool can_hide(const Chain& reader, TensorId link) {

@@ -12,6 +12,7 @@
 #include "compiler_bridge/kernels/elements/formula.h"
 #include "compiler_bridge/passes/input_limits.h"
 #include "compiler_bridge/passes/passes.h"
+#include "compiler_bridge/passes/producers.h"
 #include "compiler_bridge/passes/steps.h"
 
 namespace hexlane::passes {
@@ -27,6 +28,7 @@ class Joiner {
  public:
   Joiner(Graph& graph, const Machine& machine)
       : graph_(graph),
+        nodes_(graph),
         lanes_(machine.vector.bytes / 4),
         uses_(use_counts_keeping_indices(graph)),
         read_only_by_steps_(read_only_by_steps(graph)) {
@@ -166,17 +168,6 @@ class Joiner {
     return group;
   }
 
-  // Takes away a use of each, and those of every node that is then not needed.
-  void release(std::vector<TensorId> tensors) {
-    while (!tensors.empty()) {
-      const TensorId id = tensors.back();
-      tensors.pop_back();
-      if (--uses_[id] > 0 || !producers_.contains(id)) continue;
-      const std::vector<TensorId>& inputs = graph_.nodes[producers_.at(id)].inputs;
-      tensors.insert(tensors.end(), inputs.begin(), inputs.end());
-    }
-  }
-
   void join(const Group& group) {
     if (group.size() < 2) return;
     const std::vector<TensorId> inputs = inputs_of(group);
@@ -195,11 +186,12 @@ class Joiner {
       sources.insert(sources.end(), node.sources.begin(), node.sources.end());
     }
     Node& last = graph_.nodes[*group.rbegin()];
-    release(last.inputs);
+    release(last.inputs, uses_, nodes_);
     last = {last.name, formula, inputs, last.outputs, sources, last.place};
   }
 
   Graph& graph_;
+  Producers nodes_;
   int64_t lanes_;
   std::vector<int> uses_;
   std::vector<bool> read_only_by_steps_;

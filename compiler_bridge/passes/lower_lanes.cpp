@@ -1,12 +1,15 @@
 // The vector kernels keep whole lines in TCM, and need one long axis to lay along the lanes.
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <utility>
 
 #include "compiler_bridge/compose/graph_builder.h"
+#include "compiler_bridge/kernels/elements/arithmetic.h"
 #include "compiler_bridge/kernels/lanes/limits.h"
 #include "compiler_bridge/passes/long_lines.h"
+#include "compiler_bridge/passes/long_reductions.h"
 #include "compiler_bridge/passes/passes.h"
 
 namespace hexlane::passes {
@@ -18,6 +21,8 @@ using Result = std::optional<TensorId>;
 constexpr int64_t kLargeTensor =
     2048;  // Below this many elements, a better layout would not repay its moves.
 constexpr int64_t kLongestFoldedRow = 2048;
+constexpr double kLeastGainOfTwoPools = 1.25;  // Pays for keeping the result of the first.
+constexpr int64_t kMostPaddedColumns = 8;      // The pool kernel gives each window there a vector of its own.
 
 void repeat_multipliers(Rescale* rescale, int64_t length) {
   if (rescale == nullptr || rescale->shifts.size() == 1) return;
@@ -29,10 +34,11 @@ void repeat_multipliers(Rescale* rescale, int64_t length) {
 
 class LaneLowering {
  public:
-  LaneLowering(GraphBuilder& builder, const Node& node, const Machine& machine)
+  LaneLowering(GraphBuilder& builder, const Node& node, const Context& context)
       : builder_(builder),
         node_(node),
-        machine_(machine),
+        machine_(context.machine),
+        optimisations_(context.optimisations),
         x_(node.inputs[0]),
         shape_(builder.shape(x_)),
         result_shape_(builder.shape(node.output())),
@@ -64,6 +70,10 @@ class LaneLowering {
     }
     if (axes != op.axes) return builder_.apply(Reduce{op.kind, axes}, {x_}, result_);
     const Shape around = around_axes(shape_, axes[0], axes.back() + 1);
+    if (const Division division = division_for(op.kind, builder_.format(x_), around, machine_);
+        division.parts() > 1)
+      return builder_.reshape(in_parts(builder_, op.kind, builder_.reshape(x_, around), division, result_),
+                              result_shape_);
     if (wastes_lanes(around)) return turned(around, [&](int64_t axis) { return Reduce{op.kind, {axis}}; });
     if (fits(around, 0) || result_.type == partial.type) return std::nullopt;
     return finish(builder_.apply(op, {x_}, partial));
@@ -113,34 +123,22 @@ class LaneLowering {
   }
 
   Result operator()(const Pool& op) {
-    if (op.is_exact_average()) return std::nullopt;
     const bool is_large = !fits({1, op.window[0] * op.window[1], shape_[3]}, 0);
     const bool has_few_channels = is_short(shape_[3] * 2) && element_count(shape_) >= kLargeTensor;
-    if (!is_large && !has_few_channels) return std::nullopt;
     const bool has_padding = op.pad_before != Convolution::Pair{} || op.pad_after != Convolution::Pair{};
-    if (!has_padding && op.window == Convolution::Pair{shape_[1], shape_[2]})
-      return builder_.apply(
-          Reduce{op.kind == Pool::Kind::kMax ? Reduce::Kind::kMax : Reduce::Kind::kMean, {1, 2}}, {x_},
-          result_);
-    if (shape_[2] == 1 && op.window[1] == 1) return std::nullopt;
-    // Down the rows and then, turned, down the columns: each time a whole row lies along the lanes.
-    TensorId x = x_;
-    for (const size_t axis : {0, 1}) {
-      const Shape from = builder_.shape(x);
-      const Pool down{op.kind,
-                      {op.window[axis], 1},
-                      {op.stride[axis], 1},
-                      {op.pad_before[axis], 0},
-                      {op.pad_after[axis], 0},
-                      op.counts_padding,
-                      {op.overhang[axis], 0}};
-      const Format partial = op.kind == Pool::Kind::kMax ? builder_.format(x_) : kWideFloat;
-      x = builder_.apply(down, {builder_.reshape(x, {from[0], from[1], 1, from[2] * from[3]})},
-                         axis == 0 ? partial : result_);
-      x = builder_.transpose(builder_.reshape(x, {from[0], result_shape_[axis + 1], from[2], from[3]}),
-                             {0, 2, 1, 3});
+    if (!has_padding && op.window == Convolution::Pair{shape_[1], shape_[2]}) {
+      const auto kind = op.kind == Pool::Kind::kMax ? Reduce::Kind::kMax : Reduce::Kind::kMean;
+      if (!is_large && !has_few_channels &&
+          division_for(kind, builder_.format(x_), around_axes(shape_, 1, 3), machine_).parts() == 1)
+        return std::nullopt;
+      return op.is_exact_average() ? exact_global_average(builder_, op.kind, x_, result_)
+                                   : builder_.apply(Reduce{kind, {1, 2}}, {x_}, result_);
     }
-    return x;
+    if (op.is_exact_average() || (shape_[2] == 1 && op.window[1] == 1)) return std::nullopt;
+    const bool is_mostly_border =
+        has_few_channels && op.pad_before[1] + op.pad_after[1] > kMostPaddedColumns * op.stride[1];
+    if (is_large || is_mostly_border) return in_two_pools(builder_, op, x_, result_, true);
+    return is_quicker_in_two(op) ? Result(in_two_pools(builder_, op, x_, result_, false)) : std::nullopt;
   }
 
   // The kernel scatters words. Other rows are gathered, from the data and the updates laid end to end, by
@@ -176,6 +174,61 @@ class LaneLowering {
   }
 
  private:
+  // Down the rows and then down the columns. If the image is turned in between, a whole row lies along the
+  // lanes both times.
+  static TensorId in_two_pools(GraphBuilder& builder, const Pool& op, TensorId x, const Format& result,
+                               bool turns) {
+    const auto down = [&](size_t axis, const Shape& shape, const Format& format) {
+      return builder.apply(Pool{op.kind,
+                                {op.window[axis], 1},
+                                {op.stride[axis], 1},
+                                {op.pad_before[axis], 0},
+                                {op.pad_after[axis], 0},
+                                op.counts_padding,
+                                {op.overhang[axis], 0}},
+                           {builder.reshape(x, shape)}, format);
+    };
+    const Shape from = builder.shape(x);
+    const auto [batches, width, channels] = std::tuple(from[0], from[2], from[3]);
+    x = down(0, {batches, from[1], 1, width * channels},
+             op.kind == Pool::Kind::kMax ? builder.format(x) : kWideFloat);
+    const int64_t rows = builder.shape(x)[1];
+    if (!turns) {
+      x = down(1, {batches * rows, width, 1, channels}, result);
+      return builder.reshape(x, {batches, rows, builder.shape(x)[1], channels});
+    }
+    x = builder.transpose(builder.reshape(x, {batches, rows, width, channels}), {0, 2, 1, 3});
+    x = down(1, {batches, width, 1, rows * channels}, result);
+    return builder.transpose(builder.reshape(x, {batches, builder.shape(x)[1], rows, channels}),
+                             {0, 2, 1, 3});
+  }
+
+  // By the kernels' own estimates, on one context, of what `add` makes of the input.
+  double cycles_of(const std::function<TensorId(GraphBuilder&, TensorId)>& add) const {
+    GraphBuilder trial;
+    trial.at(node_).output(add(trial, trial.input("x", shape_, builder_.format(x_))), "y");
+    Graph graph = trial.finish();
+    double cycles = 0;
+    for (const Node& node : graph.nodes) {
+      if (is_any_of<Reshape>(node.op)) continue;
+      const kernels::Kernel kernel = kernels::select_kernel({graph, node, machine_, optimisations_});
+      cycles += kernel->cycles(kernel->all_work().size).value_or(kInfinity);
+    }
+    return cycles;
+  }
+
+  // A pool's windows share their rows, but only a second pool lets them share their columns. A quantised
+  // average would be rounded differently.
+  bool is_quicker_in_two(const Pool& op) const {
+    if (op.window[0] == 1 || op.window[1] <= op.stride[1] ||
+        (op.kind != Pool::Kind::kMax && !result_.is_float()))
+      return false;
+    return kLeastGainOfTwoPools * cycles_of([&](GraphBuilder& trial, TensorId x) {
+             return in_two_pools(trial, op, x, result_, false);
+           }) <
+           cycles_of([&](GraphBuilder& trial, TensorId x) { return trial.apply(op, {x}, result_); });
+  }
+
   TensorId counting(int64_t first, const Shape& shape) {
     std::vector<double> numbers(element_count(shape));
     std::iota(numbers.begin(), numbers.end(), static_cast<double>(first));
@@ -252,13 +305,41 @@ class LaneLowering {
     return best;
   }
 
+  // Such a kernel joins rows by itself, and needs one table for each channel that the constants have.
+  bool is_gathered(const Formula& formula) const {
+    Graph operands;
+    std::map<TensorId, TensorId> copies;
+    std::vector<TensorId> inputs;
+    for (const TensorId id : node_.inputs) {
+      if (!copies.contains(id)) copies.emplace(id, operands.add(builder_.tensor(id)));
+      inputs.push_back(copies.at(id));
+    }
+    return kernels::is_gathered({operands, formula, inputs, result_shape_, machine_, optimisations_});
+  }
+
+  // Exact arithmetic is costly enough to fill its words, where that only takes longer constants.
+  bool leaves_words_empty(const Formula& formula, int64_t run) const {
+    const auto can_be_repeated = [&](TensorId id) {
+      const Tensor& input = builder_.tensor(id);
+      return input.elements() == element_count(result_shape_) ||
+             (input.is_constant && (input.elements() == 1 || input.elements() == run));
+    };
+    return run < machine_.vector.bytes && run % (machine_.vector.bytes / 2) != 0 && folded_row(run) > run &&
+           element_count(period_of_broadcasts()) <= run &&
+           std::ranges::all_of(formula.steps, &Formula::Step::is_integer) &&
+           std::ranges::all_of(node_.inputs, can_be_repeated);
+  }
+
   // Folds rows together, repeating what is broadcast over them: a few times if it has a short period, and
   // otherwise in full.
   Result lengthen_rows() {
     Operator op = node_.op;
     const bool is_scale_shift = is_any_of<ScaleShift>(op);
     const bool has_channels = is_scale_shift || rescales_by_channel(op);
-    if (!is_short(has_channels ? result_shape_.back() : unbroken_run())) return std::nullopt;
+    const int64_t run = has_channels ? result_shape_.back() : unbroken_run();
+    const auto steps = as_formula(op, builder_.inputs_of(node_), builder_.tensor(node_.output()));
+    if (!is_short(run) && !(steps && leaves_words_empty(*steps, run))) return std::nullopt;
+    if (steps && is_gathered(*steps)) return std::nullopt;
     const int64_t elements = element_count(result_shape_);
     Shape period = is_scale_shift ? Shape{} : period_of_broadcasts();
     if (has_channels && period.empty()) period = {result_shape_.back()};
@@ -299,6 +380,7 @@ class LaneLowering {
   GraphBuilder& builder_;
   const Node& node_;
   const Machine& machine_;
+  Optimisations optimisations_;
   TensorId x_;
   Shape shape_;
   Shape result_shape_;
@@ -311,7 +393,7 @@ void lower_lanes(Graph& graph, const Context& context) {
   // What one rewriting makes may need another.
   for (bool has_changed = true; std::exchange(has_changed, false);) {
     rewrite_nodes(graph, [&](GraphBuilder& builder, const Node& node) {
-      const Result result = std::visit(LaneLowering(builder, node, context.machine), node.op);
+      const Result result = std::visit(LaneLowering(builder, node, context), node.op);
       has_changed |= result.has_value();
       return result;
     });

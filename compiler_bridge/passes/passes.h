@@ -44,6 +44,9 @@ Pass join_chains;
 // Rewrites the products whose formats no unit multiplies directly.
 Pass lower_products;
 
+// Joins the element-wise nodes that make a function of one narrow value, where a table of it pays.
+Pass join_functions;
+
 // Joins exact integer element-wise nodes into formulas.
 Pass join_formulas;
 
@@ -78,6 +81,7 @@ inline constexpr auto kPasses = std::to_array<PassInfo>({
     {"lower-long-integers", lower_long_integers},
     {"join-chains", join_chains, Optimisation::kFusion},
     {"lower-products", lower_products},
+    {"join-functions", join_functions, Optimisation::kFusion},
     {"join-formulas", join_formulas, Optimisation::kFusion},
     {"make-tables", make_tables, Optimisation::kTables},
     {"fold-layouts", fold_layouts},

@@ -22,6 +22,18 @@ class Producers {
   std::vector<graph::Node*> nodes_;
 };
 
+// Takes away a use of each, and those of every node that is then not needed.
+inline void release(std::vector<graph::TensorId> tensors, std::vector<int>& uses,
+                    const Producers& producers) {
+  while (!tensors.empty()) {
+    const graph::TensorId id = tensors.back();
+    tensors.pop_back();
+    const graph::Node* node = producers.of(id);
+    if (--uses[id] == 0 && node != nullptr)
+      tensors.insert(tensors.end(), node->inputs.begin(), node->inputs.end());
+  }
+}
+
 inline void drop_unused(graph::Graph& graph) { graph = graph::GraphBuilder(std::move(graph)).finish(); }
 
 }  // namespace hexlane::passes

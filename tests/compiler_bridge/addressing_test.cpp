@@ -201,7 +201,8 @@ class PooledImages : public testing::Test {
   std::string name() { return fmt::format("n{}", names_++); }
 
   int64_t copied_bytes(const Graph& graph, Optimisations optimisations) {
-    const Machine machine = load_machine("base");
+    // At the usual bandwidth, a copy would hide behind the loads and stores.
+    const Machine machine = load_machine("base", {"dram.gb_per_s=200"});
     const sim::Model model{"joins", graph, compile(graph, machine, {.optimisations = optimisations})};
     const sim::RunResult result =
         sim::run(model, machine, {.check = true, .simulation = {.garbage_seed = 1}});

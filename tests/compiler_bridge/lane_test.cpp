@@ -184,6 +184,23 @@ class Maker {
     return builder_.apply(op, inputs, like(inputs[0]));
   }
 
+  // Few channels, and windows up to the whole image.
+  TensorId large_window(const Shape&) {
+    const Shape shape{between(1, 2), between(1, 24), between(1, 40),
+                      pick<int64_t>({1, 2, 3, 8, 16, 20, 32, 64, 70})};
+    const TensorId x = operand(shape, format());
+    Pool op{.kind = static_cast<Pool::Kind>(between(0, 3)), .counts_padding = chance(2)};
+    const bool is_global = chance(5);
+    for (size_t axis = 0; axis < 2; ++axis) {
+      op.window[axis] = is_global ? shape[axis + 1] : between(1, pick({3, 8, 24}));
+      op.stride[axis] = pick({1, 1, 2, 2, 3, 7});
+      op.pad_before[axis] = is_global || chance(3) ? 0 : between(0, op.window[axis] - 1);
+      op.pad_after[axis] = is_global || chance(3) ? 0 : between(0, op.window[axis] - 1);
+      op.overhang[axis] = between(0, op.pad_after[axis]);
+    }
+    return builder_.apply(op, {x}, like(x));
+  }
+
   TensorId window(const Shape& any) {
     const Shape shape = with_rank(any, 4);
     const TensorId x = operand(shape, format());
@@ -326,6 +343,7 @@ TEST(Lanes, IntegersOf48Bits) { check(100, &Maker::of_48_bits); }
 TEST(Lanes, Scattering) { check(80, &Maker::scatter); }
 TEST(Lanes, Reductions) { check(250, &Maker::reduction); }
 TEST(Lanes, SoftmaxAndNorms) { check(250, &Maker::normalisation); }
+TEST(Lanes, PoolsWithLargeWindows) { check(100, &Maker::large_window); }
 TEST(Lanes, PoolingAndInterpolation) { check(200, &Maker::window); }
 
 }  // namespace

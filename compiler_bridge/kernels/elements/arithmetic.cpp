@@ -3,6 +3,7 @@
 #include "compiler_bridge/kernels/elements/arithmetic.h"
 
 #include "compiler_bridge/kernels/elements/formula.h"
+#include "compiler_bridge/kernels/elements/tables.h"
 #include "compiler_bridge/kernels/lanes/lane_access.h"
 
 namespace hexlane::kernels {
@@ -10,16 +11,20 @@ namespace {
 
 std::optional<LaneProgram> in_narrow_lanes(const Arithmetic& work) {
   if (std::ranges::any_of(work.formula.steps, &graph::Formula::Step::is_integer)) return std::nullopt;
-  std::optional<LaneProgram> program = work.result().is_float() ? in_half_floats(work) : in_fixed_point(work);
-  return program ? program : in_halfword_table(work);
+  return work.result().is_float() ? in_half_floats(work) : in_fixed_point(work);
+}
+
+std::optional<GatheredTable> table_for(const Arithmetic& work) {
+  return table_in_place_of(work, packets_to_compute(work.formula));
 }
 
 Kernel in_cheapest_form(const KernelContext& context, const graph::Formula& formula,
                         const std::vector<graph::TensorId>& inputs) {
-  std::optional<LaneProgram> program = in_narrow_lanes(
-      {context.graph, formula, inputs, context.output().shape, context.machine, context.optimisations});
-  return program ? make_elementwise(context, std::move(*program))
-                 : make_formula_kernel(context, formula, inputs);
+  const Arithmetic work{context.graph,          formula,         inputs,
+                        context.output().shape, context.machine, context.optimisations};
+  if (auto program = in_narrow_lanes(work)) return make_elementwise(context, std::move(*program));
+  const std::optional<GatheredTable> table = table_for(work);
+  return table ? make_table_kernel(context, work, *table) : make_formula_kernel(context, formula, inputs);
 }
 
 Kernel in_cheapest_form(const KernelContext& context) {
@@ -30,10 +35,16 @@ Kernel in_cheapest_form(const KernelContext& context) {
 }  // namespace
 
 double packets_in_lanes(const Arithmetic& work) {
-  const std::optional<LaneProgram> program = in_narrow_lanes(work);
-  return program ? program->packets * static_cast<double>(byte_size(work.result().type))
-                 : packets_in_words(work.formula) * sizeof(int32_t);
+  if (work.optimisations.has(Optimisation::kTables) &&
+      lookup_index(work.graph.tensors_of(work.inputs), work.formula))
+    return kPacketsOfAByteTable;
+  if (const auto program = in_narrow_lanes(work))
+    return program->packets * static_cast<double>(byte_size(work.result().type));
+  const std::optional<GatheredTable> table = table_for(work);
+  return table ? table->packets : packets_to_compute(work.formula);
 }
+
+bool is_gathered(const Arithmetic& work) { return table_for(work) && !in_narrow_lanes(work); }
 
 Kernel make_kernel(const KernelContext& context, const graph::Unary&) { return in_cheapest_form(context); }
 Kernel make_kernel(const KernelContext& context, const graph::Binary&) { return in_cheapest_form(context); }

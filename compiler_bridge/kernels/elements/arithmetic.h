@@ -12,7 +12,6 @@ struct Arithmetic {
   Shape shape;  // Of the result.
   const Machine& machine;
   Optimisations optimisations;
-  bool is_only_an_estimate = false;  // So a large table need not be made.
 
   const graph::Tensor& input(size_t index) const { return graph.tensors[inputs[index]]; }
   const graph::Format& result() const { return formula.steps.back().format; }
@@ -24,9 +23,8 @@ graph::Formula scale_and_shift(const std::vector<graph::Format>& inputs, const g
 // Roughly what its cheapest form takes, for as many elements as a vector has bytes.
 double packets_in_lanes(const Arithmetic& work);
 
-// The one input that a table of results would be indexed by, if both have so many bits.
-std::optional<size_t> table_index(graph::Inputs inputs, DataType result, int bits);
-inline constexpr double kPacketsOfAByteTable = 8.5;
+// Whether its cheapest form is a table that is gathered from TCM.
+bool is_gathered(const Arithmetic& work);
 
 // The forms. Each gives nothing for work that it cannot do within the tolerances.
 
@@ -35,8 +33,5 @@ std::optional<LaneProgram> in_fixed_point(const Arithmetic& work);
 
 // fp16 throughout, in lanes of 16 bits.
 std::optional<LaneProgram> in_half_floats(const Arithmetic& work);
-
-// A costly function of one 16-bit value, on enough elements to pay for its table.
-std::optional<LaneProgram> in_halfword_table(const Arithmetic& work);
 
 }  // namespace hexlane::kernels

@@ -12,6 +12,7 @@ using Walks = std::vector<KernelBuilder::Walk>;
 
 constexpr double kChunkPackets = 8;
 constexpr int64_t kLeastRowsToWalkDown = 4;
+constexpr int64_t kLongestJoinedRow = 4096;
 
 // Joins neighbouring axes along which every operand either moves or stands still. The result is the
 // last shape, and all come out with at least two axes.
@@ -228,6 +229,18 @@ class ElementwiseKernel final : public VectorKernel {
 };
 
 }  // namespace
+
+int64_t rows_to_join(int64_t rows, int64_t period, int64_t lanes) {
+  const auto vectors = [&](int64_t fold) {
+    const int64_t unaligned_cost = period * fold % lanes == 0 ? 2 : 3;
+    return unaligned_cost * ceil_div(period * fold, lanes) * (rows / fold + 2);
+  };
+  int64_t best = 1;
+  for (int64_t fold = 2; fold <= rows && period * fold <= kLongestJoinedRow; ++fold) {
+    if (rows % fold == 0 && vectors(fold) < vectors(best)) best = fold;
+  }
+  return best;
+}
 
 Kernel make_elementwise(const KernelContext& context, LaneProgram program) {
   return std::make_unique<ElementwiseKernel>(context, std::move(program));

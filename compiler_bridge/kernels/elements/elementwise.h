@@ -38,6 +38,9 @@ struct LaneProgram {
 // Enough calls side by side to hide their latencies.
 inline int64_t unroll_for(double packets) { return packets < 8 ? 4 : 2; }
 
+// How many short rows to treat as one, so that fewer lanes go to waste.
+int64_t rows_to_join(int64_t rows, int64_t period, int64_t lanes);
+
 Kernel make_elementwise(const KernelContext& context, LaneProgram program);
 
 }  // namespace hexlane::kernels

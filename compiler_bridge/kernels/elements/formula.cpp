@@ -19,6 +19,10 @@ constexpr int64_t kRegistersOfAStep = 12;
 constexpr int64_t kRegistersOfALongDivision = 24;
 constexpr double kPacketsOfAGather = 10;
 constexpr double kPacketsOfALongDivision = 200;
+constexpr double kPacketsOfACostlyStep = 20;
+constexpr double kPacketsOfAStep = 3;
+constexpr double kPacketsOfAStepOnWords =
+    1;  // An operator of integers, which needs no conversion or rounding.
 constexpr double kMostPacketsToUnroll = 8;
 
 // An input or the result of a step, as stored.
@@ -361,27 +365,36 @@ Value write_steps(KernelBuilder& builder, const Formula& formula, std::vector<Va
   return values.back();
 }
 
+double packets_of(const Formula::Step& step) {
+  if (is_long_division(step)) return kPacketsOfALongDivision + kPacketsOfACostlyStep;
+  if (std::holds_alternative<Table>(step.function)) return kPacketsOfAGather + kPacketsOfAStep;
+  const auto* unary = std::get_if<Unary>(&step.function);
+  const auto* binary = std::get_if<Binary>(&step.function);
+  using enum Binary::Kind;
+  if (step.has(Trait::kDivides) || (unary != nullptr && !unary->keeps_integers()) ||
+      (binary != nullptr && (binary->kind == kPower || binary->kind == kSquaredDifference)))
+    return kPacketsOfACostlyStep;
+  // A Rescale by a whole power of two only shifts.
+  const auto* rescale = std::get_if<Rescale>(&step.function);
+  const bool rounds = rescale != nullptr && (step.rescales_by_channel() ||
+                                             !std::has_single_bit<uint32_t>(rescale->multipliers[0]) ||
+                                             ceil_log2(rescale->multipliers[0]) < rescale->shifts[0]);
+  return step.is_integer() && !rounds && !runs_on_long_words(step) ? kPacketsOfAStepOnWords : kPacketsOfAStep;
+}
+
+double packets_in_words(const Formula& formula) {
+  double packets = kPacketsToLoadAndStore;
+  for (const Formula::Step& step : formula.steps) packets += packets_of(step);
+  return packets;
+}
+
 }  // namespace
 
 bool is_long_division(const Formula::Step& step) {
   return step.has(Trait::kDivides) && runs_on_long_words(step);
 }
 
-double packets_in_words(const Formula& formula) {
-  double packets = kPacketsToLoadAndStore;
-  for (const Formula::Step& step : formula.steps) {
-    const auto* unary = std::get_if<Unary>(&step.function);
-    const auto* binary = std::get_if<Binary>(&step.function);
-    using enum Binary::Kind;
-    const bool is_costly =
-        step.has(Trait::kDivides) ||
-        (binary != nullptr && (binary->kind == kPower || binary->kind == kSquaredDifference));
-    if (std::holds_alternative<Table>(step.function)) packets += kPacketsOfAGather;
-    if (is_long_division(step)) packets += kPacketsOfALongDivision;
-    packets += is_costly || (unary != nullptr && !unary->keeps_integers()) ? 20 : 3;
-  }
-  return packets;
-}
+double packets_to_compute(const Formula& formula) { return packets_in_words(formula) * sizeof(int32_t); }
 
 Kernel make_formula_kernel(const KernelContext& context, const Formula& formula,
                            const std::vector<TensorId>& inputs) {

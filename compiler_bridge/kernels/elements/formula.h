@@ -7,8 +7,8 @@ namespace hexlane::kernels {
 // Each takes a register as an argument, and two more in the loops.
 inline constexpr int64_t kMostFormulaInputs = 5;
 
-// Roughly, for each vector of words.
-double packets_in_words(const graph::Formula& formula);
+// Roughly what make_formula_kernel() takes, for as many elements as a vector has bytes.
+double packets_to_compute(const graph::Formula& formula);
 
 // Any formula on these inputs, in 32-bit lanes: exact integer steps in words, and the others in fp32.
 Kernel make_formula_kernel(const KernelContext& context, const graph::Formula& formula,

@@ -1,6 +1,6 @@
 // A 256-entry table is eight look-ups of 32 entries each.
 
-#include "compiler_bridge/kernels/elements/arithmetic.h"
+#include "compiler_bridge/kernels/elements/tables.h"
 #include "compiler_bridge/kernels/lanes/lane_math.h"
 
 namespace hexlane::kernels {

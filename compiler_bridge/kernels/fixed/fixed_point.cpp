@@ -11,7 +11,6 @@ namespace hexlane::kernels {
 namespace {
 
 constexpr int64_t kLongestPeriod = 8192;
-constexpr int64_t kLongestJoinedRow = 4096;
 constexpr int64_t kMostConstantVectors = 14;  // Each takes a register.
 constexpr double kPacketsToStoreAndLoad = 0.5;
 
@@ -38,19 +37,6 @@ ByChannel over_period(const graph::Tensor& constant, const Shape& period) {
     next_index(index, period);
   }
   return expanded;
-}
-
-// How many short rows to treat as one, so that fewer lanes go to waste.
-int64_t rows_to_join(int64_t rows, int64_t period, int64_t lanes) {
-  const auto vectors = [&](int64_t fold) {
-    const int64_t unaligned_cost = period * fold % lanes == 0 ? 2 : 3;
-    return unaligned_cost * ceil_div(period * fold, lanes) * (rows / fold + 2);
-  };
-  int64_t best = 1;
-  for (int64_t fold = 2; fold <= rows && period * fold <= kLongestJoinedRow; ++fold) {
-    if (rows % fold == 0 && vectors(fold) < vectors(best)) best = fold;
-  }
-  return best;
 }
 
 // The one format in which the steps read each value, which for a step must be its own.

@@ -34,6 +34,15 @@ Vector splat_word(KernelBuilder& builder, Address from, DataType type) {
   return builder.vector(Op::kVsplatW, {builder.scalar(load, {from.base}, from.offset)});
 }
 
+Parts load_vectors(KernelBuilder& builder, Address from, int64_t bytes) {
+  Parts parts;
+  for (int64_t at = 0; at < bytes; at += builder.vector_bytes())
+    parts.push_back(builder.load(from + at, std::min(builder.vector_bytes(), bytes - at)));
+  return parts;
+}
+
+}  // namespace
+
 Parts widen_integers(KernelBuilder& builder, Parts parts, DataType type, const WordLayout& layout) {
   const bool is_signed = info(type).min < 0;
   const auto pick = [&](std::array<Op, 4> ops) {
@@ -44,13 +53,6 @@ Parts widen_integers(KernelBuilder& builder, Parts parts, DataType type, const W
                       ceil_div(layout.parts(), 2));
   return widen_all(builder, parts, pick({Op::kVzxtUh, Op::kVsxtH, Op::kVunpackUh, Op::kVunpackH}),
                    layout.parts());
-}
-
-Parts load_vectors(KernelBuilder& builder, Address from, int64_t bytes) {
-  Parts parts;
-  for (int64_t at = 0; at < bytes; at += builder.vector_bytes())
-    parts.push_back(builder.load(from + at, std::min(builder.vector_bytes(), bytes - at)));
-  return parts;
 }
 
 Parts narrow_words(KernelBuilder& builder, const Parts& words, DataType type, bool is_in_order) {
@@ -66,8 +68,6 @@ Parts narrow_words(KernelBuilder& builder, const Parts& words, DataType type, bo
   if (info(type).bits == 16) return halves;
   return narrow_all(halves, narrower(type == DataType::kI8 ? Op::kVnarrowB : Op::kVsatUb, Op::kVdealB));
 }
-
-}  // namespace
 
 WordLayout WordLayout::of(std::span<const DataType> types, int64_t vector_bytes) {
   // Two vectors of words at the least, so that there is work to weave together.

@@ -23,6 +23,10 @@ struct WordLayout {
 
 using Parts = std::vector<Vector>;
 
+// The halves of load_words() and store_words() that stay in registers, for types of 8 and 16 bits.
+Parts widen_integers(KernelBuilder& builder, Parts parts, DataType type, const WordLayout& layout);
+Parts narrow_words(KernelBuilder& builder, const Parts& words, DataType type, bool is_in_order);
+
 // With `repeats_one`, every lane gets the single element at that address.
 Parts load_words(KernelBuilder& builder, Address from, DataType type, const WordLayout& layout,
                  bool repeats_one = false);

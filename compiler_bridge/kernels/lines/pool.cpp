@@ -1,195 +1,182 @@
-// Channels lie along the lanes. A subroutine does one chunk of channels for a run of positions whose
-// windows have the same part inside the input, so it never meets the padding.
+// A subroutine does a few rows of one run of positions, whose windows have the same columns inside the input,
+// so it never meets the padding.
 
-#include <cmath>
+#include "compiler_bridge/kernels/lines/pool.h"
 
-#include "compiler_bridge/kernels/lanes/folding.h"
-#include "compiler_bridge/kernels/lanes/lane_access.h"
 #include "compiler_bridge/kernels/lanes/limits.h"
-#include "compiler_bridge/kernels/lanes/word_functions.h"
+#include "compiler_bridge/kernels/lines/pool_run.h"
 
 namespace hexlane::kernels {
 namespace {
 
 using graph::Pool;
 
+// A pixel up to this size shares its vector with others, which it could not in a wider tensor.
+constexpr int64_t kBytesOfASmallPixel = 32;
+
+// A pool cannot cut its window, so one that stands for a reduction has to leave TCM room for several tiles.
+constexpr int64_t kWindowsThatFillTcm = 8;
+constexpr int64_t kBytesOfAFairTile = 128;  // Along the channels.
+constexpr int64_t kLeastLengthForACall = 16;
+
 class PoolKernel final : public VectorKernel {
  public:
-  PoolKernel(const KernelContext& context, const Pool& op)
-      : VectorKernel(context), op_(op), input_(context.input(0)), output_(context.output()) {
-    const Shape& in = input_.shape;
-    const Shape& out = output_.shape;
+  PoolKernel(const KernelContext& context, const Pool& op, const Shape& in, const Shape& out, bool divides)
+      : VectorKernel(context),
+        op_(op),
+        in_(in),
+        divides_(divides),
+        lanes_(op.kind, context.input(0).format(), context.output().format(), op.window[0] * op.window[1],
+               bytes_) {
     axes = {{Axis::Family::kRows, out[0]},
             {Axis::Family::kRows, out[1]},
             {Axis::Family::kRows, out[2]},
             {Axis::Family::kColumns, out[3], kColumnGranule}};
-    operands = {{context.node.inputs[0],
-                 {{in[0], {{kBatch}}},
-                  {in[1], {{kY, op.stride[0]}}, op.window[0], -op.pad_before[0]},
-                  {in[2], {{kX, op.stride[1]}}, op.window[1], -op.pad_before[1]},
-                  {in[3], {{kChannel}}}}},
-                {context.node.output(),
-                 {{out[0], {{kBatch}}}, {out[1], {{kY}}}, {out[2], {{kX}}}, {out[3], {{kChannel}}}}}};
-    operands[0].element_bytes = byte_size(input_.type);
-    operands[1].element_bytes = byte_size(output_.type);
-    operands[0].takes_pitch = operands[1].takes_pitch = true;
-    layout_ = WordLayout::of(std::array{input_.type, output_.type}, bytes_);
+    const bool takes_pitch = out[2] == 1 || in[3] * lanes_.input_bytes() > kBytesOfASmallPixel;
+    operands = {{.tensor = context.node.inputs[0],
+                 .dimensions = {{in[0], {{kBatch}}},
+                                {in[1], {{kY, op.stride[0]}}, op.window[0], -op.pad_before[0]},
+                                {in[2], {{kX, op.stride[1]}}, op.window[1], -op.pad_before[1]},
+                                {in[3], {{kChannel}}}},
+                 .element_bytes = lanes_.input_bytes(),
+                 .takes_pitch = takes_pitch}};
+    const PoolRun row = run_of(out[2], in[3], op.window[1], true);
+    if (!RunPlan::is_flat(row) && RunPlan::pixels_in_chunk(lanes_, row) > 1) {
+      operands.push_back(
+          {context.add_constant("packing", RunPlan::packing_control(lanes_, row)), {{bytes_, {}, bytes_}}});
+    }
+    operands.push_back(
+        {.tensor = context.node.output(),
+         .dimensions = {{out[0], {{kBatch}}}, {out[1], {{kY}}}, {out[2], {{kX}}}, {out[3], {{kChannel}}}},
+         .element_bytes = lanes_.output_bytes(),
+         .takes_pitch = takes_pitch});
   }
 
   std::optional<double> cycles(const Shape& size) const override {
-    const int64_t taps = op_.window[0] * op_.window[1];
-    const int64_t parts = ceil_div(std::min(size[kChannel], layout_.chunk), layout_.lanes);
-    const int64_t packets = stays_narrow() ? taps + 2 : parts * (taps + 4);
-    const int64_t calls = size[kBatch] * size[kY] * ceil_div(size[kChannel], layout_.chunk);
-    return static_cast<double>(interval_ * calls) * (static_cast<double>(size[kX] * packets) + kCallPackets);
+    const auto packets = [&](int64_t positions, int64_t columns) {
+      PoolRun run = run_of(positions, size[kChannel], columns, size[kChannel] == in_[kChannel]);
+      run.channels = channels_at_once(run);
+      return static_cast<double>(ceil_div(size[kChannel], run.channels)) *
+             RunPlan(lanes_, run).packets(size[kY]);
+    };
+    // Every tile takes its share of the positions at the two ends.
+    const int64_t width = axes[kX].extent;
+    const int64_t whole =
+        std::max<int64_t>(0, end_of_whole_windows() - ceil_div(op_.pad_before[1], op_.stride[1]));
+    const int64_t inside = ceil_div(whole * size[kX], width);
+    double total = inside > 0 ? packets(inside, op_.window[1]) : 0;
+    if (whole < width) {
+      total += packets(1, std::min(in_[kX], op_.window[1] - op_.pad_before[1] / 2)) *
+               static_cast<double>((width - whole) * size[kX]) / static_cast<double>(width);
+    }
+    return static_cast<double>(interval_ * size[kBatch]) * total;
   }
 
   void emit(const Box& tile, std::span<const Placed> placed, TileCode& code) const override {
+    const bool is_dense = placed[0].strides[kX] == tile.size[kChannel] * lanes_.input_bytes() &&
+                          placed.back().strides[kX] == tile.size[kChannel] * lanes_.output_bytes() &&
+                          tile.size[kChannel] == in_[kChannel];
     const int64_t end = tile.start[kX] + tile.size[kX];
-    for_each_block(tile, {1, 1, tile.size[kX], layout_.chunk}, [&](Box point) {
-      point.size[kX] = 1;
-      while (point.start[kX] < end) {
-        const Box window = part_touched(operands[0], point);
-        const int64_t last_whole = (input_.shape[2] + op_.pad_before[1] - op_.window[1]) / op_.stride[1];
-        const int64_t positions =
-            window.size[2] == op_.window[1] ? std::min(end, last_whole + 1) - point.start[kX] : 1;
-        emit_run(window, point, positions, placed, code);
-        point.start[kX] += positions;
-      }
-    });
+    for (Box part = tile; part.start[kX] < end; part.start[kX] += part.size[kX]) {
+      part.size[kX] = 1;
+      const int64_t columns = part_touched(operands[0], part).size[kX];
+      if (columns == op_.window[1]) part.size[kX] = std::min(end, end_of_whole_windows()) - part.start[kX];
+      PoolRun run = run_of(part.size[kX], tile.size[kChannel], columns, is_dense);
+      const int64_t channels = channels_at_once(run);
+      run.is_dense = is_dense && channels == run.channels;
+      for_each_block(part, {1, part.size[kY], part.size[kX], channels}, [&](const Box& strip) {
+        run.channels = strip.size[kChannel];
+        const RunPlan plan(lanes_, run);
+        Shape block_size = strip.size;
+        block_size[kY] = ceil_div(strip.size[kY], ceil_div(strip.size[kY], plan.rows_at_once()));
+        for_each_block(strip, block_size,
+                       [&](const Box& block) { emit_call(block, run, plan, placed, code); });
+      });
+    }
   }
 
  private:
   enum : uint8_t { kBatch, kY, kX, kChannel };
 
-  using Walk = KernelBuilder::Walk;
+  PoolRun run_of(int64_t positions, int64_t channels, int64_t columns, bool is_dense) const {
+    return {positions, channels, columns, op_.stride, std::min(op_.window[0], in_[kY]), is_dense};
+  }
 
-  using Taps = std::array<Repeat, 2>;
+  int64_t channels_at_once(const PoolRun& run) const {
+    return RunPlan::is_flat(run) ? run.channels : std::min(run.channels, lanes_.chunk());
+  }
 
-  bool stays_narrow() const {
-    return op_.kind == Pool::Kind::kMax && input_.format() == output_.format() &&
-           kNarrowMaxima.contains(input_.type);
+  int64_t end_of_whole_windows() const {
+    return (in_[kX] + op_.pad_before[1] - op_.window[1] + op_.stride[1]) / op_.stride[1];
   }
 
   int64_t divisor(const Box& window, const Box& point) const {
-    if (!op_.counts_padding) return window.size[1] * window.size[2];
+    if (!divides_) return 1;
+    if (!op_.counts_padding) return window.size[kY] * window.size[kX];
     int64_t count = 1;
     for (size_t axis = 0; axis < 2; ++axis) {
-      const int64_t end =
-          op_.pad_before[axis] + input_.shape[axis + 1] + op_.pad_after[axis] - op_.overhang[axis];
+      const int64_t end = op_.pad_before[axis] + in_[axis + 1] + op_.pad_after[axis] - op_.overhang[axis];
       count *= std::min(op_.window[axis], end - point.start[axis + 1] * op_.stride[axis]);
     }
     return count;
   }
 
-  void emit_run(const Box& window, const Box& point, int64_t positions, std::span<const Placed> placed,
-                TileCode& code) const {
-    const Shape arguments{placed[0].address_of(window.start), placed[1].address_of(point.start)};
-    const std::vector<Walk> along{
-        {KernelBuilder::argument(0, arguments[0] % bytes_ == 0), op_.stride[1] * placed[0].strides[2]},
-        {KernelBuilder::argument(1, arguments[1] % bytes_ == 0), placed[1].strides[2]}};
-    Taps taps{{{window.size[1], placed[0].strides[1]}, {window.size[2], placed[0].strides[2]}}};
-    const WordLayout layout = layout_.cut_to(point.size[kChannel]);
-    const int64_t count = divisor(window, point);
-    const Shape variant{positions,
-                        layout.chunk,
-                        count,
-                        taps[0].count,
-                        taps[0].stride,
-                        taps[1].count,
-                        taps[1].stride,
-                        along[1].step,
-                        along[0].start.base_is_aligned ? 1 : 0,
-                        along[1].start.base_is_aligned ? 1 : 0};
-    // There is one hardware loop left for the window, and its longer side gets it.
-    if (taps[0].count < taps[1].count) std::swap(taps[0], taps[1]);
+  void emit_call(const Box& block, const PoolRun& run, const RunPlan& plan, std::span<const Placed> placed,
+                 TileCode& code) const {
+    const Shape corner = part_touched(operands[0], block).start;
+    Shape arguments{placed[0].address_of(corner), placed.back().address_of(block.start)};
+    if (plan.packs()) arguments.push_back(placed[1].address);
+    Shape variant{run.positions, run.channels, run.columns, run.is_dense ? 1 : 0};
+    const auto image = [&](int argument, const Placed& operand) {
+      const bool is_aligned = arguments[argument] % bytes_ == 0;
+      variant.insert(variant.end(), {is_aligned ? 1 : 0, operand.strides[kY], operand.strides[kX]});
+      return RunPlan::Image{KernelBuilder::argument(argument, is_aligned), operand.strides[kY],
+                            operand.strides[kX]};
+    };
+    const RunPlan::Image input = image(0, placed[0]);
+    const RunPlan::Image output = image(1, placed.back());
+    std::vector<RunPlan::Window> windows;
+    for (Box point{block.start, Shape(4, 1)}; std::ssize(windows) < block.size[kY]; ++point.start[kY]) {
+      const Box window = part_touched(operands[0], point);
+      const int64_t first = window.start[kY] - corner[kY];
+      windows.push_back({{first, first + window.size[kY]}, divisor(window, point)});
+      variant.insert(variant.end(), {first, window.size[kY], windows.back().divisor});
+    }
     const auto build = [&](KernelBuilder& builder) {
-      builder.repeat(positions, 1, along, [&](std::span<const Address> at) {
-        if (stays_narrow()) {
-          select_greatest(builder, kNarrowMaxima.at(input_.type), at, taps,
-                          byte_size(input_.type, layout.chunk));
-        } else {
-          pool_in_words(builder, at, taps, layout, count);
-        }
-      });
+      plan.write(builder, input, output, windows, KernelBuilder::argument(2, true));
     };
     code.call(variant, build, arguments);
   }
 
-  static void for_each_tap(KernelBuilder& builder, Address corner, const Taps& taps,
-                           const std::function<void(Address)>& take) {
-    builder.repeat(taps[0].count, taps[1].count > 3 ? 1 : 2, {{corner, taps[0].stride}},
-                   [&](std::span<const Address> line) {
-                     for (int64_t tap = 0; tap < taps[1].count; ++tap) take(line[0] + tap * taps[1].stride);
-                   });
-  }
-
-  void select_greatest(KernelBuilder& builder, Op op, std::span<const Address> at, const Taps& taps,
-                       int64_t bytes) const {
-    const Vector greatest =
-        builder.splat(info(input_.type).bits == 8 ? Op::kVsplatB : Op::kVsplatH, least_stored(input_.type));
-    for_each_tap(builder, at[0], taps,
-                 [&](Address tap) { builder.emit(op, {greatest, greatest, builder.load(tap, bytes)}); });
-    builder.store(at[1], greatest, bytes);
-  }
-
-  void pool_in_words(KernelBuilder& builder, std::span<const Address> at, const Taps& taps,
-                     const WordLayout& layout, int64_t count) const {
-    const graph::Format from = input_.format();
-    const bool selects = op_.kind == Pool::Kind::kMax;
-    const int64_t inside = taps[0].count * taps[1].count;
-    const bool sum_fits = op_.is_exact_average() || info(from.type).bits + ceil_log2(inside) < 32;
-    const Folding folding{selects ? graph::Reduce::Kind::kMax : graph::Reduce::Kind::kSum,
-                          from.is_float() || (!selects && !sum_fits)};
-    Parts totals(layout.parts());
-    for (Vector& total : totals) total = builder.splat(Op::kVsplatW, folding.identity());
-    for_each_tap(builder, at[0], taps, [&](Address tap) {
-      const Parts parts = load_words(builder, tap, from.type, layout);
-      for (size_t part = 0; part < parts.size(); ++part) {
-        const Words x{&builder, parts[part]};
-        builder.assign(
-            totals[part],
-            folding({&builder, totals[part]}, folding.is_float ? in_steps(x, from).bits() : x).lanes);
-      }
-    });
-    builder.side_by_side(totals.size(), [&](size_t part) {
-      totals[part] =
-          finish({&builder, totals[part]}, folding.is_float, selects ? 1 : inside, selects ? 1 : count).lanes;
-    });
-    store_words(builder, at[1], output_.type, layout, totals);
-  }
-
-  // An integer total has the zero point in it once for each of its `terms`.
-  Words finish(Words total, bool is_float, int64_t terms, int64_t count) const {
-    const graph::Format from = input_.format();
-    if (op_.kind == Pool::Kind::kStoredAverage) {
-      const Words size = divide_by_constant(abs(total) + count / 2, count);
-      return select(is_below(total, 0), -size, size);
-    }
-    if (op_.kind == Pool::Kind::kCentredAverage) {
-      const int64_t bits = ceil_log2(count);
-      const graph::Rescale reciprocal{{static_cast<int32_t>((((int64_t{1} << 30) + 1) << bits) / count)},
-                                      {static_cast<int32_t>(30 + bits)}};
-      const double reach = std::ldexp(static_cast<double>(terms), info(from.type).bits);
-      return rescale(total - terms * from.zero_point(), reach, reciprocal, std::nullopt) +
-             output_.format().zero_point();
-    }
-    if (from.is_plain() && output_.format().is_plain()) return wrap_to(total, output_.type);
-    const Floats steps =
-        is_float ? Floats::from_bits(total) : Floats::from(total - terms * from.zero_point());
-    return from_real(steps, output_.format(), from.scale() / static_cast<double>(count));
-  }
-
   Pool op_;
-  graph::Tensor input_;
-  graph::Tensor output_;
-  WordLayout layout_;
+  Shape in_;
+  bool divides_;
+  PoolLanes lanes_;
 };
 
 }  // namespace
 
 Kernel make_kernel(const KernelContext& context, const Pool& op) {
-  return std::make_unique<PoolKernel>(context, op);
+  return std::make_unique<PoolKernel>(context, op, context.input(0).shape, context.output().shape,
+                                      op.kind != Pool::Kind::kMax);
+}
+
+bool reduces_as_pool(graph::Reduce::Kind kind, DataType type, const Shape& around, const Machine& machine) {
+  using enum graph::Reduce::Kind;
+  const int64_t length = around[kAlong];
+  const int64_t window_bytes = length * std::min(byte_size(type, around[kInner]), kBytesOfAFairTile);
+  return (kind == kSum || kind == kMean || kind == kMax) && kNarrowMaxima.contains(type) &&
+         around[kInner] > 1 && (length >= kLeastLengthForACall || around[kOuter] == 1) &&
+         info(type).bits + ceil_log2(length) < 32 &&
+         window_bytes * kWindowsThatFillTcm <= machine.tcm_bytes();
+}
+
+Kernel make_reducing_pool(const KernelContext& context, graph::Reduce::Kind kind, const Shape& around) {
+  const Pool op{kind == graph::Reduce::Kind::kMax ? Pool::Kind::kMax : Pool::Kind::kAverage,
+                {around[kAlong], 1}};
+  return std::make_unique<PoolKernel>(context, op, Shape{around[kOuter], around[kAlong], 1, around[kInner]},
+                                      Shape{around[kOuter], 1, 1, around[kInner]},
+                                      kind == graph::Reduce::Kind::kMean);
 }
 
 }  // namespace hexlane::kernels

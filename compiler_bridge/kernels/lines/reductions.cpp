@@ -2,6 +2,7 @@
 
 #include "compiler_bridge/kernels/lanes/word_functions.h"
 #include "compiler_bridge/kernels/lines/lines.h"
+#include "compiler_bridge/kernels/lines/pool.h"
 
 namespace hexlane::kernels {
 
@@ -12,7 +13,10 @@ using graph::Reduce;
 Kernel make_kernel(const KernelContext& context, const graph::Reduce& op) {
   const Format from = context.input(0).format();
   const Format to = context.output().format();
-  const int64_t length = context.input(0).elements() / context.output().elements();
+  const Shape around = graph::around_axes(context.input(0).shape, op.axes.at(0), op.axes.back() + 1);
+  if (reduces_as_pool(op.kind, from.type, around, context.machine))
+    return make_reducing_pool(context, op.kind, around);
+  const int64_t length = around[1];
   const bool is_exact = from.is_plain() && to.is_plain();
   const bool selects = op.kind == Reduce::Kind::kMax || op.kind == Reduce::Kind::kMin;
   // Stored integers add up exactly, as long as the sum fits.
