@@ -11,9 +11,6 @@ namespace {
 
 using graph::Pool;
 
-// A pixel up to this size shares its vector with others, which it could not in a wider tensor.
-constexpr int64_t kBytesOfASmallPixel = 32;
-
 // A pool cannot cut its window, so one that stands for a reduction has to leave TCM room for several tiles.
 constexpr int64_t kWindowsThatFillTcm = 8;
 constexpr int64_t kBytesOfAFairTile = 128;  // Along the channels.
@@ -32,14 +29,13 @@ class PoolKernel final : public VectorKernel {
             {Axis::Family::kRows, out[1]},
             {Axis::Family::kRows, out[2]},
             {Axis::Family::kColumns, out[3], kColumnGranule}};
-    const bool takes_pitch = out[2] == 1 || in[3] * lanes_.input_bytes() > kBytesOfASmallPixel;
     operands = {{.tensor = context.node.inputs[0],
                  .dimensions = {{in[0], {{kBatch}}},
                                 {in[1], {{kY, op.stride[0]}}, op.window[0], -op.pad_before[0]},
                                 {in[2], {{kX, op.stride[1]}}, op.window[1], -op.pad_before[1]},
                                 {in[3], {{kChannel}}}},
                  .element_bytes = lanes_.input_bytes(),
-                 .takes_pitch = takes_pitch}};
+                 .takes_pitch = true}};
     const PoolRun row = run_of(out[2], in[3], op.window[1], true);
     if (!RunPlan::is_flat(row) && RunPlan::pixels_in_chunk(lanes_, row) > 1) {
       operands.push_back(
@@ -49,7 +45,7 @@ class PoolKernel final : public VectorKernel {
         {.tensor = context.node.output(),
          .dimensions = {{out[0], {{kBatch}}}, {out[1], {{kY}}}, {out[2], {{kX}}}, {out[3], {{kChannel}}}},
          .element_bytes = lanes_.output_bytes(),
-         .takes_pitch = takes_pitch});
+         .takes_pitch = true});
   }
 
   std::optional<double> cycles(const Shape& size) const override {
