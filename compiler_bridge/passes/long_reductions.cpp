@@ -10,7 +10,9 @@ using namespace graph;
 
 constexpr int64_t kMostParts = 1024;
 constexpr double kPacketsOfAFurtherLayer = 100;
-constexpr double kPacketsToFinish = 2 * kernels::kCallPackets;
+constexpr double kPacketsToFinish = 12;
+constexpr double kSlownessOfCutRows =
+    1.5;  // Their tiles are many short stretches of memory, and all wait for the last row.
 
 // For each vector that is loaded.
 constexpr double kPacketsToPool = 1.25;
@@ -25,8 +27,11 @@ double packets_to_reduce(Reduce::Kind kind, DataType type, const Shape& around, 
   if (kernels::reduces_as_pool(kind, type, around, machine))
     each = info(type).is_float && !selects(kind) ? kPacketsToSumFloats : kPacketsToPool;
   const int64_t vectors = around[0] * ceil_div(byte_size(type, around[2]), machine.vector.bytes);
-  return static_cast<double>(ceil_div(vectors, machine.vector.contexts)) *
-         (static_cast<double>(around[1]) * each + kPacketsToFinish);
+  const bool cuts_rows = around[0] < std::min(vectors, machine.vector.contexts);
+  return kernels::kCallPackets +
+         static_cast<double>(ceil_div(vectors, machine.vector.contexts)) *
+             (static_cast<double>(around[1]) * each * (cuts_rows ? kSlownessOfCutRows : 1) +
+              kPacketsToFinish);
 }
 
 }  // namespace

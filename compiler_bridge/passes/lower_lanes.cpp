@@ -21,8 +21,11 @@ using Result = std::optional<TensorId>;
 constexpr int64_t kLargeTensor =
     2048;  // Below this many elements, a better layout would not repay its moves.
 constexpr int64_t kLongestFoldedRow = 2048;
-constexpr double kLeastGainOfTwoPools = 1.25;  // Pays for keeping the result of the first.
-constexpr int64_t kMostPaddedColumns = 8;      // The pool kernel gives each window there a vector of its own.
+// One pool has to gain more, since small tiles will take away some of what its rows share.
+constexpr double kGainToSplitAPool = 1.2;
+constexpr double kGainToJoinPools = 1.5;
+constexpr int64_t kNarrowestVector = 32;
+constexpr int64_t kMostPaddedColumns = 8;  // The pool kernel gives each window there a vector of its own.
 
 void repeat_multipliers(Rescale* rescale, int64_t length) {
   if (rescale == nullptr || rescale->shifts.size() == 1) return;
@@ -204,29 +207,38 @@ class LaneLowering {
   }
 
   // By the kernels' own estimates, on one context, of what `add` makes of the input.
-  double cycles_of(const std::function<TensorId(GraphBuilder&, TensorId)>& add) const {
+  double cycles_of(const Machine& machine,
+                   const std::function<TensorId(GraphBuilder&, TensorId)>& add) const {
     GraphBuilder trial;
     trial.at(node_).output(add(trial, trial.input("x", shape_, builder_.format(x_))), "y");
     Graph graph = trial.finish();
     double cycles = 0;
     for (const Node& node : graph.nodes) {
       if (is_any_of<Reshape>(node.op)) continue;
-      const kernels::Kernel kernel = kernels::select_kernel({graph, node, machine_, optimisations_});
+      const kernels::Kernel kernel = kernels::select_kernel({graph, node, machine, optimisations_});
       cycles += kernel->cycles(kernel->all_work().size).value_or(kInfinity);
     }
     return cycles;
   }
 
   // A pool's windows share their rows, but only a second pool lets them share their columns. A quantised
-  // average would be rounded differently.
+  // average would be rounded differently. Each width of vector keeps the choice of the narrower one unless
+  // the other is clearly quicker, so that it is not slower for a poor estimate.
   bool is_quicker_in_two(const Pool& op) const {
     if (op.window[0] == 1 || op.window[1] <= op.stride[1] ||
         (op.kind != Pool::Kind::kMax && !result_.is_float()))
       return false;
-    return kLeastGainOfTwoPools * cycles_of([&](GraphBuilder& trial, TensorId x) {
-             return in_two_pools(trial, op, x, result_, false);
-           }) <
-           cycles_of([&](GraphBuilder& trial, TensorId x) { return trial.apply(op, {x}, result_); });
+    bool is_in_two = false;
+    Machine machine = machine_;
+    for (auto& width = machine.vector.bytes = kNarrowestVector; width <= machine_.vector.bytes; width *= 2) {
+      const double one =
+          cycles_of(machine, [&](GraphBuilder& trial, TensorId x) { return trial.apply(op, {x}, result_); });
+      const double two = cycles_of(machine, [&](GraphBuilder& trial, TensorId x) {
+        return in_two_pools(trial, op, x, result_, false);
+      });
+      is_in_two = is_in_two ? two < kGainToJoinPools * one : kGainToSplitAPool * two < one;
+    }
+    return is_in_two;
   }
 
   TensorId counting(int64_t first, const Shape& shape) {

@@ -11,6 +11,8 @@ namespace {
 
 using graph::Pool;
 
+constexpr int64_t kPixelsThatRepayALoad = 256;  // Of a constant, from DRAM.
+
 // A pool cannot cut its window, so one that stands for a reduction has to leave TCM room for several tiles.
 constexpr int64_t kWindowsThatFillTcm = 8;
 constexpr int64_t kBytesOfAFairTile = 128;  // Along the channels.
@@ -36,8 +38,10 @@ class PoolKernel final : public VectorKernel {
                                 {in[3], {{kChannel}}}},
                  .element_bytes = lanes_.input_bytes(),
                  .takes_pitch = true}};
-    const PoolRun row = run_of(out[2], in[3], op.window[1], true);
-    if (!RunPlan::is_flat(row) && RunPlan::pixels_in_chunk(lanes_, row) > 1) {
+    PoolRun row = run_of(out[2], in[3], op.window[1], true);
+    row.has_control = out[0] * out[1] * out[2] >= kPixelsThatRepayALoad && !RunPlan::packs_by_dealing(row);
+    has_control_ = row.has_control && !RunPlan::is_flat(row) && RunPlan::pixels_in_chunk(lanes_, row) > 1;
+    if (has_control_) {
       operands.push_back(
           {context.add_constant("packing", RunPlan::packing_control(lanes_, row)), {{bytes_, {}, bytes_}}});
     }
@@ -95,7 +99,8 @@ class PoolKernel final : public VectorKernel {
   enum : uint8_t { kBatch, kY, kX, kChannel };
 
   PoolRun run_of(int64_t positions, int64_t channels, int64_t columns, bool is_dense) const {
-    return {positions, channels, columns, op_.stride, std::min(op_.window[0], in_[kY]), is_dense};
+    return {positions,    channels, columns, op_.stride, std::min(op_.window[0], in_[kY]),
+            has_control_, is_dense};
   }
 
   int64_t channels_at_once(const PoolRun& run) const {
@@ -121,7 +126,7 @@ class PoolKernel final : public VectorKernel {
                  TileCode& code) const {
     const Shape corner = part_touched(operands[0], block).start;
     Shape arguments{placed[0].address_of(corner), placed.back().address_of(block.start)};
-    if (plan.packs()) arguments.push_back(placed[1].address);
+    if (plan.packs() && has_control_) arguments.push_back(placed[1].address);
     Shape variant{run.positions, run.channels, run.columns, run.is_dense ? 1 : 0};
     const auto image = [&](int argument, const Placed& operand) {
       const bool is_aligned = arguments[argument] % bytes_ == 0;
@@ -147,6 +152,7 @@ class PoolKernel final : public VectorKernel {
   Pool op_;
   Shape in_;
   bool divides_;
+  bool has_control_ = false;
   PoolLanes lanes_;
 };
 

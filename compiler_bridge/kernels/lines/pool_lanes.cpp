@@ -238,7 +238,7 @@ void PoolLanes::store(KernelBuilder& builder, Address to, Planes totals, int64_t
     }
     totals = narrow_words(builder, totals, to_.type, layout.is_in_order);
   }
-  if (packing) totals[0] = builder.vector(Op::kVrdelta, {totals[0], packing->control});
+  if (packing) totals[0] = packing->to_front(totals[0]);
   builder.store(to, totals[0], packing ? packing->bytes : elements * output_bytes());
 }
 

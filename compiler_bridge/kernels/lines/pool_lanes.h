@@ -17,9 +17,9 @@ class PoolLanes {
     int64_t divisor;
   };
 
-  // Keeps only some of a result's bytes, which `control` brings to the front.
+  // Keeps only some of a result's bytes, which `to_front` brings together.
   struct Packing {
-    Vector control;
+    std::function<Vector(Vector)> to_front;
     int64_t bytes;
   };
 

@@ -155,8 +155,14 @@ RunPlan::RunPlan(const PoolLanes& lanes, const PoolRun& run)
 }
 
 int64_t RunPlan::pixels_in_chunk(const PoolLanes& lanes, const PoolRun& run) {
-  if (!run.is_dense || !lanes.can_pack() || run.channels > lanes.chunk()) return 1;
+  if (!run.is_dense || !lanes.can_pack() || run.channels > lanes.chunk() ||
+      !(run.has_control || packs_by_dealing(run)))
+    return 1;
   return (lanes.chunk() - run.channels) / (run.stride[1] * run.channels) + 1;
+}
+
+bool RunPlan::packs_by_dealing(const PoolRun& run) {
+  return std::has_single_bit<uint64_t>(run.channels * run.stride[1]);
 }
 
 // Each stage of vrdelta gives every byte one more bit of its final place, from the lowest. Bytes that keep
@@ -213,7 +219,13 @@ double RunPlan::packets(int64_t rows) const {
 void RunPlan::write(KernelBuilder& builder, const Image& input, const Image& output,
                     std::span<const Window> windows, Address control) const {
   const bool flat = is_flat(run_);
-  const Vector packer = packs() ? builder.load(control) : Vector{};
+  const Vector places = packs() && run_.has_control ? builder.load(control) : Vector{};
+  const auto packer = [&](Vector pixels) {
+    if (run_.has_control) return builder.vector(Op::kVrdelta, {pixels, places});
+    for (int64_t stride = run_.stride[1]; stride > 1; stride /= 2)
+      pixels = builder.pair(Op::kVdeal, {pixels, pixels, builder.constant(-output.pixel_bytes)}).low();
+    return pixels;
+  };
   const auto write_step = [&](std::span<const Address> at, int64_t units, int64_t readable) {
     std::optional<PoolLanes::Packing> packing;
     if (packs() && units > 1) packing = {packer, units * output.pixel_bytes};

@@ -11,6 +11,7 @@ struct PoolRun {
   int64_t columns;
   graph::Convolution::Pair stride;
   int64_t window_rows;  // Of a window that lies wholly inside.
+  bool has_control;     // See RunPlan::packing_control().
   bool is_dense;        // Whether each pixel follows the last, in the input and in the result.
 };
 
@@ -41,6 +42,7 @@ class RunPlan {
   // With a stride, a chunk is worked out as if there were none, and then its true results are packed
   // together.
   static int64_t pixels_in_chunk(const PoolLanes& lanes, const PoolRun& run);
+  static bool packs_by_dealing(const PoolRun& run);  // Otherwise it takes a control vector, from TCM.
   static Bytes packing_control(const PoolLanes& lanes, const PoolRun& run);
   bool packs() const { return !is_flat(run_) && step_ > 1; }
 

@@ -1,9 +1,11 @@
-"""The kernels for functions of one value and for pools: equal to LiteRT to the bit, and near their floors."""
+"""The kernels for functions of one value and for pools: equal to the runtimes, and near their floors."""
 
 import numpy as np
+import onnx
 import pytest
 
 from harness import report
+from onnx_models import Net, both_outputs
 from tflite_cases import SAME, VALID, Case
 from tflite_writer import options, run_hexlane, run_litert
 
@@ -119,6 +121,24 @@ def test_a_function_that_no_table_suits(tmp_path, machine):
     case = Case(tmp_path, "int16", 7)
     case.output(tangle(case, case.activation(1, 24, 24, 24), (24,), rounds=2))
     exact_run(case, *machine)
+
+
+@pytest.mark.parametrize(("dtype", "constants"), [(np.uint8, ()), (np.int8, (12, 1, 1)), (np.uint16, ())])
+def test_plain_integers_of_onnx_become_one_table(tmp_path, dtype, constants):
+    net = Net()
+    limits = np.iinfo(dtype)
+    stored = net.input(net.random.integers(limits.min, limits.max + 1, (1, 12, 64, 64), dtype))
+    x = net("Cast", stored, to=onnx.TensorProto.INT64)
+    cube = net("Mul", net("Mul", x, x), net("Add", x, net.random.integers(1, 999, constants)))
+    y = net(
+        "Where", net("Less", x, np.int64(9)), net("Div", cube, np.int64(77)), net("Mod", cube, np.int64(251))
+    )
+    path = net.save(tmp_path, net("CastLike", y, stored))
+    ((ours, theirs),) = both_outputs(tmp_path, path, net.inputs)
+    np.testing.assert_array_equal(ours, theirs)
+    figures = report(path, "--timing-only", FAST_DRAM)
+    assert len(figures["layers"]) == 1
+    assert packets_for_each_vector(figures["cycles"], theirs) < 25
 
 
 def pool(case, name, x, window, stride, padding):
