@@ -32,7 +32,14 @@ class Playback {
     double end = now_;
     for (const Worker& worker : workers_) end = std::max(end, worker.done_at.empty() ? 0 : worker.done_at.back());
     if (!shares_.empty()) shares_[latest_layer_] += end - now_ + unclaimed_;
-    return {end, busiest(), std::move(shares_)};
+    Forecast result{end, std::move(shares_)};
+    for (const Worker& worker : workers_) {
+      Effort all;
+      for (const PlannedTask& task : *worker.tasks) all += task.effort;
+      result.dram += std::min(all.cycles, all.dram_cycles);
+      result.busiest_worker = std::max(result.busiest_worker, all.cycles);
+    }
+    return result;
   }
 
  private:
@@ -69,19 +76,6 @@ class Playback {
     double matrix = 0;
     double vector = 0;
   };
-
-  // Loops count only as far as they were played.
-  double busiest() const {
-    double dram = 0;
-    double most = 0;
-    for (const Worker& worker : workers_) {
-      Effort all;
-      for (const PlannedTask& task : *worker.tasks) all += task.effort;
-      dram += std::min(all.cycles, all.dram_cycles);
-      most = std::max(most, all.cycles);
-    }
-    return std::max(dram, most);
-  }
 
   Worker& worker_of(size_t core, size_t number) { return workers_[core * in_a_core_ + number]; }
 

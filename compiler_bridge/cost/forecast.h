@@ -36,8 +36,9 @@ struct CorePlan {
 
 struct Forecast {
   double cycles = 0;
-  double busiest = 0;  // The cycles for which DRAM or any one worker is needed.
   std::vector<double> layers;  // Shares of those, given out as a run's are.
+  double dram = 0;  // Cycles of work. Loops count only as far as they were played.
+  double busiest_worker = 0;
 };
 
 // Plays the tasks through. Those that run together share DRAM and the banks of TCM.

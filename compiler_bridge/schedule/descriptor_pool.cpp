@@ -1,10 +1,13 @@
 #include "compiler_bridge/schedule/descriptor_pool.h"
 
+#include <bit>
 #include <functional>
 #include <utility>
 
 namespace hexlane::schedule {
 namespace {
+
+constexpr int64_t kDescriptorsOfALayer = 4;  // As a rule.
 
 // Calls `visit` with pieces of the transfer that each fit one descriptor. None is larger than TCM.
 void split_transfer(Transfer transfer, const std::function<void(Transfer)>& visit) {
@@ -28,30 +31,31 @@ void split_transfer(Transfer transfer, const std::function<void(Transfer)>& visi
 
 }  // namespace
 
-// The descriptor that loads a page comes first.
+// The descriptors that load pages come first, one for each length.
 DescriptorPool::DescriptorPool(int64_t address, Interval room) : address_(address), room_(room) {
-  if (room.size() == 0) return;
-  const DescriptorBytes loader = encode_descriptor({{.run_bytes = page_bytes()}});
-  bytes_.assign(loader.begin(), loader.end());
-  bytes_.resize(page_begin_ = kRegionAlignment);
+  for (int64_t bytes = kShortestPageBytes; bytes <= longest_page(); bytes *= 2)
+    std::ranges::copy(encode_descriptor({{.run_bytes = bytes}}), std::back_inserter(bytes_));
 }
 
-void DescriptorPool::turn_page_if_half_full() {
-  if (room_.size() == 0 || 2 * (std::ssize(bytes_) - page_begin_) <= page_bytes()) return;
-  bytes_.resize(page_begin_ = std::max(page_begin_ + page_bytes(), round_up(std::ssize(bytes_), kRegionAlignment)));
+void DescriptorPool::make_room_for(int64_t layers) {
+  const int64_t needed = std::min(longest_page(), layers * kDescriptorsOfALayer * kDescriptorBytes);
+  if (room_.size() == 0 || std::ssize(bytes_) + needed <= page_begin_ + page_bytes_) return;
+  bytes_.resize(page_begin_ = round_up(std::max(page_begin_ + page_bytes_, std::ssize(bytes_)), kRegionAlignment));
+  page_bytes_ = std::max(kShortestPageBytes, static_cast<int64_t>(std::bit_ceil<uint64_t>(needed)));
   offsets_.clear();
   ++pages_;
 }
 
 Interval DescriptorPool::page_in_tcm() const {
-  const int64_t begin = room_.begin + pages_ % 2 * page_bytes();
-  return {begin, begin + page_bytes()};
+  const int64_t begin = room_.begin + pages_ % 2 * longest_page();
+  return {begin, begin + page_bytes_};
 }
 
-Transfer DescriptorPool::page_load() const { return {address_ + page_begin_, page_in_tcm().begin, page_bytes()}; }
+Transfer DescriptorPool::page_load() const { return {address_ + page_begin_, page_in_tcm().begin, page_bytes_}; }
 
 Step DescriptorPool::page_load_step(int layer) const {
-  return {Op::kDmaStart, layer, 0, 0, {address_, page_load().source, page_load().destination}};
+  const int64_t loader = std::countr_zero<uint64_t>(page_bytes_ / kShortestPageBytes);
+  return {Op::kDmaStart, layer, 0, 0, {address_ + loader * kDescriptorBytes, page_load().source, page_load().destination}};
 }
 
 std::vector<Step> DescriptorPool::steps_for(const Transfer& transfer, int layer) {
@@ -62,7 +66,7 @@ std::vector<Step> DescriptorPool::steps_for(const Transfer& transfer, int layer)
     const auto [entry, is_new] = offsets_.emplace(encode_descriptor({piece}), std::ssize(bytes_));
     if (is_new) bytes_.insert(bytes_.end(), entry->first.begin(), entry->first.end());
     const int64_t in_page = entry->second - page_begin_;
-    const int64_t address = in_page < page_bytes() ? page_in_tcm().begin + in_page : address_ + entry->second;
+    const int64_t address = in_page < page_bytes_ ? page_in_tcm().begin + in_page : address_ + entry->second;
     steps.push_back({Op::kDmaStart, layer, 0, 0, {address, source, destination}});
   });
   return steps;
@@ -70,7 +74,7 @@ std::vector<Step> DescriptorPool::steps_for(const Transfer& transfer, int layer)
 
 DramRegion DescriptorPool::region() const {
   Bytes all = bytes_;
-  all.resize(std::max(std::ssize(all), page_begin_ + page_bytes()));
+  all.resize(std::max(std::ssize(all), page_begin_ + page_bytes_));
   return {.kind = DramRegion::Kind::kConstant,
           .name = "#descriptors",
           .address = address_,

@@ -7,6 +7,8 @@
 
 namespace hexlane::schedule {
 
+inline constexpr int64_t kShortestPageBytes = 2048;
+
 // One descriptor for each shape of transfer; dma.start supplies the addresses.
 //
 // An engine stands still while it fetches a descriptor from DRAM. So they come in pages, each of which is
@@ -17,7 +19,7 @@ class DescriptorPool {
   DescriptorPool(int64_t address, Interval room);
 
   // Only between stages, since a loop cannot change pages.
-  void turn_page_if_half_full();
+  void make_room_for(int64_t layers);
   int64_t page() const { return pages_; }
   Interval page_in_tcm() const;
   Transfer page_load() const;
@@ -27,12 +29,13 @@ class DescriptorPool {
   DramRegion region() const;
 
  private:
-  int64_t page_bytes() const { return room_.size() / 2; }
+  int64_t longest_page() const { return room_.size() / 2; }
 
   int64_t address_;
   Interval room_;
   int64_t pages_ = 0;
   int64_t page_begin_ = 0;
+  int64_t page_bytes_ = 0;
   std::map<DescriptorBytes, int64_t> offsets_;  // Since the page began.
   Bytes bytes_;
 };

@@ -2,20 +2,21 @@
 
 #include <bit>
 
+#include "compiler_bridge/schedule/descriptor_pool.h"
+
 namespace hexlane::schedule {
 namespace {
 
 // With fewer layers or less TCM, a page would save too few fetches to pay for its own.
 constexpr size_t kLeastLayersForPages = 3;
-constexpr int64_t kLeastPageBytes = 512;
-constexpr int64_t kMostPageBytes = 4096;
-constexpr int64_t kPagesThatWouldFillTcm = 128;
+constexpr int64_t kMostPageBytes = 8192;
+constexpr int64_t kPagesThatWouldFillTcm = 64;
 
 Interval find_descriptor_room(std::span<const LayerPlan> layers, const Machine& machine) {
   const int64_t top = machine.tcm_bytes() & -tcm_alignment(machine);
   const int64_t page = std::min(kMostPageBytes, static_cast<int64_t>(std::bit_floor<uint64_t>(top / kPagesThatWouldFillTcm)));
   const auto leaves_room = [&](const LayerPlan& layer) { return least_footprint(*layer.kernel, machine) <= top - 2 * page; };
-  const bool has_pages = layers.size() >= kLeastLayersForPages && page >= std::max(kLeastPageBytes, tcm_alignment(machine)) && std::ranges::all_of(layers, leaves_room);
+  const bool has_pages = layers.size() >= kLeastLayersForPages && page >= std::max(kShortestPageBytes, tcm_alignment(machine)) && std::ranges::all_of(layers, leaves_room);
   return {has_pages ? top - 2 * page : top, top};
 }
 

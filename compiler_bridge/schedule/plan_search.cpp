@@ -12,8 +12,9 @@ namespace {
 constexpr std::array kDoubts{0.35, 0.1, 0.7};
 constexpr auto kShortStages = std::to_array<int64_t>({8, 16});
 constexpr int64_t kCapacitiesInAnOctave = 4;
-constexpr size_t kMostLessons = 8;
-constexpr size_t kOtherTilingsTried = 4;
+constexpr std::array kHopes{0.95, 0.95, 0.95, 1.0, 1.0, 1.0, 1.05, 1.1, 1.2, 2.0};  // From bold to wary.
+constexpr size_t kOtherTilingsTried = 4;  // For each layer, or more where there are few.
+constexpr size_t kTilingsTriedInAll = 128;
 constexpr int64_t kLayersBetweenTrials = 3;
 
 // These bound the time spent on plans that lose.
@@ -56,13 +57,13 @@ PlanSearch::PlanSearch(const Job& job, Interval apart, bool keeps_constants)
 Plan PlanSearch::finish() {
   for (size_t at = 1; at < capacities_.size() && !all_fits_; ++at) offer_proposals(capacities_[at]);
   tasks_left_ = kMostTasksToRehearse / 2;
-  if (!all_fits_ || job_.machine.cores > 1) {
+  if (best_->plan.memory.largest_spill() > 0 || best_->plan.cuts.size() < job_.layers.size() || job_.machine.cores > 1) {
     try_variations();
     learn_from_forecasts();
     try_variations();
   }
   tasks_left_ = kMostTasksToRehearse / 2;
-  for (size_t rank = 0; rank < kOtherTilingsTried && job_.optimisations.has(Optimisation::kTileSearch); ++rank) {
+  for (size_t rank = 0; rank < std::max(kOtherTilingsTried, kTilingsTriedInAll / std::max<size_t>(1, job_.layers.size())) && job_.optimisations.has(Optimisation::kTileSearch); ++rank) {
     for (int64_t first = 0; first < kLayersBetweenTrials; ++first) try_other_tilings(rank, first);
   }
   return std::move(best_->plan);
@@ -81,7 +82,8 @@ bool PlanSearch::offer_proposals(int64_t capacity) {
   const std::vector<Cut> uncut = with_capacity(whole_layers(job_), capacity);
   const MemoryPlan layer_by_layer(job_, make_stages(job_, uncut), keeps_constants_);
   const bool all_fits = std::ranges::count(layer_by_layer.wishes_granted(), false) == 0;
-  if (!all_fits || job_.machine.cores > 1) {
+  if (all_fits) offer(uncut);
+  if (!all_fits || !is_busy_enough()) {
     std::vector<Outlook> outlooks;
     for (int64_t cores = job_.machine.cores; cores > 0; --cores) {
       for (const double doubt : kDoubts) outlooks.push_back({cores, doubt});
@@ -96,6 +98,11 @@ bool PlanSearch::offer_proposals(int64_t capacity) {
   return all_fits;
 }
 
+// Whether something that no plan can share out is hardly ever idle.
+bool PlanSearch::is_busy_enough() const {
+  return (job_.machine.cores == 1 ? std::max(best_->forecast.busiest_worker, best_->forecast.dram) : best_->forecast.dram) > kBusyEnough * cycles();
+}
+
 void PlanSearch::try_variations() {
   for (double before = HUGE_VAL; cycles() < (1 - kLeastGainToTry) * before;) {
     before = cycles();
@@ -107,13 +114,11 @@ void PlanSearch::try_variations() {
 void PlanSearch::learn_from_forecasts() {
   const int64_t capacity = std::max(best_->plan.memory.capacity(), capacities_[0]);
   const MemoryPlan layer_by_layer(job_, make_stages(job_, with_capacity(whole_layers(job_), capacity)), keeps_constants_);
-  const std::array outlook{Outlook{job_.machine.cores, kDoubts[0]}};
-  for (size_t round = 0; round < kMostLessons && tasks_left_ > 0; ++round) {
+  for (size_t round = 0; round < kHopes.size() && tasks_left_ > 0; ++round) {
+    const std::array outlook{Outlook{.cores = job_.machine.cores, .doubt = kDoubts[round % kDoubts.size()], .hope = kHopes[round]}};
     std::vector<Cut> cuts = propose_stages(job_, layer_by_layer, probes_, apart_, outlook, times_)[0].cuts;
     for (Cut& cut : cuts) cut.capacity = std::ranges::upper_bound(best_->plan.cuts, cut.layers.begin, {}, [](const Cut& one) { return one.layers.end; })->capacity;
-    const int64_t before = tasks_left_;
     offer(cuts);
-    if (tasks_left_ == before) return;
   }
 }
 
@@ -171,7 +176,7 @@ void PlanSearch::offer(const std::vector<Cut>& cuts) {
 
 // Layers far enough apart are tried at once, and each keeps its new tiling if the stretch round it gained.
 void PlanSearch::try_other_tilings(size_t rank, int64_t first) {
-  if (tasks_left_ < 0 || best_->forecast.busiest > kBusyEnough * best_->forecast.cycles) return;
+  if (tasks_left_ < 0 || (is_busy_enough() && job_.layers.size() >= kOtherTilingsTried)) return;
   std::vector<ChosenTiling>& tilings = best_->plan.tilings;
   std::map<int64_t, Tiling> replaced;
   for (int64_t layer = first; layer < std::ssize(tilings); layer += kLayersBetweenTrials) {

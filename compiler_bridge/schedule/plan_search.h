@@ -28,6 +28,7 @@ class PlanSearch {
   static std::optional<std::vector<Cut>> splice(const Rival& best, const Rival& other);
 
   bool offer_proposals(int64_t capacity);
+  bool is_busy_enough() const;
   void try_variations();
   void learn_from_forecasts();
   void offer(const std::vector<Cut>& cuts);

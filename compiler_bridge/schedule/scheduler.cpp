@@ -56,7 +56,7 @@ class Scheduler {
   void add(const Stage& stage) {
     Interruptible::poll();
     const bool follows_barrier = cores_.size() > 1 && synchronise_before(stage);
-    pools_.descriptors.turn_page_if_half_full();
+    pools_.descriptors.make_room_for(stage.layers.size());
     std::vector<TiledLayer> layers;
     layers.reserve(stage.layers.size());
     for (int64_t layer = stage.layers.begin; layer < stage.layers.end; ++layer) {

@@ -125,14 +125,22 @@ class StageCosts::GrowingStage {
     StagePrice sum{cost::stream_cycles(std::max(0.0, -room) * (turns_ - 1) * cores + (residents > room ? 2 * residents : 0), machine_)};
     double transfers = 0;
     for (const Layer& layer : layers_) transfers += std::floor(layer.transfers);
-    const int64_t descriptors_at_hand = machine_.dma.descriptor_cache + job_.descriptor_room.size() / 4 / kDescriptorBytes;
+    const int64_t descriptors_at_hand = machine_.dma.descriptor_cache + job_.descriptor_room.size() / 2 / kDescriptorBytes;
     const double fetches = transfers > static_cast<double>(descriptors_at_hand) ? turns_ * machine_.dram_round_trip() : job_.descriptor_cycles();
+    double all_work = 0;
+    double all_traffic = 0;
+    StagePrice in_turn;
     for (const Layer& layer : layers_) {
-      const double traffic = turns_ * cores * (layer.activations + layer.constants + layer.fetched_again);
-      sum += side_by_side(turns_ * layer.work, traffic + fetches * layer.transfers);
+      const double traffic = turns_ * cores * (layer.activations + layer.constants + layer.fetched_again) + fetches * layer.transfers;
+      all_work += turns_ * layer.work;
+      all_traffic += traffic;
+      in_turn += side_by_side(turns_ * layer.work, traffic);
       // The first stripe's loads and the last one's stores have little to hide behind.
       sum.doubtful += cores * layer.activations + turns_ * layer.work_in_a_row;
     }
+    // One stripe's traffic can also go beside other layers of the stripes next to it.
+    const double overlapped = (in_turn.sure - std::max(all_work, all_traffic)) * (1 - 1 / turns_);
+    sum += {in_turn.sure - overlapped, in_turn.doubtful + overlapped};
     if (cut_.cores > 1) sum.sure += barrier_cycles(machine_);
     return sum;
   }

@@ -4,11 +4,6 @@
 #include <numeric>
 
 namespace hexlane::schedule {
-namespace {
-
-constexpr double kHope = 0.95;
-
-}  // namespace
 
 void StageTimes::note(std::span<const Cut> cuts, const cost::Forecast& forecast) {
   for (Cut cut : cuts) {
@@ -19,7 +14,7 @@ void StageTimes::note(std::span<const Cut> cuts, const cost::Forecast& forecast)
   }
 }
 
-StageLessons::StageLessons(const StageTimes& times, StageCosts& costs, double doubt, size_t layers) : by_layer_(layers), least_(layers, HUGE_VAL) {
+StageLessons::StageLessons(const StageTimes& times, StageCosts& costs, double doubt, double hope, size_t layers) : hope_(hope), by_layer_(layers), least_(layers, HUGE_VAL) {
   for (const auto& [numbers, timed] : times.all()) {
     const auto& [cut, cycles] = timed;
     const double priced = costs.of(cut).with_doubt(doubt);
@@ -32,10 +27,9 @@ StageLessons::StageLessons(const StageTimes& times, StageCosts& costs, double do
   }
 }
 
-// A stage that is like none of them is hoped to do a little better than any, so that it gets its turn.
 double StageLessons::factor(const Cut& cut) const {
   const int64_t middle = std::midpoint(cut.layers.begin, cut.layers.end - 1);
-  const double hoped = least_[middle] == HUGE_VAL ? 1 : kHope * least_[middle];
+  const double hoped = least_[middle] == HUGE_VAL ? 1 : hope_ * least_[middle];
   const auto lessons = by_layer_[middle].find(manner_of(cut));
   if (lessons == by_layer_[middle].end()) return hoped;
   double likeness = 0;

@@ -18,7 +18,8 @@ class StageTimes {
 // Corrects the prices of those stages to what they took, and the prices of others as far as they are like them.
 class StageLessons {
  public:
-  StageLessons(const StageTimes& times, StageCosts& costs, double doubt, size_t layers);
+  // A stage that is like none gets the best factor of any round it, times `hope`.
+  StageLessons(const StageTimes& times, StageCosts& costs, double doubt, double hope, size_t layers);
 
   double factor(const Cut& cut) const;
 
@@ -31,6 +32,7 @@ class StageLessons {
   using Manner = std::tuple<int64_t, int64_t, bool, int64_t>;
   static Manner manner_of(const Cut& cut) { return {cut.stripes, cut.cores, cut.keeps_halos, cut.columns}; }
 
+  double hope_;
   std::vector<std::map<Manner, std::vector<Lesson>>> by_layer_;
   std::vector<double> least_;  // Of the cut stages that each layer was in.
 };

@@ -10,14 +10,15 @@ namespace hexlane::schedule {
 namespace {
 
 constexpr int64_t kLongestStage = 48;
+constexpr int64_t kStripesForOverlap = 8;
 constexpr int64_t kMostStripes = 4096;
 constexpr int64_t kLargestTensorsInAStripe = 8;
 constexpr int64_t kLargestTensorsBesideHalos = 24;
 
-// Enough stripes for several of the largest spilled tensor to fit, and no more.
+// Enough stripes for several of the largest spilled tensor to fit, or for the traffic of one to overlap the work of another.
 std::vector<Cut> cuts_to_try(const MemoryPlan& plan, int64_t most_cores) {
   const auto most_needed = [&](int64_t tensors) {
-    return std::min(kMostStripes, ceil_div(tensors * plan.largest_spill(), std::max<int64_t>(1, plan.capacity())));
+    return std::clamp(ceil_div(tensors * plan.largest_spill(), std::max<int64_t>(1, plan.capacity())), kStripesForOverlap, kMostStripes);
   };
   std::vector<Cut> cuts;
   for (int64_t cores = 1; cores <= most_cores; ++cores) {
@@ -37,7 +38,7 @@ class StageSearch {
   StageSearch(const Job& job, const MemoryPlan& plan, StripeProbes& probes, Interval apart, std::span<const Outlook> outlooks, const StageTimes& times)
       : job_(job),
         costs_(job, plan, probes),
-        lessons_(times, costs_, outlooks[0].doubt, job.layers.size()),
+        lessons_(times, costs_, outlooks[0].doubt, outlooks[0].hope, job.layers.size()),
         outlooks_(outlooks),
         most_cores_(std::ranges::max(outlooks, {}, &Outlook::cores).cores),
         cuts_(cuts_to_try(plan, most_cores_)),

@@ -9,6 +9,7 @@ struct Outlook {
   int64_t cores;
   double doubt;  // The share of a stage's doubtful cycles that it expects to pay.
   int64_t longest = INT64_MAX;  // Stage, in layers.
+  double hope = 1;  // See StageLessons.
 };
 
 struct Proposal {

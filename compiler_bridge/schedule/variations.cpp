@@ -22,7 +22,7 @@ Cut vary(const Job& job, const Cut& cut, Variation variation) {
   // Fewer cores need more turns, for windows of the same size.
   if (before > 1) turns = std::max<int64_t>(2, ceil_div(cut.stripes, cores));
   if (variation.turns < 0) turns = std::max<int64_t>(1, before - ceil_div(before, 4));
-  if (variation.turns > 0 && before > 1) turns = before + ceil_div(before, 3);
+  if (variation.turns > 0) turns = before + ceil_div(before, 3);
   Cut varied = cut;
   varied.cores = cores;
   varied.stripes = turns * cores;
