@@ -56,6 +56,24 @@ Tensor in_one_format(const Tensor& weights) {
                                            : decode(weights.type, weights.data->bytes(), weights.elements()));
 }
 
+// What is made from weights that have not been read can wait as long as they can.
+Blob folded(const Graph& graph, Node node) {
+  const Tensor& result = graph.tensors[node.output()];
+  int depth = 0;
+  for (const Tensor* input : graph.inputs_of(node)) depth = std::max(depth, input->contents().depth());
+  if (depth == 0 || depth >= kMostDeferredSteps || !can_defer(result.type))
+    return Blob(reference::fold(graph, node));
+  Graph own;
+  for (TensorId& id : node.inputs) id = own.add(graph.tensors[id]);
+  node.outputs = {own.add(result)};
+  return Blob::deferred(
+      result.bytes(),
+      [own = std::move(own), node = std::move(node)] {
+        return at_place(node.describe(), [&] { return reference::fold(own, node); });
+      },
+      depth + 1);
+}
+
 void drop_unused_nodes(Graph& graph) {
   std::vector<bool> needed(graph.tensors.size());
   for (const TensorId output : graph.outputs) needed[output] = true;
@@ -179,8 +197,7 @@ TensorId GraphBuilder::add_node(const Operator& op, const std::vector<TensorId>&
   node.outputs = {graph_.add(std::move(result))};
   const TensorId id = node.output();
   if (folds) {
-    graph_.tensors[id].data =
-        is_any_of<Reshape>(op) ? tensor(inputs[0]).data : Blob(reference::fold(graph_, node));
+    graph_.tensors[id].data = is_any_of<Reshape>(op) ? tensor(inputs[0]).data : folded(graph_, node);
   } else if (!stays_blank) {
     graph_.nodes.push_back(std::move(node));
   }

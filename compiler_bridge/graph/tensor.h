@@ -62,6 +62,14 @@ struct Blocks {
   std::optional<Blob> zero_points;  // A byte each, signed unless the weights are u8.
 };
 
+// Of a constant with more elements, choices are made without its values wherever they can be.
+inline constexpr int64_t kMostElementsToInspect = 1024;
+
+inline constexpr int kMostDeferredSteps = 32;  // From one Blob to the next; each takes room on the stack.
+
+// Whether a constant's bytes may be left until a run needs them. Wide integers may be indices.
+inline bool can_defer(DataType type) { return info(type).is_float || info(type).bits < 32; }
+
 struct Tensor {
   std::string name;
   DataType type = DataType::kU8;
@@ -89,6 +97,7 @@ struct Tensor {
   int64_t elements() const { return element_count(shape); }
   int64_t bytes() const { return byte_size(type, elements()); }
   bool is_one_number() const { return is_constant && elements() == 1; }
+  bool is_bulky() const { return is_constant && elements() > kMostElementsToInspect; }
   bool has_one_format() const { return encodings.size() < 2 && !blocks; }
 
   // With several encodings, these give the first. Without any, the scale is 1 and the zero point 0.

@@ -10,12 +10,17 @@ namespace hexlane {
 
 struct ModelFile {
   const std::string& path;
-  std::shared_ptr<const Bytes> contents;
+  FileBytes parts;
   const ImportOptions& options;
   const Machine& machine;
+  mutable std::shared_ptr<const Bytes> whole;
   mutable std::optional<std::string> decoded;
 
-  const Bytes& bytes() const { return *contents; }
+  static constexpr int64_t kSignatureBytes = 16;
+
+  Bytes signature() const { return parts.start(kSignatureBytes); }
+  const std::shared_ptr<const Bytes>& contents() const { return whole ? whole : whole = parts.whole(); }
+  const Bytes& bytes() const { return *contents(); }
   const std::string& text() const { return decoded ? *decoded : decoded.emplace(decode_text(bytes(), path)); }
 };
 

@@ -15,6 +15,11 @@ ImportedGraph as_imported(graph::Graph graph) {
   return imported;
 }
 
+Blob constant_in(const FileBytes& file, int64_t offset, int64_t size, DataType type) {
+  const auto read = [=] { return file.read(offset, size); };
+  return size >= kLeastDeferredBytes && graph::can_defer(type) ? Blob::deferred(size, read) : Blob(read());
+}
+
 bool fits_declared(const Shape& declared, const Shape& shape) {
   return std::ranges::equal(declared, shape,
                             [](int64_t stated, int64_t size) { return stated < 0 || stated == size; });

@@ -10,6 +10,7 @@
 #include "compiler_bridge/import/op_package/op_package.h"
 #include "compiler_bridge/precision/precision.h"
 #include "isa/program/program.h"
+#include "isa/support/file_bytes.h"
 
 namespace hexlane {
 
@@ -48,6 +49,12 @@ struct SourceOperator {
 
 // For a source that has only sizes, and no node types of its own.
 ImportedGraph as_imported(graph::Graph graph);
+
+// A file's parts from this size on are read only if a run needs them.
+inline constexpr int64_t kLeastDeferredBytes = 1024;
+
+// Some elements of this type in a file.
+Blob constant_in(const FileBytes& file, int64_t offset, int64_t size, DataType type);
 
 // A negative size in `declared` is dynamic, and fits any.
 bool fits_declared(const Shape& declared, const Shape& shape);

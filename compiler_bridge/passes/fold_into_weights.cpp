@@ -9,6 +9,9 @@ namespace {
 
 using namespace graph;
 
+// Scaled by no more than this, weights of up to 64 stay within fp16.
+constexpr double kGreatestHarmlessFactor = 1024;
+
 // x * factors + addends. Each is empty, one number, or one for each index of `axis`.
 struct Affine {
   TensorId x;
@@ -62,17 +65,39 @@ Node* convolution_behind(const Graph& graph, const Producers& producers, const s
   return nullptr;
 }
 
-// Nothing if a value would no longer fit fp16.
-std::optional<Tensor> transformed(const Tensor& tensor, const std::vector<double>& factors,
-                                  const std::vector<double>& addends) {
+std::vector<double> transformed_values(const Tensor& tensor, const std::vector<double>& factors,
+                                       const std::vector<double>& addends) {
   std::vector<double> values = tensor.real_values();
   for (size_t at = 0; at < values.size(); ++at) {
     if (!factors.empty()) values[at] *= factors[at % factors.size()];
     if (!addends.empty()) values[at] += addends[at % addends.size()];
-    if (!(std::abs(values[at]) <= kLargestHalf)) return std::nullopt;
   }
+  return values;
+}
+
+bool are_within(const std::vector<double>& values, double size) {
+  return std::ranges::all_of(values, [&](double value) { return std::abs(value) <= size; });
+}
+
+// Nothing if a value would no longer fit fp16.
+std::optional<Tensor> transformed(const Tensor& tensor, const std::vector<double>& factors,
+                                  const std::vector<double>& addends) {
+  const std::vector<double> values = transformed_values(tensor, factors, addends);
+  if (!are_within(values, kLargestHalf)) return std::nullopt;
   const Format format = tensor.format().is_float() ? tensor.format() : Format{DataType::kF32};
   return Tensor::holding(tensor.name, format, tensor.shape, values);
+}
+
+// Large fp32 weights are not read for this. If they do leave fp16, the choice of precision sees to that.
+std::optional<Tensor> scaled_weights(Tensor weights, const std::vector<double>& factors) {
+  const int depth = weights.contents().depth();
+  if (!weights.is_bulky() || weights.type != DataType::kF32 || depth >= kMostDeferredSteps ||
+      !are_within(factors, kGreatestHarmlessFactor))
+    return transformed(weights, factors, {});
+  weights.data = Blob::deferred(
+      weights.bytes(), [=] { return encode(weights.type, transformed_values(weights, factors, {})); },
+      depth + 1);
+  return weights;
 }
 
 bool fold(Graph& graph, Node& convolution, const Affine& affine) {
@@ -88,7 +113,7 @@ bool fold(Graph& graph, Node& convolution, const Affine& affine) {
       has_bias ? graph.tensors[convolution.inputs[2]]
                : Tensor::holding(weights.name + " bias", {DataType::kF32}, {std::ssize(zeros)}, zeros);
   std::optional<Tensor> new_bias = transformed(bias, affine.factors, affine.addends);
-  std::optional<Tensor> new_weights = scales ? transformed(weights, affine.factors, {}) : std::nullopt;
+  std::optional<Tensor> new_weights = scales ? scaled_weights(weights, affine.factors) : std::nullopt;
   if (!new_bias || (scales && !new_weights)) return false;
   if (new_weights) convolution.inputs[1] = graph.add(std::move(*new_weights));
   if (has_bias || !affine.addends.empty()) {

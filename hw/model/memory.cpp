@@ -66,7 +66,7 @@ Memory::Memory(const Program& program, const Machine& machine, const SimulationO
     dram_.emplace(region.address,
                   Stored{&region, allocate(region.kind == DramRegion::Kind::kConstant ? 0 : region.bytes,
                                            region.address)});
-    if (region.kind == DramRegion::Kind::kInput || region.contents.seeded())
+    if (region.kind == DramRegion::Kind::kInput || region.contents.seeded() || region.contents.is_deferred())
       unknown_dram_.assign(region.range(), true);
   }
   if (options.start) restore(*options.start);

@@ -37,7 +37,20 @@ Blob::Blob(const Seeded& seeded, int64_t size)
 Blob::Blob(std::shared_ptr<const Bytes> whole, std::span<const uint8_t> part)
     : size_(std::ssize(part)), bytes_(std::make_shared<Bytes>()), whole_(std::move(whole)), part_(part) {}
 
+Blob Blob::deferred(int64_t size, std::function<Bytes()> make, int depth) {
+  Blob blob;
+  blob.size_ = size;
+  blob.make_ = std::make_shared<std::function<Bytes()>>(std::move(make));
+  blob.depth_ = depth;
+  return blob;
+}
+
 const Bytes& Blob::bytes() const {
+  if (make_ && *make_) {
+    *bytes_ = (*make_)();
+    *make_ = nullptr;  // Lets go of what they were made from.
+    ensure(std::ssize(*bytes_) == size_, "a deferred constant came out in another size");
+  }
   if (whole_ && bytes_->empty()) bytes_->assign(part_.begin(), part_.end());
   if (!seeded_ || !bytes_->empty()) return *bytes_;
   const int64_t width = seeded_->element_bytes();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -22,8 +23,8 @@ struct Seeded {
   void set_palette(Bytes entries);  // Refuses any other size.
 };
 
-// Constant bytes, a part of a file, or a seed in their place. Copies share them, and seeded ones are made on
-// first use.
+// Constant bytes, a part of a file, or a seed or a recipe in their place. Copies share them, and those two
+// are made on first use.
 class Blob {
  public:
   Blob() : Blob(Bytes{}) {}
@@ -31,7 +32,13 @@ class Blob {
   Blob(const Seeded& seeded, int64_t size);
   Blob(std::shared_ptr<const Bytes> whole, std::span<const uint8_t> part);
 
+  // A run without values never calls `make`, so the bytes must not steer a program. `depth` is how many
+  // recipes that call may lead through.
+  static Blob deferred(int64_t size, std::function<Bytes()> make, int depth = 1);
+
   int64_t size() const { return size_; }
+  int depth() const { return depth_; }
+  bool is_deferred() const { return depth_ > 0; }  // Even once it has been made.
   const std::optional<Seeded>& seeded() const { return seeded_; }
   const Bytes& bytes() const;
   std::span<const uint8_t> view() const { return whole_ ? part_ : bytes(); }  // Never copies a part.
@@ -44,6 +51,8 @@ class Blob {
   std::shared_ptr<Bytes> bytes_;
   std::shared_ptr<const Bytes> whole_;
   std::span<const uint8_t> part_;
+  std::shared_ptr<std::function<Bytes()>> make_;
+  int depth_ = 0;
 };
 
 }  // namespace hexlane

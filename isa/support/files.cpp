@@ -1,6 +1,5 @@
 #include "isa/support/files.h"
 
-#include <sys/mman.h>
 #include <unicode/ucnv.h>
 #include <unicode/unistr.h>
 #include <unistd.h>
@@ -14,6 +13,7 @@
 #include <ranges>
 
 #include "isa/support/error.h"
+#include "isa/support/file_bytes.h"
 #include "isa/support/file_claims.h"
 #include "isa/support/result_folder.h"
 #include "isa/support/unfinished_files.h"
@@ -22,9 +22,6 @@ namespace hexlane {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr uintmax_t kMaxFileBytes = uintmax_t{64} << 30;
-constexpr size_t kPieceBytes = 1 << 18;
 
 struct CloseFile {
   void operator()(std::FILE* file) const { std::fclose(file); }
@@ -51,42 +48,11 @@ void write_in_place(const std::string& path, const std::string& shown_path,
   check(std::fflush(file.get()) == 0);
 }
 
-// One call for all the pages is quicker than a fault for each. A kernel that does not know it leaves them be.
-void map_at_once(uint8_t* memory, size_t bytes) {
-  const size_t page = sysconf(_SC_PAGESIZE);
-  const size_t skipped = -reinterpret_cast<uintptr_t>(memory) % page;
-  if (bytes > skipped + page) madvise(memory + skipped, (bytes - skipped) / page * page, MADV_POPULATE_WRITE);
-}
-
 }  // namespace
 
 Bytes read_file(const std::string& path) {
-  std::error_code error;
-  const auto size = fs::file_size(path, error);
-  if (error) refuse("{}: cannot read: {}", path, error.message());
-  FileClaims::input(path);
-  if (size > kMaxFileBytes)
-    refuse("{}: it has {} bytes, and a file may have {} GiB", path, size, kMaxFileBytes >> 30);
-  Bytes bytes;
-  try {
-    bytes.reserve(size);
-    map_at_once(bytes.data(), size);
-  } catch (const std::bad_alloc&) {
-    refuse("{}: the host has no memory for its {} bytes", path, size);
-  }
-  const File file(std::fopen(path.c_str(), "rb"));
-  if (!file) refuse("{}: cannot read: {}", path, last_error());
-  // A piece is cleared before it is filled, which costs little while it is in the cache.
-  for (size_t done = 0; done < size; done = bytes.size()) {
-    const size_t piece = std::min<size_t>(size - done, kPieceBytes);
-    bytes.resize(done + piece);
-    if (std::fread(&bytes[done], 1, piece, file.get()) != piece)
-      refuse("{}: cannot read: {}", path, last_error());
-  }
-  if (as_text(bytes).starts_with("version https://git-lfs")) {
-    refuse("{}: this is a Git LFS pointer, not the file itself; run 'git lfs pull' in its repository", path);
-  }
-  return bytes;
+  const FileBytes file(path);
+  return file.read(0, file.size());
 }
 
 std::string decode_text(const Bytes& file, const std::string& path) {

@@ -54,6 +54,24 @@ Conversion settle_precision(ImportedGraph& imported, std::vector<graph::TensorId
   return {};
 }
 
+// A user's kernel may branch on its constants, so even a run without values needs them.
+void read_constants_of_custom_nodes(graph::Graph& graph) {
+  for (const graph::Node& node : graph.nodes) {
+    if (!graph::is_any_of<graph::Custom>(node.op)) continue;
+    for (const graph::TensorId id : node.inputs) {
+      std::optional<Blob>& data = graph.tensors[id].data;
+      if (data && data->is_deferred()) data = Blob(data->bytes());
+    }
+  }
+}
+
+// Here, so that a file that cannot be read stops the compiler and not the run.
+void make_deferred_constants(const Program& program) {
+  for (const DramRegion& region : program.regions) {
+    if (region.contents.is_deferred()) region.contents.bytes();
+  }
+}
+
 Model finish_loading(Source source, const Request& request, const Machine& machine, double start) {
   Model model{request.model};
   if (auto* imported = std::get_if<ImportedGraph>(&source)) {
@@ -69,7 +87,9 @@ Model finish_loading(Source source, const Request& request, const Machine& machi
       model.conversion =
           at_place(request.model, [&] { return settle_precision(*imported, invented, request); });
     }
+    read_constants_of_custom_nodes(imported->graph);
     model.compilation = compile(imported->graph, machine, compile_options(request));
+    if (!request.timing_only) make_deferred_constants(model.program());
     if (model.has_invented_weights) model.compilation.program.watches.clear();  // No guard matters then.
     precision::record_conversion(model.conversion, imported->graph, model.compilation);
     model.graph = std::move(imported->graph);

@@ -28,7 +28,7 @@ bool has_evidence(const FileFormat& format, const ModelFile& file, Evidence evid
 
 const FileFormat& detect_format(const ModelFile& file) {
   using enum Evidence;
-  if (file.bytes().empty()) refuse("{}: the file is empty", file.path);
+  if (file.parts.size() == 0) refuse("{}: the file is empty", file.path);
   for (const Evidence evidence : {kSignature, kOwnName, kKeywords, kName, kGuess}) {
     for (const FileFormat& format : kFileFormats) {
       if (has_evidence(format, file, evidence)) return format;
@@ -47,8 +47,8 @@ const FileFormat& detect_format(const ModelFile& file) {
 Source import_model(const std::string& model, std::shared_ptr<const Bytes> contents,
                     const ImportOptions& options, const Machine& machine) {
   const bool is_builtin = model.starts_with(workloads::kBuiltinPrefix);
-  if (!is_builtin && !contents) contents = std::make_shared<const Bytes>(read_file(model));
-  const ModelFile file{model, std::move(contents), options, machine};
+  if (is_builtin) contents = std::make_shared<const Bytes>();
+  const ModelFile file{model, contents ? FileBytes(std::move(contents)) : FileBytes(model), options, machine};
   const FileFormat& format = is_builtin ? kBuiltin : detect_format(file);
   Source source = format.read(file);
   if (auto* imported = std::get_if<ImportedGraph>(&source)) {

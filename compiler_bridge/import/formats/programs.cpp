@@ -11,7 +11,7 @@ namespace hexlane::programs {
 bool looks_like_hlx(const ModelFile& file) { return is_program_file(file.bytes()); }
 
 Source read_hlx(const ModelFile& file) {
-  return at_place(file.path, [&] { return parse_program(file.bytes(), file.contents); });
+  return at_place(file.path, [&] { return parse_program(file.bytes(), file.contents()); });
 }
 
 bool looks_like_pte(const ModelFile& file) { return executorch::looks_like_pte(file.bytes()); }

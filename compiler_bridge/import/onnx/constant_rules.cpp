@@ -36,10 +36,14 @@ void constant_of_shape(Call& call) {
   if (element_count(literal.shape) != 1) refuse("its value must have one element");
   literal.shape = call.integers(0);
   const int64_t count = count_with_empty(literal.shape) == 0 ? 0 : count_to_generate(literal.shape);
-  const Bytes& one = literal.data.bytes();
-  Bytes all(count * one.size());
-  for (size_t at = 0; at < all.size(); at += one.size()) std::ranges::copy(one, &all[at]);
-  literal.data = Blob(std::move(all));
+  const int64_t size = count * literal.data.size();
+  const auto repeat = [size, one = literal.data.bytes()] {
+    Bytes all(size);
+    for (size_t at = 0; at < all.size(); at += one.size()) std::ranges::copy(one, &all[at]);
+    return all;
+  };
+  const bool can_wait = size >= kLeastDeferredBytes && literal.element == kFloat;
+  literal.data = can_wait ? Blob::deferred(size, repeat) : Blob(repeat());
   give_literal(call, literal);
 }
 

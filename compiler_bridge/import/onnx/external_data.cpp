@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 
 #include "isa/support/error.h"
-#include "isa/support/file_claims.h"
 #include "isa/support/files.h"
 #include "isa/support/text.h"
 
@@ -28,7 +26,7 @@ bool are_blobs_of_snapshot(const fs::path& folder, const fs::path& model, const 
   return false;
 }
 
-fs::path file_in_folder(const std::string& model, const std::string& location) {
+void check_is_in_folder(const std::string& model, const std::string& location) {
   const fs::path relative(location);
   if (location.empty() || location.find('\0') != std::string::npos) refuse("that is not a file's name");
   if (relative.is_absolute() || std::ranges::count(relative, fs::path("..")) > 0)
@@ -41,7 +39,6 @@ fs::path file_in_folder(const std::string& model, const std::string& location) {
       !are_blobs_of_snapshot(folder, fs::canonical(model, error), file))
     refuse("it is a link that leads out of the model's folder");
   if (!fs::is_regular_file(file, error)) refuse("it is not a regular file");
-  return file;
 }
 
 int64_t count_of(const std::map<std::string, std::string>& entries, const std::string& key,
@@ -55,24 +52,19 @@ int64_t count_of(const std::map<std::string, std::string>& entries, const std::s
 
 }  // namespace
 
-Bytes read_external_data(const std::string& model, const std::map<std::string, std::string>& entries,
-                         int64_t size) {
+FilePlace find_external_data(const std::string& model, const std::map<std::string, std::string>& entries,
+                             int64_t size) {
   const auto location = entries.find("location");
   if (location == entries.end()) refuse("its external data has no location");
   return at_place(fmt::format("external data '{}'", location->second.c_str()), [&] {
-    const fs::path path = file_in_folder(model, location->second);
-    FileClaims::input(beside(model, location->second));
+    check_is_in_folder(model, location->second);
     const int64_t offset = count_of(entries, "offset", 0);
     if (const int64_t length = count_of(entries, "length", size); length != size)
       refuse("its length is {} bytes, but the tensor has {}", length, size);
-    std::ifstream file(path, std::ios::binary | std::ios::ate);
-    if (!file) refuse("it cannot be opened");
-    const int64_t file_size = file.tellg();
-    if (offset > file_size - size)
-      refuse("{} bytes from offset {} go past the end of its {} bytes", size, offset, file_size);
-    Bytes bytes(size);
-    if (!file.seekg(offset).read(reinterpret_cast<char*>(bytes.data()), size)) refuse("it cannot be read");
-    return bytes;
+    const FileBytes file(beside(model, location->second));
+    if (offset > file.size() - size)
+      refuse("{} bytes from offset {} go past the end of its {} bytes", size, offset, file.size());
+    return FilePlace{file, offset, size};
   });
 }
 

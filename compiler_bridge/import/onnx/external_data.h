@@ -3,14 +3,14 @@
 #include <map>
 #include <string>
 
-#include "isa/support/integers.h"
+#include "compiler_bridge/import/onnx/bulk_data.h"
 
 namespace hexlane::onnx_import {
 
-// The `size` bytes of a tensor with these external_data entries. They must lie in a regular file that,
-// once links are followed, is in the folder of `model` or below it, or is a blob of the same download cache
-// as `model`.
-Bytes read_external_data(const std::string& model, const std::map<std::string, std::string>& entries,
-                         int64_t size);
+// Where the `size` bytes of a tensor with these external_data entries are. They must lie in a regular file
+// that, once links are followed, is in the folder of `model` or below it, or is a blob of the same download
+// cache as `model`.
+FilePlace find_external_data(const std::string& model, const std::map<std::string, std::string>& entries,
+                             int64_t size);
 
 }  // namespace hexlane::onnx_import

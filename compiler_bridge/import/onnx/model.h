@@ -75,7 +75,7 @@ struct Model {
 };
 
 // External data is read from beside `path`.
-Model parse_model(const Bytes& file, const std::string& path);
+Model parse_model(const FileBytes& file, const std::string& path);
 Literal parse_literal(const Bytes& file);
 
 ImportedGraph translate(const Model& model, const std::string& path, const ImportOptions& options);

@@ -31,7 +31,7 @@ void widen_halves(graph::Graph& graph) {
 // Protobuf has no signature, but writers put field 1, the IR version, first, and then another of
 // ModelProto's.
 bool looks_like_model(const ModelFile& file) {
-  const Bytes& bytes = file.bytes();
+  const Bytes bytes = file.signature();
   constexpr std::array<uint8_t, 7> kNextTags{0x12, 0x1a, 0x22, 0x28, 0x32, 0x3a, 0x42};
   return bytes.size() > 2 && bytes[0] == 0x08 && bytes[1] < 0x40 &&
          std::ranges::count(kNextTags, bytes[2]) > 0;
@@ -39,7 +39,7 @@ bool looks_like_model(const ModelFile& file) {
 
 Source read_model(const ModelFile& file) {
   ImportedGraph imported = at_place(
-      file.path, [&] { return translate(parse_model(file.bytes(), file.path), file.path, file.options); });
+      file.path, [&] { return translate(parse_model(file.parts, file.path), file.path, file.options); });
   if (imported.problems.empty()) {
     passes::recognise_formulas(imported.graph);
     passes::fold_into_weights(imported.graph);

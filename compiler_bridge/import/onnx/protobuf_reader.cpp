@@ -91,7 +91,8 @@ Opsets read_opsets(const Field& imports) {
 // Protobuf limits how deeply messages nest, and so this recursion.
 class Reader {
  public:
-  explicit Reader(std::optional<std::string> path) : path_(std::move(path)) {}
+  Reader() = default;
+  Reader(std::string path, FileBytes file) : path_(std::move(path)), file_(std::move(file)) {}
 
   Literal literal(const onnx::TensorProto& tensor) const {
     Literal literal{tensor.name(), tensor.data_type(), to_vector(tensor.dims())};
@@ -101,11 +102,19 @@ class Reader {
       if (tensor.has_segment()) refuse("a tensor in segments is not supported");
       const int64_t size = ceil_div(count * stored_bits(literal.element), 8);
       const bool is_external = tensor.data_location() == onnx::TensorProto::EXTERNAL;
-      Bytes bytes = is_external ? external_data(tensor, size) : inline_data(tensor);
-      if (std::ssize(bytes) != size) {
-        refuse("it has {} bytes of data, but {} of type {} needs {}", bytes.size(), to_string(literal.shape),
+      const FilePlace place = is_external ? external_data(tensor, size) : own_data(tensor);
+      if (place.size != size) {
+        refuse("it has {} bytes of data, but {} of type {} needs {}", place.size, to_string(literal.shape),
                element_name(literal.element), size);
       }
+      const DataType type = held_as(literal.element).value_or(DataType::kU8);
+      if (literal.element != kDouble && size >= kLeastDeferredBytes && graph::can_defer(type)) {
+        literal.data = Blob::deferred(byte_size(type, count), [place, count, element = literal.element] {
+          return to_held_type(element, place.file.read(place.offset, place.size), count);
+        });
+        return;
+      }
+      Bytes bytes = place.file.read(place.offset, size);
       if (literal.element == kDouble)
         literal.as_double =
             held_as_floats({reinterpret_cast<const double*>(bytes.data()), bytes.size() / sizeof(double)});
@@ -132,11 +141,27 @@ class Reader {
   }
 
  private:
-  Bytes external_data(const onnx::TensorProto& tensor, int64_t size) const {
+  FilePlace own_data(const onnx::TensorProto& tensor) const {
+    std::vector<FilePlace> places;
+    for (const std::string& text : newer_fields(tensor.unknown_fields(), BulkMark::kField)) {
+      if (!file_ || text.size() != sizeof(BulkMark)) continue;
+      const auto mark = load_as<BulkMark>(reinterpret_cast<const uint8_t*>(text.data()));
+      if (mark.offset < 0 || mark.size < 0 || mark.offset > file_->size() - mark.size) continue;
+      if (mark.field == onnx::TensorProto::kFloatDataFieldNumber && tensor.data_type() != kFloat)
+        refuse("it has float_data, but is of type {}", element_name(tensor.data_type()));
+      places.push_back({*file_, mark.offset, mark.size});
+    }
+    auto bytes = std::make_shared<const Bytes>(inline_data(tensor));
+    if (places.empty()) return {FileBytes(bytes), 0, std::ssize(*bytes)};
+    if (places.size() > 1 || !bytes->empty()) refuse("its data is in more than one field");
+    return places[0];
+  }
+
+  FilePlace external_data(const onnx::TensorProto& tensor, int64_t size) const {
     if (!path_) refuse("only a model may have external data");
     std::map<std::string, std::string> entries;
     for (const auto& entry : tensor.external_data()) entries[entry.key()] = entry.value();
-    return read_external_data(*path_, entries, size);
+    return find_external_data(*path_, entries, size);
   }
 
   Attribute attribute(const onnx::AttributeProto& stated) const {
@@ -179,15 +204,16 @@ class Reader {
   }
 
   std::optional<std::string> path_;
+  std::optional<FileBytes> file_;
 };
 
 }  // namespace
 
-Model parse_model(const Bytes& file, const std::string& path) {
-  const auto stated = parse<onnx::ModelProto>(file, "model");
+Model parse_model(const FileBytes& file, const std::string& path) {
+  const auto stated = parse<onnx::ModelProto>(without_bulk_data(file), "model");
   if (!stated.has_graph()) refuse("it is not a whole ONNX model: it has no graph");
   if (stated.opset_import().empty()) refuse("it is not a whole ONNX model: it imports no opset");
-  const Reader reader(path);
+  const Reader reader(path, file);
   Model model{reader.body(stated.graph()), read_opsets(stated.opset_import())};
   for (const onnx::FunctionProto& function : stated.functions()) {
     const std::string overload = newer_text(function.unknown_fields(), kFunctionOverload);
@@ -197,7 +223,7 @@ Model parse_model(const Bytes& file, const std::string& path) {
 }
 
 Literal parse_literal(const Bytes& file) {
-  return Reader(std::nullopt).literal(parse<onnx::TensorProto>(file, "tensor"));
+  return Reader().literal(parse<onnx::TensorProto>(file, "tensor"));
 }
 
 }  // namespace hexlane::onnx_import

@@ -26,11 +26,13 @@ Tensor in_four_bits(Tensor weights) {
   weights.type = DataType::kI4;
   for (Encoding& encoding : weights.encodings) encoding.zero_point -= shift;
   if (!weights.data) return weights;
-  const Bytes& bytes = weights.data->bytes();
-  Bytes packed(weights.bytes());
-  for (int64_t at = 0; at < std::ssize(bytes); ++at)
-    store_integer(weights.type, packed.data(), at, bytes[at] - shift);
-  weights.data = Blob(std::move(packed));
+  weights.data = Blob::deferred(weights.bytes(), [shift, size = weights.bytes(), unpacked = *weights.data] {
+    const Bytes& bytes = unpacked.bytes();
+    Bytes packed(size);
+    for (int64_t at = 0; at < std::ssize(bytes); ++at)
+      store_integer(DataType::kI4, packed.data(), at, bytes[at] - shift);
+    return packed;
+  });
   return weights;
 }
 

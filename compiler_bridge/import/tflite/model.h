@@ -38,7 +38,8 @@ struct ModelTensor {
   int64_t quantised_axis = 0;
   bool is_variable = false;
   std::optional<Sparsity> sparsity;
-  std::string_view unsupported;  // A way of storing it that is not read.
+  std::string_view unsupported;       // A way of storing it that is not read.
+  std::shared_ptr<const Bytes> file;  // Which `data` is a part of.
 
   bool is_empty() const;
   const Shape& dynamic_shape() const { return signature.size() == shape.size() ? signature : shape; }

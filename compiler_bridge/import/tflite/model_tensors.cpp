@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "compiler_bridge/import/import.h"
 #include "compiler_bridge/import/tflite/model.h"
 #include "isa/support/error.h"
 
@@ -71,21 +72,23 @@ graph::Tensor described(const ModelTensor& stated) {
   return tensor;
 }
 
-Bytes contents_of(const ModelTensor& stated, const graph::Tensor& tensor) {
-  if (stated.sparsity) return densify(*stated.sparsity, stated.data, tensor);
+Blob contents_of(const ModelTensor& stated, const graph::Tensor& tensor) {
+  if (stated.sparsity) return Blob(densify(*stated.sparsity, stated.data, tensor));
   if (stated.is_variable && stated.data.empty()) {
     if (tensor.elements() > kMaxVariableElements)
       refuse("{} is too large for a state", to_string(tensor.shape));
-    return graph::encode(tensor.type, std::vector(tensor.elements(), tensor.format().nearest(0)));
+    return Blob(graph::encode(tensor.type, std::vector(tensor.elements(), tensor.format().nearest(0))));
   }
   if (std::ssize(stated.data) != tensor.bytes()) {
     refuse("it has {} bytes, and {}{} takes {}", stated.data.size(), info(tensor.type).name,
            to_string(tensor.shape), tensor.bytes());
   }
+  if (tensor.type != DataType::kBool)
+    return constant_in(FileBytes(stated.file), stated.data.data() - stated.file->data(), tensor.bytes(),
+                       tensor.type);
   Bytes bytes(stated.data.begin(), stated.data.end());
-  if (tensor.type == DataType::kBool)
-    std::ranges::replace_if(bytes, [](uint8_t byte) { return byte > 1; }, 1);
-  return bytes;
+  std::ranges::replace_if(bytes, [](uint8_t byte) { return byte > 1; }, 1);
+  return Blob(std::move(bytes));
 }
 
 std::string place_of(const ModelTensor& tensor) { return fmt::format("tensor '{}'", tensor.name); }
@@ -119,7 +122,7 @@ graph::Tensor constant_of(const ModelTensor& tensor) {
     if (count > 1 && (axis < 0 || axis >= made.rank() || made.shape[axis] != count))
       refuse("its {} scales do not match axis {} of {}", count, axis, to_string(made.shape));
     made.is_constant = true;
-    made.data = Blob(contents_of(tensor, made));
+    made.data = contents_of(tensor, made);
     return made;
   });
 }

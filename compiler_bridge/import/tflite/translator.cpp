@@ -173,7 +173,10 @@ bool looks_like_model(const ModelFile& file) { return FlatTable::has_identifier(
 
 Source read_model(const ModelFile& file) {
   if (!looks_like_model(file)) refuse("{}: it is not a TFLite model: bytes 4 to 7 are not TFL3", file.path);
-  const Model model = at_place(file.path, [&] { return parse_model(file.bytes()); });
+  Model model = at_place(file.path, [&] { return parse_model(file.bytes()); });
+  for (Subgraph& subgraph : model.subgraphs) {
+    for (ModelTensor& tensor : subgraph.tensors) tensor.file = file.contents();
+  }
   return Translator(model, file.path, file.options).run();
 }
 

@@ -70,10 +70,11 @@ class ElementwiseKernel final : public VectorKernel {
                    ceil_div(axes.back().extent, chunk_)};
     for (size_t at = 0; at < program_.inputs.size(); ++at)
       operands.push_back(stream(program_.inputs[at], shapes[at], types_[at]));
-    if (const int64_t size = std::ssize(program_.table); size > 0) {
+    const Blob table = program_.costly_table.value_or(Blob(std::move(program_.table)));
+    if (const int64_t size = table.size(); size > 0) {
       const int64_t step = program_.table_per_chunk;
       operands.push_back(
-          {context.add_constant("table", std::move(program_.table)),
+          {context.add_constant("table", DataType::kU8, table),
            {step > 0 ? Dimension{size, {{axes.size() - 1, step}}, step} : Dimension{size, {}, size}}});
     }
     operands.push_back(stream(context.node.output(), shapes.back(), result));

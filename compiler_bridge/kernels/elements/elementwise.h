@@ -30,6 +30,7 @@ struct LaneProgram {
   // Constants in TCM. With `table_per_chunk`, there are that many bytes for each vector along the last axis.
   Bytes table;
   int64_t table_per_chunk = 0;
+  std::optional<Blob> costly_table;  // In place of `table`, for one that is made only if values are.
 
   // Emits what can stay in registers for a whole column of vectors, given that column's table.
   std::function<LaneFunction(KernelBuilder&, Address table)> prepare;

@@ -21,6 +21,13 @@ bool repays_its_load(double packets_saved, int64_t elements, const Machine& mach
   return packets_saved * vectors > kPacketsForACycleOfLoad * load_cycles;
 }
 
+Blob deferred_table(const graph::Formula& formula, graph::Inputs inputs) {
+  graph::Graph own;
+  for (const graph::Tensor* input : inputs) own.inputs.push_back(own.add(*input));
+  return Blob::deferred(2 * kHalfTableBytes,
+                        [=] { return graph::tabulate(formula, own.tensors_of(own.inputs)); });
+}
+
 }  // namespace
 
 std::optional<size_t> table_index(graph::Inputs inputs, DataType result, int bits) {
@@ -40,7 +47,7 @@ std::optional<LaneProgram> in_halfword_table(const Arithmetic& work) {
     return std::nullopt;
 
   LaneProgram program{{work.inputs[*variable]}, work.shape, LaneForm::kAsStored, kPacketsOfTwoGathers, 8};
-  if (!work.is_only_an_estimate) program.table = graph::tabulate(work.formula, inputs);
+  if (!work.is_only_an_estimate) program.costly_table = deferred_table(work.formula, inputs);
   program.prepare = [](KernelBuilder& builder, Address table) -> LaneFunction {
     const Scalar lower = builder.scalar(Op::kMov, {table.base}, table.offset);
     const Scalar upper = builder.scalar(Op::kMov, {table.base}, table.offset + kHalfTableBytes);

@@ -111,23 +111,26 @@ TensorId lay_out_weights(const KernelContext& context, const Product& product, i
   const int64_t pitch = type == DataType::kI4 ? round_up(outputs, 2) : outputs;
   if (side_by_side == 1 && type == weights.type && pitch == outputs) return context.node.inputs[1];
 
-  const DataType bits = type == DataType::kF16 ? DataType::kU16 : type;
-  const DataType source_bits = type == DataType::kF16 ? DataType::kU16 : weights.type;
-  const uint8_t* from = weights.contents().bytes().data();
   const int64_t depth = product.depth;
   const int64_t rows = product.length() * side_by_side;
-  Bytes spread(byte_size(type, rows * pitch));
-  for (int64_t row = 0; row < rows; ++row) {
-    const int64_t place = row / depth % side_by_side;
-    const int64_t source = (row / depth / side_by_side * depth + row % depth) * outputs;
-    for (int64_t column = 0; column < outputs; ++column) {
-      const bool is_on_diagonal = side_by_side == 1 || column / group_columns % side_by_side == place;
-      store_integer(bits, spread.data(), row * pitch + column,
-                    is_on_diagonal ? load_integer(source_bits, from, source + column)
-                                   : weights.encoding(column).zero_point);
+  const auto spread_out = [=] {
+    const DataType bits = type == DataType::kF16 ? DataType::kU16 : type;
+    const DataType source_bits = type == DataType::kF16 ? DataType::kU16 : weights.type;
+    const uint8_t* from = weights.contents().bytes().data();
+    Bytes spread(byte_size(type, rows * pitch));
+    for (int64_t row = 0; row < rows; ++row) {
+      const int64_t place = row / depth % side_by_side;
+      const int64_t source = (row / depth / side_by_side * depth + row % depth) * outputs;
+      for (int64_t column = 0; column < outputs; ++column) {
+        const bool is_on_diagonal = side_by_side == 1 || column / group_columns % side_by_side == place;
+        store_integer(bits, spread.data(), row * pitch + column,
+                      is_on_diagonal ? load_integer(source_bits, from, source + column)
+                                     : weights.encoding(column).zero_point);
+      }
     }
-  }
-  return context.add_constant("weights", type, Blob(std::move(spread)));
+    return spread;
+  };
+  return context.add_constant("weights", type, Blob::deferred(byte_size(type, rows * pitch), spread_out));
 }
 
 std::optional<TensorId> make_zero_points(const KernelContext& context, DataType laid_out_as) {
