@@ -27,6 +27,19 @@ inline void take_sources(Node& node, const Node& other) {
   }
 }
 
+// Where the scales of a graph's activations come from. A program must take the same cycles for all that are
+// made up, so with those no kernel or pass may look at a scale, or at a table that follows from one, to make
+// a choice. Zero points, and which scales are equal, are never made up.
+enum class Scales : uint8_t {
+  kStated,    // By a file, a workload or a given input.
+  kMadeUp,    // Calibrated on random inputs.
+  kStandIns,  // For those, in a run without values.
+};
+
+// Made-up scales leave room for fixed-point sums, unless they hold a float constant of this size, such as a
+// mask.
+inline constexpr double kLeastMaskingConstant = 1000;
+
 // Nodes are in an order in which they can run. Passes only append tensors, so an id keeps its meaning.
 struct Graph {
   std::vector<Tensor> tensors;
@@ -34,7 +47,9 @@ struct Graph {
   std::vector<TensorId> inputs;
   std::vector<TensorId> outputs;
   std::vector<std::string> assumptions;
+  Scales scales = Scales::kStated;
 
+  bool has_made_up_scales() const { return scales != Scales::kStated; }
   TensorId add(Tensor tensor);
   std::vector<const Tensor*> tensors_of(const std::vector<TensorId>& ids) const;
   std::vector<const Tensor*> inputs_of(const Node& node) const { return tensors_of(node.inputs); }

@@ -5,6 +5,8 @@
 #include "compiler_bridge/precision/float_parts.h"
 #include "compiler_bridge/precision/float_run.h"
 #include "isa/program/reach.h"
+#include "isa/support/error.h"
+#include "isa/support/random.h"
 
 namespace hexlane::precision {
 namespace {
@@ -38,20 +40,26 @@ bool tame(std::vector<double>& values, const Range& huge) {
   return reach.up <= highest && -reach.down >= lowest;
 }
 
-}  // namespace
-
-Calibration calibrate(const Graph& graph, const std::vector<Bytes>& inputs,
-                      const std::vector<bool>& is_made_up, const std::vector<Range>& huge) {
+Calibration of_constants(const Graph& graph, const std::vector<bool>& is_unread) {
   const size_t count = graph.tensors.size();
   Calibration seen{std::vector<Range>(count), std::vector(count, kInfinity),
                    std::vector<std::optional<Range>>(count)};
   for (const Node& node : graph.nodes) {
     for (size_t input = 0; input < node.inputs.size(); ++input) {
       const Tensor& tensor = graph.tensors[node.inputs[input]];
-      if (tensor.is_constant && tensor.format().is_float() && !is_weights(graph, node, input))
+      if (tensor.is_constant && tensor.format().is_float() && !is_weights(graph, node, input) &&
+          !is_unread[node.inputs[input]])
         seen.ranges[node.inputs[input]] = range_of(tensor.real_values());
     }
   }
+  return seen;
+}
+
+}  // namespace
+
+Calibration calibrate(const Graph& graph, const std::vector<Bytes>& inputs,
+                      const std::vector<bool>& is_made_up, const std::vector<Range>& huge) {
+  Calibration seen = of_constants(graph, std::vector<bool>(graph.tensors.size()));
   run_reference(
       graph, inputs,
       [&](TensorId id, std::vector<double>& values, const Node* node, const reference::Values& operands) {
@@ -66,6 +74,40 @@ Calibration calibrate(const Graph& graph, const std::vector<Bytes>& inputs,
         if (softmax != nullptr && operands[0] != nullptr)
           seen.lowest_peaks[id] = lowest_peak(operands[0]->low, tensor.shape, softmax->axis);
       });
+  return seen;
+}
+
+Calibration stand_in_calibration(const Graph& graph, const Survey& survey) {
+  Calibration seen = of_constants(graph, survey.is_unread);
+  seen.decides_nothing = true;
+  Random random(0);
+  for (size_t id = 0; id < graph.tensors.size(); ++id) {
+    if (!graph.tensors[id].format().is_float() || (graph.tensors[id].is_constant && !survey.is_unread[id]))
+      continue;
+    const double size = 1 + random.unit();
+    seen.ranges[id] = {-size, size};
+    seen.lowest_peaks[id] = 0;
+    seen.from_constants[id] = survey.huge[id];
+  }
+  return seen;
+}
+
+Calibration calibrate_scales_only(const Graph& graph, const Survey& survey,
+                                  const std::vector<Bytes>& inputs) {
+  const Calibration run = calibrate(graph, inputs, survey.is_made_up, survey.huge);
+  Calibration seen = stand_in_calibration(graph, survey);
+  seen.first_overflow = run.first_overflow;
+  for (size_t id = 0; id < graph.tensors.size(); ++id) {
+    const Range& range = run.ranges[id];
+    if (!seen.from_constants[id] || range.low > range.high) continue;
+    if (survey.is_unread[id] && !std::isfinite(range.magnitude()))
+      refuse("table '{}' holds a value that is not finite, which cannot be quantised",
+             graph.tensors[id].name);
+    // A single value would be taken for a constant factor.
+    seen.ranges[id] = range.within({-kGreatestMadeUpValue, kGreatestMadeUpValue});
+    seen.ranges[id].high = std::nextafter(seen.ranges[id].high, kInfinity);
+    if (std::isfinite(run.lowest_peaks[id])) seen.lowest_peaks[id] = run.lowest_peaks[id];
+  }
   return seen;
 }
 

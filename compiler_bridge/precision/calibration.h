@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "compiler_bridge/precision/encodings.h"
+#include "compiler_bridge/precision/survey.h"
 
 namespace hexlane::precision {
 
@@ -16,10 +16,17 @@ struct Calibration {
 
   // For a tensor of made-up values: how far huge constants carry it.
   std::vector<std::optional<Range>> from_constants;
-  std::string first_overflow;  // The node at which made-up values do, if any.
+  std::string first_overflow;    // The node at which made-up values do, if any.
+  bool decides_nothing = false;  // No format or mask may follow from what the activations held.
 };
 
 Calibration calibrate(const graph::Graph& graph, const std::vector<Bytes>& inputs,
                       const std::vector<bool>& is_made_up, const std::vector<Range>& huge);
+
+// Both are for a graph whose inputs are all random, and lead to the same formats but for their scales. The
+// first runs nothing and reads no weights.
+Calibration stand_in_calibration(const graph::Graph& graph, const Survey& survey);
+Calibration calibrate_scales_only(const graph::Graph& graph, const Survey& survey,
+                                  const std::vector<Bytes>& inputs);
 
 }  // namespace hexlane::precision

@@ -166,15 +166,14 @@ class EffectFinder {
 
 }  // namespace
 
-std::vector<Reach> constant_reaches(const Graph& graph, const std::vector<bool>& is_made_up) {
+std::vector<Reach> constant_reaches(const Graph& graph, const std::vector<bool>& is_ordinary) {
   std::vector<Reach> reaches(graph.tensors.size());
   const std::vector<int> uses = graph.use_counts();
   for (size_t id = 0; id < reaches.size(); ++id) {
     const Tensor& tensor = graph.tensors[id];
     if (uses[id] == 0 || !tensor.is_constant || !tensor.format().is_float()) continue;
-    // Invented values are ordinary ones, whatever the seed.
-    is_made_up[id] ? reaches[id].add(std::array{1.0})
-                   : reaches[id].add(tensor.type, tensor.contents().view());
+    is_ordinary[id] ? reaches[id].add(std::array{1.0})
+                    : reaches[id].add(tensor.type, tensor.contents().view());
   }
   return reaches;
 }

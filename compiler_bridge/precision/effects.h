@@ -22,8 +22,8 @@ struct Effects {
   bool is_angle = false;      // Its absolute error matters, however large they are.
 };
 
-// The values of each float constant; nothing for other tensors, nor for invented ones.
-std::vector<Reach> constant_reaches(const graph::Graph& graph, const std::vector<bool>& is_made_up);
+// The values of each float constant; nothing for other tensors, nor for those that are taken to be ordinary.
+std::vector<Reach> constant_reaches(const graph::Graph& graph, const std::vector<bool>& is_ordinary);
 
 std::vector<Effects> find_effects(const graph::Graph& graph, const std::vector<Reach>& constants);
 

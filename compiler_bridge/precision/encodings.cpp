@@ -9,7 +9,6 @@ namespace {
 
 using namespace graph;
 
-constexpr double kLeastReach = 0x1p-40;  // Keeps the product of two scales a normal fp32 number.
 constexpr double kBlockLevels = 16;
 
 double as_float(double value) { return static_cast<float>(value); }
@@ -92,6 +91,15 @@ bool takes_blocks(const Shape& weights, int64_t groups, int64_t block) {
   return block > 0 && groups == 1 && weights[0] * weights[1] == 1 && weights[2] > block;
 }
 
+Tensor stand_in_weights(const Tensor& weights, DataType type, int64_t block) {
+  Tensor result{.name = weights.name, .type = type, .shape = weights.shape, .is_constant = true};
+  result.encoded_axis = weights.rank() - 1;
+  result.encodings.resize(weights.shape.back());
+  result.data = Blob(Seeded{}, result.bytes());
+  if (block > 0) result.blocks = Blocks{block};
+  return result;
+}
+
 Tensor quantise_weights(const Tensor& weights, DataType type, int64_t block,
                         std::span<const double> least_scales) {
   std::vector<double> values = weights.real_values();
@@ -101,9 +109,7 @@ Tensor quantise_weights(const Tensor& weights, DataType type, int64_t block,
   const auto greatest = static_cast<double>(info(type).max);
   std::vector<double> factors = tight_scales(weights, values, run, greatest);
 
-  Tensor result{.name = weights.name, .type = type, .shape = weights.shape, .is_constant = true};
-  result.encoded_axis = weights.rank() - 1;
-  result.encodings.resize(outputs);
+  Tensor result = stand_in_weights(weights, type, block);
   for (int64_t output = 0; output < outputs; ++output) {
     double scale = std::max(least_scales[output], kLeastReach);
     for (size_t at = output; at < factors.size(); at += outputs)

@@ -20,6 +20,7 @@ struct Range {
   }
   double magnitude() const { return std::max(-low, high); }
 };
+inline constexpr double kLeastReach = 0x1p-40;  // Keeps the product of two scales a normal fp32 number.
 inline constexpr Range kEveryValue{-graph::kInfinity, graph::kInfinity};
 
 // A NaN could be anything.
@@ -52,5 +53,8 @@ bool takes_blocks(const Shape& weights, int64_t groups, int64_t block);
 // that many along the depth has that scale times a whole number from 1 to 16.
 graph::Tensor quantise_weights(const graph::Tensor& weights, DataType type, int64_t block,
                                std::span<const double> least_scales);
+
+// Weights of the same form, for a run without values.
+graph::Tensor stand_in_weights(const graph::Tensor& weights, DataType type, int64_t block);
 
 }  // namespace hexlane::precision

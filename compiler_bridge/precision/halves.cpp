@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "compiler_bridge/precision/bulky_weights.h"
 #include "compiler_bridge/precision/extreme_constants.h"
 #include "compiler_bridge/precision/trials.h"
 #include "compiler_bridge/precision/watches.h"
@@ -76,7 +77,8 @@ Conversion convert_to_halves(Graph& graph, const Survey& survey, const KnownValu
   const std::vector<Effects> effects = find_effects(graph, survey.constants);
   const TrialResult tried = may_widen ? choose_widening(graph, survey, effects, known) : TrialResult{};
   const HalfScheme scheme(graph, survey.parts, tried.widening);
-  Narrowed narrowed = narrow(graph, scheme);
+  Narrowed narrowed =
+      narrow(graph, scheme, known.needs_results ? std::vector<bool>() : find_bulky_weights(graph));
   Conversion conversion{.watches = find_watches(narrowed, graph, effects, survey.huge)};
   for (const Node& node : graph.nodes) {
     if (scheme.widens(node) && !only_moves(node.op)) conversion.widened_nodes.insert(node.name);

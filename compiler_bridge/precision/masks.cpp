@@ -16,7 +16,12 @@ constexpr double kNoFloor = -kInfinity;
 // A mask that the calibration input did not use still shows in the constant that it is made from.
 std::vector<bool> find_masked(const Graph& graph, const Calibration& seen) {
   std::vector<bool> masked(graph.tensors.size());
-  for (size_t id = 0; id < masked.size(); ++id) masked[id] = seen.ranges[id].low <= kMildestMask;
+  for (size_t id = 0; id < masked.size(); ++id) {
+    // Without the activations to go by, a large positive constant may be a mask that is yet to be negated.
+    masked[id] = seen.decides_nothing
+                     ? !seen.from_constants[id] && -seen.ranges[id].magnitude() <= kMildestMask
+                     : seen.ranges[id].low <= kMildestMask;
+  }
   for (const Node& node : graph.nodes) {
     if ((only_moves(node.op) || is_element_wise(node.op)) &&
         std::ranges::any_of(node.inputs, [&](TensorId id) { return masked[id]; })) {

@@ -19,10 +19,47 @@ bool stores_alike(const Format& first, const Format& second) {
   return first.type == second.type && first.encoding == second.encoding;
 }
 
+// Gives the nearest stored values, but a finite number never becomes an infinity.
+struct Rounder {
+  Format to;
+  bool has_saturated = false;
+
+  double one(double real) {
+    if (to.type == DataType::kF16 && std::isfinite(real) && std::abs(real) > kLargestHalf) {
+      has_saturated = true;
+      real = std::copysign(kLargestHalf, real);
+    }
+    return to.nearest(real);
+  }
+
+  Bytes all(DataType from, const Bytes& array) {
+    if (from == DataType::kF32 && to.type == DataType::kF16) return halved(array);
+    std::vector<double> values = decode(from, array, std::ssize(array) / byte_size(from));
+    for (double& value : values) value = one(value);
+    return encode(to.type, values);
+  }
+
+  // fp32 is most of a large model.
+  Bytes halved(const Bytes& array) {
+    Bytes halves(array.size() / 2);
+    for (size_t at = 0; at < halves.size(); at += sizeof(uint16_t)) {
+      auto value = load_as<float>(&array[2 * at]);
+      if (std::abs(value) > kLargestHalf) value = static_cast<float>(one(value));
+      store_as(&halves[at], float_to_half(value));
+    }
+    return halves;
+  }
+};
+
 class Narrower {
  public:
-  Narrower(const Graph& source, const Scheme& scheme)
-      : source_(source), scheme_(scheme), homes_(source.tensors.size()), copies_(source.tensors.size()) {
+  Narrower(const Graph& source, const Scheme& scheme, std::vector<bool> can_wait)
+      : source_(source),
+        scheme_(scheme),
+        can_wait_(std::move(can_wait)),
+        homes_(source.tensors.size()),
+        copies_(source.tensors.size()) {
+    can_wait_.resize(source.tensors.size());
     std::iota(homes_.begin(), homes_.end(), 0);
     origins_ = homes_;
   }
@@ -38,24 +75,8 @@ class Narrower {
   bool narrows(TensorId id) const { return scheme_.activation(id).has_value(); }
   Format chosen(TensorId id) const { return scheme_.activation(id).value_or(source_.tensors[id].format()); }
 
-  // The nearest stored value, but a finite number never becomes an infinity.
-  double stored(double real, const Format& to, const std::string& owner) {
-    if (to.type == DataType::kF16 && std::isfinite(real) && std::abs(real) > kLargestHalf) {
-      if (saturated_.empty() || saturated_.back() != owner) saturated_.push_back(owner);
-      real = std::copysign(kLargestHalf, real);
-    }
-    return to.nearest(real);
-  }
-
-  // The same for a whole array of fp32, which is most of a large model.
-  Bytes halved(const Bytes& array, const std::string& owner) {
-    Bytes halves(array.size() / 2);
-    for (size_t at = 0; at < halves.size(); at += sizeof(uint16_t)) {
-      auto value = load_as<float>(&array[2 * at]);
-      if (std::abs(value) > kLargestHalf) value = static_cast<float>(stored(value, {DataType::kF16}, owner));
-      store_as(&halves[at], float_to_half(value));
-    }
-    return halves;
+  void note_saturation(const std::string& owner) {
+    if (saturated_.empty() || saturated_.back() != owner) saturated_.push_back(owner);
   }
 
   TensorId add_copy(TensorId origin, Tensor copy) {
@@ -77,16 +98,19 @@ class Narrower {
   // Invented values stay a seed, with another palette.
   TensorId add_constant(TensorId id, const Format& to) {
     Tensor constant = source_.tensors[id];
-    const auto converted = [&](const Bytes& array, int64_t elements) {
-      if (constant.type == DataType::kF32 && to.type == DataType::kF16) return halved(array, constant.name);
-      std::vector<double> values = decode(constant.type, array, elements);
-      for (double& value : values) value = stored(value, to, constant.name);
-      return encode(to.type, values);
-    };
-    std::optional<Seeded> seeded = constant.contents().seeded();
-    if (seeded) seeded->set_palette(converted(seeded->palette, Seeded::kEntries));
-    constant.data = seeded ? Blob(*seeded, byte_size(to.type, constant.elements()))
-                           : Blob(converted(constant.contents().bytes(), constant.elements()));
+    const Blob& old = source_.tensors[id].contents();
+    const int64_t size = byte_size(to.type, constant.elements());
+    Rounder rounder{to};
+    if (std::optional<Seeded> seeded = old.seeded()) {
+      seeded->set_palette(rounder.all(constant.type, seeded->palette));
+      constant.data = Blob(*seeded, size);
+    } else if (can_wait_[id]) {
+      constant.data =
+          Blob::deferred(size, [=, from = constant.type] { return Rounder{to}.all(from, old.bytes()); });
+    } else {
+      constant.data = Blob(rounder.all(constant.type, old.bytes()));
+    }
+    if (rounder.has_saturated) note_saturation(constant.name);
     constant.set_format(to);
     return add_copy(id, std::move(constant));
   }
@@ -134,7 +158,8 @@ class Narrower {
   }
 
   void restate_values(Node& node, const Format& result) {
-    const auto restate = [&](double& value) { value = stored(value, result, node.name); };
+    Rounder rounder{result};
+    const auto restate = [&](double& value) { value = rounder.one(value); };
     if (auto* pad = std::get_if<Pad>(&node.op)) restate(pad->value);
     if (OutputStage* stage = output_stage(node.op)) {
       if (std::isfinite(stage->lowest)) restate(stage->lowest);
@@ -145,6 +170,7 @@ class Narrower {
       restate(std::get<Unary>(node.op).alpha);
       restate(std::get<Unary>(node.op).beta);
     }
+    if (rounder.has_saturated) note_saturation(node.name);
   }
 
   void add(const Node& old) {
@@ -161,12 +187,17 @@ class Narrower {
     const Format result = format(node.output());
     const bool changes_nothing = only_converts(node.op) || is_idle_clamp(node.op, result);
     if (narrows(id) && changes_nothing && format(node.inputs[0]) == result) node.op = Reshape{};
+    if (const auto input = scheme_.only_relabels(old)) {
+      node.op = Reshape{};
+      node.inputs = {node.inputs[*input]};
+    }
     graph_.nodes.push_back(std::move(node));
     if (homes_[id] != id) add_convert(homes_[id], id);
   }
 
   const Graph& source_;
   const Scheme& scheme_;
+  std::vector<bool> can_wait_;
   Graph graph_ = source_;
   std::vector<TensorId> homes_;  // Where each tensor of the source is first written.
   std::vector<std::vector<TensorId>> copies_;
@@ -176,6 +207,8 @@ class Narrower {
 
 }  // namespace
 
-Narrowed narrow(const Graph& graph, const Scheme& scheme) { return Narrower(graph, scheme).run(); }
+Narrowed narrow(const Graph& graph, const Scheme& scheme, std::vector<bool> can_wait) {
+  return Narrower(graph, scheme, std::move(can_wait)).run();
+}
 
 }  // namespace hexlane::precision

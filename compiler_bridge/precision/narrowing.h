@@ -27,6 +27,9 @@ class Scheme {
 
   // The constant weights of a convolution, if they need more than operand()'s format.
   virtual std::optional<graph::Tensor> weights(const graph::Node&) const { return std::nullopt; }
+
+  // The input whose stored values a node leaves as they are, if the formats do all of its work.
+  virtual std::optional<size_t> only_relabels(const graph::Node&) const { return std::nullopt; }
 };
 
 struct Narrowed {
@@ -35,7 +38,8 @@ struct Narrowed {
   std::vector<graph::TensorId> origins;  // For each tensor, the one of the source whose values it holds.
 };
 
-// The graph in the scheme's formats, with converts where its inputs and outputs need them.
-Narrowed narrow(const graph::Graph& graph, const Scheme& scheme);
+// The graph in the scheme's formats, with converts where its inputs and outputs need them. The constants that
+// `can_wait` are converted only if they are asked for, and so are never among the saturated.
+Narrowed narrow(const graph::Graph& graph, const Scheme& scheme, std::vector<bool> can_wait = {});
 
 }  // namespace hexlane::precision

@@ -1,7 +1,8 @@
 #include "compiler_bridge/precision/precision.h"
 
+#include "compiler_bridge/precision/bulky_weights.h"
 #include "compiler_bridge/precision/halves.h"
-#include "compiler_bridge/precision/quantised_scheme.h"
+#include "compiler_bridge/precision/steady_scheme.h"
 #include "isa/support/error.h"
 #include "isa/support/text.h"
 
@@ -22,17 +23,15 @@ void note_wide_parts(const FloatParts& parts, std::vector<std::string>& assumpti
   if (parts.has(Fate::kSquares)) assumptions.emplace_back("Sums of squares keep their float type.");
 }
 
-Conversion quantise(Graph& graph, const Survey& survey, Precision precision, int64_t weight_block,
-                    const CalibrationData& data) {
-  const Graph source = std::move(graph);
-  const Calibration seen = calibrate(source, data.inputs, survey.is_made_up, survey.huge);
-  const QuantisedScheme scheme(source, survey.parts, seen, precision, weight_block);
-  graph = narrow(source, scheme).graph;
+// `origin` is what was calibrated on, if anything was.
+Conversion note_quantisation(Graph& graph, const QuantisedScheme& scheme, const Calibration& seen,
+                             Precision precision, int64_t weight_block, const std::string& origin) {
   graph.assumptions.push_back(fmt::format(
       "The graph's float arithmetic is quantised to {}: {}.", name_of(precision),
       describe_formats(precision, std::ranges::any_of(graph.tensors, has_blocks) ? weight_block : 0)));
-  graph.assumptions.push_back(fmt::format(
-      "Activation ranges are calibrated on one run, on {}; values outside them saturate.", data.origin));
+  if (!origin.empty())
+    graph.assumptions.push_back(fmt::format(
+        "Activation ranges are calibrated on one run, on {}; values outside them saturate.", origin));
   if (weight_block > 0 && std::ranges::none_of(graph.tensors, has_blocks)) {
     graph.assumptions.push_back(fmt::format(
         "--weight-block changes nothing: no fully connected layer is deeper than {}.", weight_block));
@@ -52,6 +51,42 @@ Conversion quantise(Graph& graph, const Survey& survey, Precision precision, int
                     seen.first_overflow));
   }
   return {.has_overflowed = !seen.first_overflow.empty()};
+}
+
+// Nothing if the form of the program would depend on what calibration sees.
+std::optional<Conversion> quantise_steadily(Graph& graph, const FloatParts& parts, Precision precision,
+                                            int64_t weight_block, const KnownValues& known) {
+  if (known.random_inputs.size() < graph.inputs.size()) return std::nullopt;
+  const Graph source = graph;
+  const Survey survey(source, known, parts, find_bulky_weights(source));
+  const Calibration guessed = stand_in_calibration(source, survey);
+  const SteadyScheme stand_in(source, survey, guessed, precision, weight_block, false);
+  if (!stand_in.is_possible()) return std::nullopt;
+  if (!known.needs_results) {
+    graph = narrow(source, stand_in, survey.is_unread).graph;
+    graph.scales = Scales::kStandIns;
+    return note_quantisation(graph, stand_in, guessed, precision, weight_block, "");
+  }
+  const CalibrationData data = known.inputs();
+  const Calibration seen = calibrate_scales_only(source, survey, data.inputs);
+  const SteadyScheme scheme(source, survey, seen, precision, weight_block, true);
+  ensure(scheme.is_possible(), "calibration changed the form of a graph");
+  graph = narrow(source, scheme).graph;
+  graph.scales = Scales::kMadeUp;
+  return note_quantisation(graph, scheme, seen, precision, weight_block, data.origin);
+}
+
+Conversion quantise(Graph& graph, const FloatParts& parts, Precision precision, int64_t weight_block,
+                    const KnownValues& known) {
+  if (auto conversion = quantise_steadily(graph, parts, precision, weight_block, known))
+    return std::move(*conversion);
+  const Survey survey(graph, known, parts);
+  const CalibrationData data = known.inputs();
+  const Graph source = std::move(graph);
+  const Calibration seen = calibrate(source, data.inputs, survey.is_made_up, survey.huge);
+  const QuantisedScheme scheme(source, survey.parts, seen, precision, weight_block);
+  graph = narrow(source, scheme).graph;
+  return note_quantisation(graph, scheme, seen, precision, weight_block, data.origin);
 }
 
 bool computes_in(const Graph& graph, DataType type) {
@@ -77,9 +112,13 @@ Conversion apply_precision(Graph& graph, const PrecisionOptions& options, const 
           "the graph in its own types",
           name_of(precision));
     }
-    conversion = quantise(graph, {graph, known, parts}, precision, options.weight_block, known.inputs());
+    conversion = quantise(graph, parts, precision, options.weight_block, known);
   } else if (precision == Precision::kFp16 && has_work) {
-    conversion = convert_to_halves(graph, {graph, known, parts}, known, !options.precision);
+    // If nothing may be widened, the weights bear only on what is said of the values.
+    const bool reads_weights = known.needs_results || !options.precision;
+    conversion = convert_to_halves(
+        graph, {graph, known, parts, reads_weights ? std::vector<bool>() : find_bulky_weights(graph)}, known,
+        !options.precision);
   } else if (precision == Precision::kFp32 && computes_in(graph, DataType::kF32)) {
     graph.assumptions.emplace_back(kFp32Assumption);
   } else if (options.precision && !computes_in(graph, activation_type(precision))) {

@@ -31,6 +31,7 @@ struct KnownValues {
   std::function<CalibrationData()> inputs;  // Only asked if they are needed.
   std::vector<graph::TensorId> random_inputs;
   std::vector<graph::TensorId> invented_constants;
+  bool needs_results = true;  // Otherwise the graph only has to take the same cycles.
 };
 
 struct Conversion {

@@ -23,6 +23,7 @@ QuantisedScheme::QuantisedScheme(const Graph& graph, FloatParts parts, const Cal
       precision_(precision),
       weight_block_(weight_block),
       ranges_(seen.ranges),
+      limits_(graph.tensors.size(), kEveryValue),
       floors_(find_mask_floors(graph, seen, activation_type(precision))),
       is_bounded_(graph.tensors.size()),
       is_group_bounded_(graph.tensors.size(), true),
@@ -50,7 +51,8 @@ void QuantisedScheme::set_natural_ranges() {
     const bool is_signed = is_of_kind<Unary>(node.op, Unary::Kind::kTanh);
     if (is_signed || is_of_kind<Unary>(node.op, Unary::Kind::kSigmoid) ||
         (softmax != nullptr && !softmax->takes_log))
-      ranges_[node.output()] = unit_range(group_types_[parts_.groups.leader(node.output())], is_signed);
+      ranges_[node.output()] = limits_[node.output()] =
+          unit_range(group_types_[parts_.groups.leader(node.output())], is_signed);
   }
 }
 
@@ -72,7 +74,12 @@ void QuantisedScheme::clip_to_clamps() {
     }
     if (!is_private) continue;
     const auto [low, high] = *bounds;
-    for (const TensorId id : behind) ranges_[id] = ranges_[id].within({std::min(low, high), high});
+    const Range kept{std::min(low, high), high};
+    for (const TensorId id : behind) {
+      ranges_[id] = ranges_[id].within(kept);
+      limits_[id] = limits_[id].within(kept);
+    }
+    limits_[node.output()] = kept;
     parts_.groups.join(node.inputs[0], node.output());
   }
 }
@@ -122,7 +129,11 @@ Format QuantisedScheme::operand(const Node& node, size_t input) const {
   if (!is_quantised(node)) return graph_.tensors[id].format();
   const DataType type = input == 0 ? activation_type(precision_) : second_operand_type(precision_);
   const std::optional<Format> own = activation(id);
-  return own && own->type == type ? *own : format_over(ranges_[id], type);
+  return own && own->type == type ? *own : format_by_itself(id, type);
+}
+
+Format QuantisedScheme::format_by_itself(TensorId id, DataType type) const {
+  return format_over(ranges_[id], type);
 }
 
 Format QuantisedScheme::constant(const Node& node, size_t input) const {
@@ -132,7 +143,7 @@ Format QuantisedScheme::constant(const Node& node, size_t input) const {
   const bool is_delicate = input == 1 && (is_of_kind<Binary>(node.op, Binary::Kind::kDivide) ||
                                           is_of_kind<Binary>(node.op, Binary::Kind::kPower));
   if (tensor.elements() > 1 && !is_delicate && is_bounded(range))
-    return format_over(range, activation_type(precision_));
+    return format_by_itself(node.inputs[input], activation_type(precision_));
   const bool is_mask = floors_[node.output()] && !is_bounded(range_of(tensor.real_values()));
   return is_mask ? Format{DataType::kF16} : tensor.format();
 }
@@ -147,8 +158,12 @@ std::optional<Tensor> QuantisedScheme::weights(const Node& node) const {
     least_scales = graph_.tensors[node.inputs[2]].real_values();
     for (double& scale : least_scales) scale = std::abs(scale) / (step * kLargestBias);
   }
-  const bool has_blocks = takes_blocks(weights.shape, std::get<Convolution>(node.op).groups, weight_block_);
-  return quantise_weights(weights, weight_type(precision_), has_blocks ? weight_block_ : 0, least_scales);
+  return quantise_weights(weights, type_of_weights(), block_of(node), least_scales);
+}
+
+int64_t QuantisedScheme::block_of(const Node& product) const {
+  const Shape& shape = graph_.tensors[product.inputs[1]].shape;
+  return takes_blocks(shape, std::get<Convolution>(product.op).groups, weight_block_) ? weight_block_ : 0;
 }
 
 bool QuantisedScheme::has_masks() const {

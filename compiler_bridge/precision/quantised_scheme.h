@@ -23,19 +23,33 @@ class QuantisedScheme : public Scheme {
   // The names of the tensors that stay float because no range holds their values.
   std::vector<std::string> unbounded() const;
 
+ protected:
+  // For a tensor that has an encoding to itself.
+  virtual graph::Format format_by_itself(graph::TensorId id, DataType type) const;
+
+  bool is_quantised(const graph::Node& product) const;
+  int64_t block_of(const graph::Node& product) const;
+  DataType type_of_weights() const { return weight_type(precision_); }
+  const graph::Graph& source() const { return graph_; }
+  graph::TensorId group_of(graph::TensorId id) const { return parts_.groups.leader(id); }
+  const Range& range(graph::TensorId id) const { return ranges_[id]; }
+  const Range& group_range(graph::TensorId group) const { return group_ranges_[group]; }
+  const Range& limits(graph::TensorId id) const { return limits_[id]; }
+  bool has_floor(graph::TensorId id) const { return floors_[id].has_value(); }
+
  private:
   void clip_to_clamps();
   void set_natural_ranges();
   void find_bounded(const Calibration& seen);
   void gather_groups();
   void find_second_operands();
-  bool is_quantised(const graph::Node& product) const;
 
   const graph::Graph& graph_;
   FloatParts parts_;
   Precision precision_;
   int64_t weight_block_;
   std::vector<Range> ranges_;
+  std::vector<Range> limits_;  // What a range is kept within, whatever was seen.
   std::vector<std::optional<double>> floors_;
   std::vector<bool> is_bounded_;
   std::vector<bool> is_group_bounded_;  // These three are by a group's leader.

@@ -46,7 +46,7 @@ KnownValues known_values(const graph::Graph& graph, const Request& request,
   std::vector<DramRegion> regions(graph.inputs.size());
   std::ranges::transform(graph.inputs, regions.begin(),
                          [&](graph::TensorId id) { return as_region(graph.tensors[id]); });
-  KnownValues known{.invented_constants = std::move(invented)};
+  KnownValues known{.invented_constants = std::move(invented), .needs_results = !request.timing_only};
   const auto files = match_files(pointers_to(regions), request.inputs, "--input");
   for (size_t index = 0; index < regions.size(); ++index) {
     if (!files.contains(index)) known.random_inputs.push_back(graph.inputs[index]);

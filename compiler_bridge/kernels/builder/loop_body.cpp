@@ -64,9 +64,11 @@ void hoist_constants(LoopBody& body) {
     return one.op == Op::kMov && LoopBody::is_local(one.fields[0]) &&
            LoopBody::place_of(one.fields[1]) == kFirstScalarPlace;
   };
-  std::map<int32_t, int64_t> counts;
+  std::vector<std::pair<int32_t, int64_t>> counts;  // In order of use, so that their values break no tie.
   for (const Operation& operation : body.operations) {
-    if (is_constant(operation)) ++counts[operation.immediate];
+    if (!is_constant(operation)) continue;
+    const auto known = std::ranges::find(counts, operation.immediate, &decltype(counts)::value_type::first);
+    ++(known == counts.end() ? counts.emplace_back(operation.immediate, 0) : *known).second;
   }
   std::map<int32_t, Ref> homes;
   int64_t spare = static_cast<int64_t>((body.free >> kFirstScalarPlace).count()) - kScalarsLeftToLocals;

@@ -14,26 +14,39 @@ constexpr int kLeastLineBits = 10;  // Each rounded multiplier then costs at mos
 bool is_uniform(const ByChannel& values) { return values.min() == values.max(); }
 double largest_of(const ByChannel& values) { return std::max(values.max(), -values.min()); }
 
+// The stored values that a clamp stops at, on the sides where that takes an instruction.
+struct ByteLimits {
+  std::optional<int64_t> low;
+  std::optional<int64_t> high;
+};
+
 // (the sum of stored value * multiplier, + intercept) >> bits.
 class ByteLine final : public FixedStage {
  public:
-  ByteLine(const FixedSum& line, int bits, Interval kept, DataType result, const std::vector<DataType>& types)
-      : intercept_(line.constant * std::ldexp(1, bits)), bits_(bits), kept_(kept), result_(result) {
+  ByteLine(const FixedSum& line, int bits, ByteLimits limits, DataType result,
+           const std::vector<DataType>& types, bool is_steady)
+      : intercept_(line.constant * std::ldexp(1, bits)),
+        bits_(bits),
+        limits_(limits),
+        result_(result),
+        is_steady_(is_steady) {
     for (const FixedSum::Product& product : line.products) {
       const InputFraction fraction = InputFraction::of(types[product.input]);
       ByChannel multiplier = product.factor.constant * std::ldexp(1 / fraction.unit, bits);
       for (double& value : multiplier) value = std::round(value);
       // Exact at the origin, in the middle of the range, which halves the multiplier's worst error.
       intercept_ -= multiplier * fraction.origin;
-      terms_.push_back({product.input, std::move(multiplier)});
+      const bool varies = !is_uniform(is_steady ? product.factor.constant : multiplier);
+      terms_.push_back({product.input, std::move(multiplier), varies});
     }
+    intercept_varies_ = is_steady ? !is_uniform(line.constant) || std::ranges::any_of(terms_, &Term::varies)
+                                  : !is_uniform(intercept_);
   }
 
   double packets() const override { return 2.5 + 2 * static_cast<double>(terms_.size()); }
 
   int64_t constant_vectors() const override {
-    const auto varies = [](const Term& term) { return !is_uniform(term.multiplier); };
-    return 2 * std::ranges::count_if(terms_, varies) + (is_uniform(intercept_) ? 0 : 4);
+    return 2 * std::ranges::count_if(terms_, &Term::varies) + (intercept_varies_ ? 4 : 0);
   }
 
   void append_constants(Bytes& table, int64_t first, int64_t vector_bytes) const override {
@@ -42,28 +55,32 @@ class ByteLine final : public FixedStage {
     };
     const int64_t end = first + vector_bytes;
     for (const Term& term : terms_) {
-      if (!is_uniform(term.multiplier))
+      if (term.varies)
         append_widened_lanes<int16_t>(table, first, end, vector_bytes, periodic(term.multiplier));
     }
-    if (!is_uniform(intercept_))
+    if (intercept_varies_)
       append_widened_lanes<int32_t>(table, first, end, vector_bytes, periodic(intercept_));
   }
 
   LaneFunction prepare(KernelBuilder& builder, Address table,
                        const std::vector<DataType>& types) const override {
-    const auto fetch = [&](const ByChannel& values, Op splat, std::span<Vector> vectors) {
-      if (is_uniform(values)) {
-        std::ranges::fill(vectors, builder.splat(splat, std::llround(values[0])));
+    const auto fetch = [&](const ByChannel& values, bool varies, Op splat, std::span<Vector> vectors) {
+      if (!varies) {
+        const int64_t value = std::llround(values[0]);
+        std::ranges::fill(vectors,
+                          is_steady_ ? splat_apart(builder, splat, value) : builder.splat(splat, value));
         return;
       }
       for (Vector& vector : vectors)
         vector = builder.load(std::exchange(table, table + builder.vector_bytes()));
     };
     std::vector<std::array<Vector, 2>> multipliers(terms_.size());
-    for (size_t at = 0; at < terms_.size(); ++at) fetch(terms_[at].multiplier, Op::kVsplatH, multipliers[at]);
+    for (size_t at = 0; at < terms_.size(); ++at)
+      fetch(terms_[at].multiplier, terms_[at].varies, Op::kVsplatH, multipliers[at]);
     Quarters intercepts;
-    fetch(intercept_, Op::kVsplatW, intercepts);
-    return [=, this, &builder, shift = builder.constant(bits_)](std::span<const Vector> x) {
+    fetch(intercept_, intercept_varies_, Op::kVsplatW, intercepts);
+    const Scalar shift = is_steady_ ? constant_apart(builder, bits_) : builder.constant(bits_);
+    return [=, this, &builder](std::span<const Vector> x) {
       std::vector<Pair> wide;
       wide.reserve(terms_.size());
       for (const Term& term : terms_)
@@ -85,6 +102,7 @@ class ByteLine final : public FixedStage {
   struct Term {
     size_t input;
     ByChannel multiplier;
+    bool varies;
   };
 
   Vector to_bytes(KernelBuilder& builder, std::array<Vector, 2> halves) const {
@@ -92,36 +110,41 @@ class ByteLine final : public FixedStage {
     Vector bytes = is_signed ? builder.vector(Op::kVnarrowB, {halves[1], halves[0], Ref{}})
                              : builder.vector(Op::kVsatUb, {halves[1], halves[0]});
     const auto limit = [&](Op op, int64_t bound) {
-      bytes = builder.vector(op, {bytes, builder.invariant(in_each_byte(bound))});
+      bytes = builder.vector(op, {bytes, is_steady_ ? splat_apart(builder, Op::kVsplatB, bound)
+                                                    : builder.invariant(in_each_byte(bound))});
     };
-    if (kept_.begin > info(result_).min) limit(is_signed ? Op::kVmaxB : Op::kVmaxUb, kept_.begin);
-    if (kept_.end <= info(result_).max) limit(is_signed ? Op::kVminB : Op::kVminUb, kept_.end - 1);
+    if (limits_.low) limit(is_signed ? Op::kVmaxB : Op::kVmaxUb, *limits_.low);
+    if (limits_.high) limit(is_signed ? Op::kVminB : Op::kVminUb, *limits_.high);
     return bytes;
   }
 
   std::vector<Term> terms_;
   ByChannel intercept_;
   int bits_;
-  Interval kept_;  // The stored values that the clamp lets through.
+  ByteLimits limits_;
   DataType result_;
+  bool is_steady_;
+  bool intercept_varies_ = false;
 };
 
 }  // namespace
 
-SharedStage make_byte_line(const FixedSum& steps, DataType result, const std::vector<DataType>& types) {
+SharedStage make_byte_line(const FixedSum& steps, DataType result, const std::vector<DataType>& types,
+                           bool is_steady) {
   if (info(result).bits != 8) return nullptr;
   FixedSum line = steps;
-  Interval kept{info(result).min, info(result).max + 1};
+  ByteLimits limits;
   if (steps.products.empty() && steps.clamps.size() == 1) {
     const FixedSum::Clamp& clamp = steps.clamps[0];
     const ByChannel low = clamp.low + steps.constant;
     const ByChannel high = clamp.high + steps.constant;
     if (!is_uniform(low) || !is_uniform(high)) return nullptr;
-    const auto stored = [&](double bound) {
-      return std::llrint(
+    const auto limit = [&](double bound, int64_t end) {
+      const int64_t stored = std::llrint(
           std::clamp(bound, static_cast<double>(info(result).min), static_cast<double>(info(result).max)));
+      return (is_steady ? may_bind(bound, end) : stored != end) ? std::optional(stored) : std::nullopt;
     };
-    kept = {stored(low[0]), stored(high[0]) + 1};
+    limits = {limit(low[0], info(result).min), limit(high[0], info(result).max)};
     line = clamp.inner + steps.constant;
   }
   if (!line.clamps.empty()) return nullptr;
@@ -131,8 +154,10 @@ SharedStage make_byte_line(const FixedSum& steps, DataType result, const std::ve
     steepest = std::max(steepest, largest_of(product.factor.constant) / InputFraction::of(result).unit);
   }
   for (int bits = kMostLineBits; bits >= kLeastLineBits; --bits) {
-    if (std::ldexp(steepest, bits) < INT16_MAX && std::ldexp(largest_of(line.constant), bits) < 0x1p30)
-      return std::make_shared<const ByteLine>(line, bits, kept, result, types);
+    const bool fits =
+        std::ldexp(steepest, bits) < INT16_MAX && std::ldexp(largest_of(line.constant), bits) < 0x1p30;
+    if (fits || (is_steady && bits == kLeastLineBits))
+      return std::make_shared<const ByteLine>(line, bits, limits, result, types, is_steady);
   }
   return nullptr;
 }

@@ -81,12 +81,13 @@ bool only_feeds_a_clamp(std::span<const graph::Formula::Step> steps, size_t valu
 
 // `types` are those of the stored values; each stage adds its result's. Empty if some step has no fixed form.
 std::vector<SharedStage> make_stages(const graph::Formula& formula, std::vector<FixedSum> values,
-                                     std::vector<DataType>& types) {
+                                     std::vector<DataType>& types, bool is_steady) {
+  std::set<int32_t> constants;
   const size_t channels = values[0].constant.size();
   std::vector<SharedStage> stages;
   for (std::span steps(formula.steps); !steps.empty(); steps = steps.subspan(1)) {
     const graph::Format& format = steps[0].format;
-    const std::optional<FixedSum> sum = as_fixed_sum(steps[0], values);
+    const std::optional<FixedSum> sum = as_fixed_sum(steps[0], values, is_steady);
     if (!sum) return {};
     if (format.type == DataType::kF32 ||
         (format.is_quantised() && only_feeds_a_clamp(steps, values.size()))) {
@@ -98,8 +99,8 @@ std::vector<SharedStage> make_stages(const graph::Formula& formula, std::vector<
       return {};
     const FixedSum stored = *sum * ByChannel(1 / format.scale(), channels) +
                             ByChannel(static_cast<double>(format.zero_point()), channels);
-    SharedStage stage = make_byte_line(stored, format.type, types);
-    if (!stage) stage = make_word_stage(stored, format.type);
+    SharedStage stage = make_byte_line(stored, format.type, types, is_steady);
+    if (!stage) stage = make_word_stage(stored, format.type, is_steady, constants);
     if (!stage) return {};
     stages.push_back(std::move(stage));
     values.push_back(FixedSum::of_input(types.size(), format, channels));
@@ -151,6 +152,7 @@ std::optional<LaneProgram> in_fixed_point(const Arithmetic& work) {
   }
   const int64_t channels = element_count(period);
 
+  const bool is_steady = work.graph.has_made_up_scales();
   LaneProgram program{.shape = work.shape, .form = LaneForm::kAsStored};
   std::vector<DataType> types;
   std::vector<FixedSum> inputs;
@@ -159,6 +161,9 @@ std::optional<LaneProgram> in_fixed_point(const Arithmetic& work) {
     if (is_multiplier(work.input(at))) {
       inputs.push_back({over_period(work.input(at), period)});
       for (double& value : inputs.back().constant) value = format.real(value);
+      if (is_steady && format.is_float() &&
+          std::abs(inputs.back().constant).max() >= graph::kLeastMaskingConstant)
+        return std::nullopt;
       continue;
     }
     if (!format.is_quantised() || info(format.type).bits != info(result.type).bits) return std::nullopt;
@@ -166,7 +171,7 @@ std::optional<LaneProgram> in_fixed_point(const Arithmetic& work) {
     types.push_back(format.type);
     program.inputs.push_back(work.inputs[at]);
   }
-  const std::vector<SharedStage> stages = make_stages(work.formula, std::move(inputs), types);
+  const std::vector<SharedStage> stages = make_stages(work.formula, std::move(inputs), types, is_steady);
   int64_t constant_vectors = 0;
   program.packets = kPacketsToStoreAndLoad;
   for (const SharedStage& stage : stages) {

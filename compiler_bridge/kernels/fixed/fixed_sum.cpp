@@ -25,30 +25,6 @@ ByChannel everywhere(const FixedSum& like, double value) {
 
 FixedSum times(const FixedSum& sum, double factor) { return sum * everywhere(sum, factor); }
 
-FixedSum clamped(FixedSum sum, double low, double high) {
-  const FixedSum::Range range = sum.range();
-  if (range.low.min() >= low && range.high.max() <= high) return sum;
-  FixedSum result{.constant = everywhere(sum, 0)};
-  if (sum.products.empty() && sum.clamps.size() == 1) {
-    const FixedSum::Clamp& old = sum.clamps[0];
-    FixedSum::Clamp both{old.inner + sum.constant, old.low + sum.constant, old.high + sum.constant};
-    for (ByChannel* bounds : {&both.low, &both.high}) {
-      for (double& bound : *bounds) bound = std::clamp(bound, low, high);
-    }
-    result.clamps.push_back(std::move(both));
-  } else {
-    result.clamps.push_back({sum, everywhere(sum, low), everywhere(sum, high)});
-  }
-  return result;
-}
-
-FixedSum positive_part(const FixedSum& sum) { return clamped(sum, 0, graph::kInfinity); }
-
-// x where it is positive, and `slope` times x elsewhere.
-FixedSum bent_at_zero(const FixedSum& x, const ByChannel& slope) {
-  return x * slope + positive_part(x) * ByChannel(1.0 - slope);
-}
-
 bool is_line(const FixedSum& sum) {
   return sum.clamps.empty() && sum.products.size() == 1 && sum.products[0].factor.is_constant();
 }
@@ -64,39 +40,67 @@ MaybeSum product_of(const FixedSum& a, const FixedSum& b) {
   return result;
 }
 
-MaybeSum sum_for(const graph::Unary& op, const FixedSum& x) {
-  using enum graph::Unary::Kind;
-  const auto ramp = [&](double slope, double middle) {
-    return clamped(times(x, slope) + everywhere(x, middle), 0, 1);
-  };
-  switch (op.kind) {
-    case kConvert: return x;
-    case kNegate: return times(x, -1);
-    case kRelu: return positive_part(x);
-    case kClamp: return clamped(x, std::min(op.alpha, op.beta), op.beta);
-    case kLeakyRelu: return bent_at_zero(x, everywhere(x, op.alpha));
-    case kAbs: return bent_at_zero(x, everywhere(x, -1));
-    case kSquare: return product_of(x, x);
-    case kHardSigmoid: return ramp(op.alpha, op.beta);
-    case kHardSwish: return product_of(ramp(1.0 / 6, 0.5), x);
-    default: return std::nullopt;
-  }
-}
+struct SumWriter {
+  bool is_steady;
 
-MaybeSum sum_for(const graph::Binary& op, const FixedSum& a, const FixedSum& b) {
-  using enum graph::Binary::Kind;
-  const bool is_known = b.is_constant();
-  switch (op.kind) {
-    case kAdd: return a + b;
-    case kSubtract: return a + times(b, -1);
-    case kMultiply: return product_of(a, b);
-    case kDivide: return is_known ? MaybeSum(a * ByChannel(1.0 / b.constant)) : std::nullopt;
-    case kMaximum: return b + positive_part(a + times(b, -1));
-    case kMinimum: return b + clamped(a + times(b, -1), -graph::kInfinity, 0);
-    case kPrelu: return is_known ? MaybeSum(bent_at_zero(a, b.constant)) : std::nullopt;
-    default: return std::nullopt;
+  FixedSum clamped(FixedSum sum, double low, double high) const {
+    const FixedSum::Range range = sum.range();
+    if (!is_steady && range.low.min() >= low && range.high.max() <= high) return sum;
+    FixedSum result{.constant = everywhere(sum, 0)};
+    if (sum.products.empty() && sum.clamps.size() == 1) {
+      const FixedSum::Clamp& old = sum.clamps[0];
+      FixedSum::Clamp both{old.inner + sum.constant, old.low + sum.constant, old.high + sum.constant};
+      for (ByChannel* bounds : {&both.low, &both.high}) {
+        for (double& bound : *bounds) bound = std::clamp(bound, low, high);
+      }
+      result.clamps.push_back(std::move(both));
+    } else {
+      result.clamps.push_back({sum, everywhere(sum, low), everywhere(sum, high)});
+    }
+    return result;
   }
-}
+
+  FixedSum positive_part(const FixedSum& sum) const { return clamped(sum, 0, graph::kInfinity); }
+
+  // x where it is positive, and `slope` times x elsewhere.
+  FixedSum bent_at_zero(const FixedSum& x, const ByChannel& slope) const {
+    return x * slope + positive_part(x) * ByChannel(1.0 - slope);
+  }
+
+  MaybeSum sum_for(const graph::Unary& op, const FixedSum& x) const {
+    using enum graph::Unary::Kind;
+    const auto ramp = [&](double slope, double middle) {
+      return clamped(times(x, slope) + everywhere(x, middle), 0, 1);
+    };
+    switch (op.kind) {
+      case kConvert: return x;
+      case kNegate: return times(x, -1);
+      case kRelu: return positive_part(x);
+      case kClamp: return clamped(x, std::min(op.alpha, op.beta), op.beta);
+      case kLeakyRelu: return bent_at_zero(x, everywhere(x, op.alpha));
+      case kAbs: return bent_at_zero(x, everywhere(x, -1));
+      case kSquare: return product_of(x, x);
+      case kHardSigmoid: return ramp(op.alpha, op.beta);
+      case kHardSwish: return product_of(ramp(1.0 / 6, 0.5), x);
+      default: return std::nullopt;
+    }
+  }
+
+  MaybeSum sum_for(const graph::Binary& op, const FixedSum& a, const FixedSum& b) const {
+    using enum graph::Binary::Kind;
+    const bool is_known = b.is_constant();
+    switch (op.kind) {
+      case kAdd: return a + b;
+      case kSubtract: return a + times(b, -1);
+      case kMultiply: return product_of(a, b);
+      case kDivide: return is_known ? MaybeSum(a * ByChannel(1.0 / b.constant)) : std::nullopt;
+      case kMaximum: return b + positive_part(a + times(b, -1));
+      case kMinimum: return b + clamped(a + times(b, -1), -graph::kInfinity, 0);
+      case kPrelu: return is_known ? MaybeSum(bent_at_zero(a, b.constant)) : std::nullopt;
+      default: return std::nullopt;
+    }
+  }
+};
 
 bool is_finite(const FixedSum& sum) {
   return std::isfinite(sum.constant.sum()) &&
@@ -174,12 +178,14 @@ FixedSum operator*(FixedSum a, const ByChannel& factor) {
   return a;
 }
 
-std::optional<FixedSum> as_fixed_sum(const graph::Formula::Step& step, const std::vector<FixedSum>& values) {
+std::optional<FixedSum> as_fixed_sum(const graph::Formula::Step& step, const std::vector<FixedSum>& values,
+                                     bool is_steady) {
+  const SumWriter writer{is_steady};
   const auto argument = [&](size_t at) -> const FixedSum& { return values[step.arguments[at]]; };
   MaybeSum sum;
-  if (const auto* op = std::get_if<graph::Unary>(&step.function)) sum = sum_for(*op, argument(0));
+  if (const auto* op = std::get_if<graph::Unary>(&step.function)) sum = writer.sum_for(*op, argument(0));
   if (const auto* op = std::get_if<graph::Binary>(&step.function))
-    sum = sum_for(*op, argument(0), argument(1));
+    sum = writer.sum_for(*op, argument(0), argument(1));
   return sum && is_finite(*sum) && terms_in(*sum) <= kMostTerms ? sum : std::nullopt;
 }
 

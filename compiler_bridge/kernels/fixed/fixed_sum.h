@@ -57,7 +57,9 @@ FixedSum operator+(FixedSum a, const FixedSum& b);
 FixedSum operator+(FixedSum a, const ByChannel& addend);
 FixedSum operator*(FixedSum a, const ByChannel& factor);
 
-// The real value of a step, before it is rounded and saturated; nothing if it has no such form.
-std::optional<FixedSum> as_fixed_sum(const graph::Formula::Step& step, const std::vector<FixedSum>& values);
+// The real value of a step, before it is rounded and saturated; nothing if it has no such form. A steady one
+// keeps even the clamps that its range never reaches.
+std::optional<FixedSum> as_fixed_sum(const graph::Formula::Step& step, const std::vector<FixedSum>& values,
+                                     bool is_steady);
 
 }  // namespace hexlane::kernels

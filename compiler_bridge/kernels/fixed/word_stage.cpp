@@ -5,6 +5,7 @@
 #include <set>
 
 #include "compiler_bridge/kernels/fixed/fixed_stage.h"
+#include "compiler_bridge/kernels/lanes/lane_math.h"
 
 namespace hexlane::kernels {
 namespace {
@@ -17,10 +18,18 @@ using EvenAndOdd = std::array<Vector, 2>;
 // A FixedSum as instructions on numbered values.
 class WordStage final : public FixedStage {
  public:
-  WordStage(const FixedSum& steps, DataType result) : result_(result) {
+  WordStage(const FixedSum& steps, DataType result, bool is_steady, std::set<int32_t>& taken)
+      : result_(result), is_steady_(is_steady) {
     write(steps, true);
     const double room = 0x1p31 - error_ - 1;
     for (bits_ = kMostWordFractionBits; bits_ > 0 && std::ldexp(largest_, bits_) > room;) --bits_;
+    // Equal constants would share a register, and a zero needs no move. The last bits are far below a step.
+    for (Value& value : values_) {
+      if (!is_steady || value.op != Op::kNop || value.varies) continue;
+      int64_t word = fixed(value.constant[0]);
+      while (word == 0 || !taken.insert(static_cast<int32_t>(word)).second) ++word;
+      value.constant = std::ldexp(static_cast<double>(word), -bits_);
+    }
   }
 
   bool is_precise() const { return std::ldexp(error_, -bits_) <= kMostError && bits_ > 0; }
@@ -39,7 +48,7 @@ class WordStage final : public FixedStage {
 
   void append_constants(Bytes& table, int64_t first, int64_t vector_bytes) const override {
     for (const Value& value : values_) {
-      for (int64_t odd = 0; odd < 2 && value.varies(); ++odd) {
+      for (int64_t odd = 0; odd < 2 && value.varies; ++odd) {
         for (int64_t lane = 0; lane < vector_bytes / 4; ++lane) {
           append_as(table, fixed(value.constant[(first + 2 * lane + odd) % value.constant.size()]));
         }
@@ -51,11 +60,12 @@ class WordStage final : public FixedStage {
                        const std::vector<DataType>& types) const override {
     std::vector<EvenAndOdd> loaded(values_.size());
     for (size_t at = 0; at < values_.size(); ++at) {
-      if (!values_[at].varies()) continue;
+      if (!values_[at].varies) continue;
       loaded[at] = {builder.load(table), builder.load(table + builder.vector_bytes())};
       table = table + 2 * builder.vector_bytes();
     }
-    return [this, &builder, loaded, types, shift = builder.constant(bits_)](std::span<const Vector> x) {
+    const Scalar shift = is_steady_ ? constant_apart(builder, bits_) : builder.constant(bits_);
+    return [this, &builder, loaded, types, shift](std::span<const Vector> x) {
       std::vector<EvenAndOdd> fractions(x.size());
       for (const size_t at : inputs_) fractions[at] = fractions_of(builder, x[at], types[at]);
       const EvenAndOdd sum = run(builder, loaded, fractions);
@@ -71,8 +81,7 @@ class WordStage final : public FixedStage {
     size_t left = 0;
     size_t right = 0;
     ByChannel constant;
-
-    bool varies() const { return op == Op::kNop && constant.min() != constant.max(); }
+    bool varies = false;
   };
 
   int32_t fixed(double steps) const { return static_cast<int32_t>(std::llround(std::ldexp(steps, bits_))); }
@@ -91,7 +100,7 @@ class WordStage final : public FixedStage {
         const EvenAndOdd& right = (value.op == Op::kVmpyeW ? fractions : made)[value.right];
         for (size_t odd = 0; odd < 2; ++odd)
           made[at][odd] = builder.vector(value.op, {made[value.left][odd], right[odd]});
-      } else if (!value.varies()) {
+      } else if (!value.varies) {
         made[at].fill(builder.invariant(fixed(value.constant[0])));
       }
     }
@@ -103,10 +112,12 @@ class WordStage final : public FixedStage {
     return values_.size() - 1;
   }
 
-  size_t constant(const ByChannel& steps) {
+  // `stated` is what it was before the range of a value had a say in it.
+  size_t constant(const ByChannel& steps, const ByChannel& stated) {
+    const ByChannel& judged = is_steady_ ? stated : steps;
     largest_ = std::max({largest_, steps.max(), -steps.min()});
     error_ += 0.5;
-    values_.push_back({.constant = steps});
+    values_.push_back({.constant = steps, .varies = judged.min() != judged.max()});
     return values_.size() - 1;
   }
 
@@ -123,16 +134,20 @@ class WordStage final : public FixedStage {
     const double top = std::max(high.max(), floor.max());
     for (double& bound : floor) bound = std::max(bound, bottom);
     for (double& bound : ceiling) bound = std::min(bound, top);
-    if (ByChannel(clamp.low - low).max() > 0 && (!is_last || clamp.low.max() > least))
-      value = instruction(Op::kVmaxW, value, constant(floor));
-    if (ByChannel(high - clamp.high).max() > 0 && (!is_last || clamp.high.min() < greatest))
-      value = instruction(Op::kVminW, value, constant(ceiling));
+    bool has_floor = ByChannel(clamp.low - low).max() > 0 && (!is_last || clamp.low.max() > least);
+    bool has_ceiling = ByChannel(high - clamp.high).max() > 0 && (!is_last || clamp.high.min() < greatest);
+    if (is_steady_) {
+      has_floor = is_last ? may_bind(clamp.low.max(), info(result_).min) : std::isfinite(clamp.low.max());
+      has_ceiling = std::isfinite(clamp.high.min());
+    }
+    if (has_floor) value = instruction(Op::kVmaxW, value, constant(floor, clamp.low));
+    if (has_ceiling) value = instruction(Op::kVminW, value, constant(ceiling, clamp.high));
     return value;
   }
 
   // Additions may wrap on the way, so only the whole sum has to fit.
   size_t write(FixedSum sum, bool is_last) {
-    if (sum.is_constant()) return constant(sum.constant);
+    if (sum.is_constant()) return constant(sum.constant, sum.constant);
     const auto [low, high] = sum.range();
     largest_ = std::max({largest_, high.max(), -low.min()});
     if (!sum.clamps.empty()) {
@@ -149,7 +164,8 @@ class WordStage final : public FixedStage {
       inputs_.insert(product.input);
       error_ += 1;
     }
-    if (sum.constant.min() != 0 || sum.constant.max() != 0) terms.push_back(constant(sum.constant));
+    if (is_steady_ ? sum.clamps.empty() : sum.constant.min() != 0 || sum.constant.max() != 0)
+      terms.push_back(constant(sum.constant, sum.constant));
     while (terms.size() > 1) {
       terms.push_back(instruction(Op::kVaddW, terms.back(), terms.front()));
       terms.erase(terms.end() - 2);
@@ -159,6 +175,7 @@ class WordStage final : public FixedStage {
   }
 
   DataType result_;
+  bool is_steady_;
   std::vector<Value> values_;
   std::set<size_t> inputs_;
   double largest_ = 0;  // In steps of the result.
@@ -168,10 +185,11 @@ class WordStage final : public FixedStage {
 
 }  // namespace
 
-SharedStage make_word_stage(const FixedSum& steps, DataType result) {
+SharedStage make_word_stage(const FixedSum& steps, DataType result, bool is_steady,
+                            std::set<int32_t>& taken) {
   if (info(result).bits != 16) return nullptr;
-  const auto stage = std::make_shared<const WordStage>(steps, result);
-  return stage->is_precise() ? stage : nullptr;
+  const auto stage = std::make_shared<const WordStage>(steps, result, is_steady, taken);
+  return is_steady || stage->is_precise() ? stage : nullptr;
 }
 
 }  // namespace hexlane::kernels

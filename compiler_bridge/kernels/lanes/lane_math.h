@@ -63,6 +63,16 @@ Floats operator*(Floats a, auto b) { return a.with(Op::kVmpySf, a.like(b)); }
 Words operator&(Words a, auto b) { return a.with(Op::kVand, a.like(b)); }
 Words operator|(Words a, auto b) { return a.with(Op::kVor, a.like(b)); }
 Words operator^(Words a, auto b) { return a.with(Op::kVxor, a.like(b)); }
+// These two give the same code for every value, whether it is zero or equals another constant: see graph::Scales.
+// Equal moves would share a register.
+inline Scalar constant_apart(KernelBuilder& builder, int64_t value) {
+  return builder.scalar(Op::kOr, {Ref{}, Ref{}}, static_cast<int32_t>(value));
+}
+
+inline Vector splat_apart(KernelBuilder& builder, Op op, int64_t value) {
+  return builder.vector(op, {constant_apart(builder, value)});
+}
+
 inline Words operator<<(Words a, int64_t bits) { return a.shifted(Op::kVaslW, bits); }
 inline Words operator>>(Words a, int64_t bits) { return a.shifted(Op::kVasrW, bits); }
 inline Words operator<<(Words a, Words bits) { return a.with(Op::kVaslvW, bits); }

@@ -105,9 +105,11 @@ Bytes make_column_table(const KernelContext& context, const Product& product, st
   const Tensor weights = context.input(1);
   const graph::Format result = context.output().format();
   if (product.op.stage.is_exact(result)) return make_exact_table(context, product);
+  if (context.graph.scales == graph::Scales::kStandIns) return Bytes(product.outputs * kColumnRecordBytes);
   const bool has_floats = x.format().is_float() || weights.format().is_float() || result.is_float();
   const std::vector<double> bias = context.parameter(2, product.outputs, 0);
   Bytes table;
+  table.reserve(product.outputs * kColumnRecordBytes);
   for (int64_t column = 0; column < product.outputs; ++column) {
     const double scale =
         x.encoding().scale * weights.encoding(column).scale * units[column % units.size()] / result.scale();
@@ -126,7 +128,7 @@ std::optional<Operand> make_column_operand(const KernelContext& context, const P
   const Machine& machine = context.machine;
   Bytes table = make_column_table(context, product, units);
   Dimension records = column;
-  if (context.optimisations.has(Optimisation::kMappings) &&
+  if (context.optimisations.has(Optimisation::kMappings) && !context.graph.has_made_up_scales() &&
       std::equal(table.begin() + kColumnRecordBytes, table.end(), table.begin())) {
     if (changes_nothing(std::span(table).first(kColumnRecordBytes), registers)) return std::nullopt;
     // Every tile then needs them all, which a very small TCM cannot afford.

@@ -63,15 +63,19 @@ Bytes weight_tables(const FineFactors& fine, double gain, int fine_bits, int64_t
 
 class ByteSoftmax {
  public:
-  ByteSoftmax(KernelBuilder& builder, Address tables, DataType from, const graph::Format& to, int fine_bits)
+  ByteSoftmax(KernelBuilder& builder, Address tables, DataType from, const graph::Format& to, int fine_bits,
+              bool is_steady)
       : builder_(builder),
         from_(from),
         to_(to),
         fine_bits_(fine_bits),
-        fine_shift_(builder.constant(fine_bits)),
+        fine_shift_(is_steady ? constant_apart(builder, fine_bits) : builder.constant(fine_bits)),
         result_shift_(builder.constant(kResultFractionBits)) {
     for (int64_t at = 0; at <= kCoarseBytes; ++at)
       tables_.at(at) = builder.load(tables + at * builder.vector_bytes());
+    if (!is_steady) return;
+    masks_ = {Words{&builder, splat_apart(builder, Op::kVsplatB, farthest())},
+              Words{&builder, splat_apart(builder, Op::kVsplatB, fine_mask())}};
   }
 
   void operator()(RowGroup& rows) const {
@@ -91,16 +95,26 @@ class ByteSoftmax {
     std::vector<Words> coarse;  // Its bytes, from the highest.
   };
 
+  // For made-up scales, whose code must be the same with any number of fine bits.
+  struct Masks {
+    Words farthest;
+    Words fine;
+  };
+
+  int64_t farthest() const { return (kSegmentEntries << fine_bits_) - 1; }
+  int64_t fine_mask() const { return (1 << fine_bits_) - 1; }
+
   Factors look_up(const RowPiece& piece, Words greatest, size_t coarse_bytes) const {
     Words distance = greatest.with(Op::kVsubB, {&builder_, piece.load(piece.input)});
-    if (fine_bits_ < kMostFineBits)
-      distance = distance.with(Op::kVminUb, distance.like(in_each_byte((kSegmentEntries << fine_bits_) - 1)));
+    if (masks_ || fine_bits_ < kMostFineBits)
+      distance =
+          distance.with(Op::kVminUb, masks_ ? masks_->farthest : distance.like(in_each_byte(farthest())));
     const auto entry = [&](Words index, size_t table) {
       return Words{&builder_, builder_.vector(Op::kVlut32, {index.lanes, tables_.at(table)}, 0)};
     };
     const Words upper = Words{&builder_, builder_.vector(Op::kVlsrH, {distance.lanes, fine_shift_})} &
                         in_each_byte(kSegmentEntries - 1);
-    Factors factors{entry(distance & in_each_byte((1 << fine_bits_) - 1), 0)};
+    Factors factors{entry(distance & (masks_ ? masks_->fine : distance.like(in_each_byte(fine_mask()))), 0)};
     for (size_t byte = 1; byte <= coarse_bytes; ++byte) factors.coarse.push_back(entry(upper, byte));
     return factors;
   }
@@ -141,6 +155,7 @@ class ByteSoftmax {
   Scalar fine_shift_;
   Scalar result_shift_;
   std::array<Vector, 1 + kCoarseBytes> tables_;
+  std::optional<Masks> masks_;
 };
 
 }  // namespace
@@ -165,8 +180,9 @@ Kernel make_byte_softmax(const KernelContext& context, const graph::Softmax& op)
   const FineFactors fine(gain, fine_bits);
   // A share p moves by at most p (1 - p) times the spread of the weights' errors.
   if (fine.relative_error / 4 / to.scale() > kMostFineError) return nullptr;
+  const bool is_steady = context.graph.has_made_up_scales();
   const auto prepare = [=](KernelBuilder& builder, Address tables) {
-    return ByteSoftmax(builder, tables, from.type, to, fine_bits);
+    return ByteSoftmax(builder, tables, from.type, to, fine_bits, is_steady);
   };
   return make_row_kernel(context, {.length = *length,
                                    .packets = 11,

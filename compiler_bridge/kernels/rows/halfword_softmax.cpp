@@ -59,13 +59,21 @@ Floats sum_weights(RowGroup& rows, RowWords greatest,
 // are large.
 class IntegerSoftmax {
  public:
-  IntegerSoftmax(KernelBuilder& builder, DataType from, const graph::Format& to, double octaves_a_step)
+  IntegerSoftmax(KernelBuilder& builder, DataType from, const graph::Format& to, double octaves_a_step,
+                 bool is_steady)
       : builder_(builder),
         from_(from),
         to_(to),
         octaves_a_step_(octaves_a_step),
         fraction_shift_(builder.constant(kBelowUpperHalf)),
-        result_shift_(builder.constant(kFactorBits - 16)) {}
+        result_shift_(builder.constant(kFactorBits - 16)) {
+    // The slope has to fit a word, so long steps are counted in parts.
+    while (slope() > INT32_MAX) ++parts_bits_;
+    if (!is_steady) return;
+    steady_ = {Words{&builder, splat_apart(builder, Op::kVsplatH, farthest())},
+               Words{&builder, splat_apart(builder, Op::kVsplatW, -slope())},
+               constant_apart(builder, parts_bits_)};
+  }
 
   void operator()(RowGroup& rows) const {
     const Floats sums =
@@ -83,25 +91,37 @@ class IntegerSoftmax {
   static constexpr int32_t kGreatestWeight = 0x47800000 - 160;  // What bend() takes to 65,535.
   static constexpr double kVanishingOctaves = 48;
 
+  // For made-up scales, whose code must be the same for steps of any length.
+  struct SteadyConstants {
+    Words farthest;
+    Words slope;
+    Scalar parts_bits;
+  };
+
+  int64_t slope() const {
+    return std::llround(std::ldexp(octaves_a_step_, kMantissaBits + 16 - parts_bits_));
+  }
+  int64_t farthest() const {
+    return static_cast<int64_t>(std::min<double>(std::ceil(kVanishingOctaves / octaves_a_step_), UINT16_MAX));
+  }
+
+  Words in_parts(Words distance) const {
+    if (steady_)
+      return {&builder_, builder_.vector(Op::kVaslH, {distance.with(Op::kVminUh, steady_->farthest).lanes,
+                                                      steady_->parts_bits})};
+    if (octaves_a_step_ * UINT16_MAX > 2 * kVanishingOctaves)
+      distance = distance.with(Op::kVminUh, distance.like(in_each_half(farthest())));
+    return parts_bits_ > 0 ? distance.shifted(Op::kVaslH, parts_bits_) : distance;
+  }
+
   // The upper 32 bits of the factor times the even halfwords, and times the odd ones.
   static std::array<Words, 2> times_halves(Words factor, Words halves) {
     return {factor.with(Op::kVmpyeW, halves), factor.with(Op::kVmpyeW, halves.with(Op::kVshuffoH, halves))};
   }
 
   HalvesAsFloats weigh(const RowPiece& piece, Words greatest) const {
-    Words distance = greatest.with(Op::kVsubH, {&builder_, piece.load(piece.input)});
-    if (octaves_a_step_ * UINT16_MAX > 2 * kVanishingOctaves) {
-      const auto farthest = static_cast<int64_t>(std::ceil(kVanishingOctaves / octaves_a_step_));
-      distance = distance.with(Op::kVminUh, distance.like(in_each_half(farthest)));
-    }
-    // The slope has to fit a word, so long steps are counted in parts.
-    int parts_bits = 0;
-    const auto slope = [&] {
-      return std::llround(std::ldexp(octaves_a_step_, kMantissaBits + 16 - parts_bits));
-    };
-    while (slope() > INT32_MAX) ++parts_bits;
-    if (parts_bits > 0) distance = distance.shifted(Op::kVaslH, parts_bits);
-    const std::array exponents = times_halves(distance.like(-slope()), distance);
+    const Words distance = in_parts(greatest.with(Op::kVsubH, {&builder_, piece.load(piece.input)}));
+    const std::array exponents = times_halves(steady_ ? steady_->slope : distance.like(-slope()), distance);
     const Vector top = builder_.invariant(kGreatestWeight);
     const Pair straight = builder_.pair_of(Op::kVaddW, {exponents[0].lanes, top}, {exponents[1].lanes, top});
     const auto fraction = [&](Vector bits) { return builder_.vector(Op::kVlsrW, {bits, fraction_shift_}); };
@@ -128,6 +148,8 @@ class IntegerSoftmax {
   double octaves_a_step_;
   Scalar fraction_shift_;
   Scalar result_shift_;
+  int parts_bits_ = 0;
+  std::optional<SteadyConstants> steady_;
 };
 
 // An fp32 between 128 and 256 has 16 bits of fraction, below 7 of a whole number. Shifted up, they are the
@@ -183,7 +205,10 @@ Kernel make_halfword_softmax(const KernelContext& context, const graph::Softmax&
   const graph::Format from = context.input(0).format();
   const graph::Format to = context.output().format();
   const auto length = row_length(context, op.axis, op.axis + 1);
-  const double octaves = op.beta * from.scale() * std::numbers::log2e;
+  const bool is_steady = context.graph.has_made_up_scales() && from.is_quantised() && op.beta > 0;
+  double octaves = op.beta * from.scale() * std::numbers::log2e;
+  // Beyond these, the weights are all equal, or all but the greatest vanish.
+  if (is_steady) octaves = std::clamp(octaves, kLeastOctavesAStep, kMostOctavesAStep);
   if (op.takes_log || !length || *length > kLongestHalfwordRow || octaves < kLeastOctavesAStep ||
       octaves > kMostOctavesAStep)
     return nullptr;
@@ -193,7 +218,7 @@ Kernel make_halfword_softmax(const KernelContext& context, const graph::Softmax&
   } else if (is_quantised_halfword(from) && is_quantised_halfword(to) &&
              1 / to.scale() <= kMostHalfwordSteps) {
     program.prepare = [=](KernelBuilder& builder, Address) {
-      return IntegerSoftmax(builder, from.type, to, octaves);
+      return IntegerSoftmax(builder, from.type, to, octaves, is_steady);
     };
   }
   return program.prepare ? make_row_kernel(context, std::move(program)) : nullptr;
