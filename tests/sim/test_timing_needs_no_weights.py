@@ -14,6 +14,8 @@ QUANTISED = ["w8a8", "w8a16", "w4a16"]
 PRECISIONS = [*QUANTISED, "fp16", "fp32"]
 GRAPHS = int(os.environ.get("HEXLANE_PROPERTY_CASES", "40"))
 FIRST = int(os.environ.get("HEXLANE_PROPERTY_FIRST", "0"))
+# A mask milder than its floor, stages with equal shifts, a tie for a register, terms that cancel.
+DELICATE_SEEDS = [158, 229, 203, 1069]
 CHANNELS = 48
 
 
@@ -126,7 +128,7 @@ class RandomNetwork:
 def test_random_networks_give_the_same_figures(precision, tmp_path, subtests):
     others = [["w4a16"], ["w4a16", "--weight-block=16"], ["fp16"], ["fp32"], ["w8a8", "--config=tiny"]]
     calibrated = 0
-    for seed in range(FIRST, FIRST + GRAPHS):
+    for seed in [*range(FIRST, FIRST + GRAPHS), *DELICATE_SEEDS]:
         network = RandomNetwork(seed)
         path = network.net.save(tmp_path, network.values[-1])
         options = others[seed % len(others)] if precision == "others" else [precision]

@@ -112,18 +112,21 @@ class WordStage final : public FixedStage {
     return values_.size() - 1;
   }
 
-  // `stated` is what it was before the range of a value had a say in it.
-  size_t constant(const ByChannel& steps, const ByChannel& stated) {
-    const ByChannel& judged = is_steady_ ? stated : steps;
+  static bool differs(const ByChannel& values) { return values.min() != values.max(); }
+
+  // A steady stage cannot go by `steps`, in which the scales have had a say.
+  size_t constant(const ByChannel& steps, bool may_vary) {
     largest_ = std::max({largest_, steps.max(), -steps.min()});
     error_ += 0.5;
-    values_.push_back({.constant = steps, .varies = judged.min() != judged.max()});
+    values_.push_back({.constant = steps, .varies = is_steady_ ? may_vary : differs(steps)});
     return values_.size() - 1;
   }
 
   // Narrowing saturates, which may do the work of the last clamp.
-  size_t write(const FixedSum::Clamp& clamp, bool is_last) {
-    size_t value = write(clamp.inner, false);
+  size_t write(const FixedSum::Clamp& clamp, bool is_last, bool may_cancel) {
+    // What a bound for each channel adds may cancel inside, but for rounding errors that follow the scale.
+    size_t value =
+        write(clamp.inner, false, is_steady_ && (may_cancel || differs(clamp.low) || differs(clamp.high)));
     const auto [low, high] = clamp.inner.range();
     const auto least = static_cast<double>(info(result_).min);
     const auto greatest = static_cast<double>(info(result_).max);
@@ -140,14 +143,14 @@ class WordStage final : public FixedStage {
       has_floor = is_last ? may_bind(clamp.low.max(), info(result_).min) : std::isfinite(clamp.low.max());
       has_ceiling = std::isfinite(clamp.high.min());
     }
-    if (has_floor) value = instruction(Op::kVmaxW, value, constant(floor, clamp.low));
-    if (has_ceiling) value = instruction(Op::kVminW, value, constant(ceiling, clamp.high));
+    if (has_floor) value = instruction(Op::kVmaxW, value, constant(floor, differs(clamp.low)));
+    if (has_ceiling) value = instruction(Op::kVminW, value, constant(ceiling, differs(clamp.high)));
     return value;
   }
 
   // Additions may wrap on the way, so only the whole sum has to fit.
-  size_t write(FixedSum sum, bool is_last) {
-    if (sum.is_constant()) return constant(sum.constant, sum.constant);
+  size_t write(FixedSum sum, bool is_last, bool may_cancel = false) {
+    if (sum.is_constant()) return constant(sum.constant, differs(sum.constant));
     const auto [low, high] = sum.range();
     largest_ = std::max({largest_, high.max(), -low.min()});
     if (!sum.clamps.empty()) {
@@ -158,14 +161,14 @@ class WordStage final : public FixedStage {
     std::vector<size_t> terms;
     terms.reserve(sum.clamps.size() + sum.products.size() + 1);
     for (const FixedSum::Clamp& clamp : sum.clamps)
-      terms.push_back(write(clamp, is_last && sum.clamps.size() == 1 && sum.products.empty()));
+      terms.push_back(write(clamp, is_last && sum.clamps.size() == 1 && sum.products.empty(), may_cancel));
     for (const FixedSum::Product& product : sum.products) {
       terms.push_back(instruction(Op::kVmpyeW, write(product.factor, false), product.input));
       inputs_.insert(product.input);
       error_ += 1;
     }
     if (is_steady_ ? sum.clamps.empty() : sum.constant.min() != 0 || sum.constant.max() != 0)
-      terms.push_back(constant(sum.constant, sum.constant));
+      terms.push_back(constant(sum.constant, may_cancel || differs(sum.constant)));
     while (terms.size() > 1) {
       terms.push_back(instruction(Op::kVaddW, terms.back(), terms.front()));
       terms.erase(terms.end() - 2);
