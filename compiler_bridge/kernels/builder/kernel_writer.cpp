@@ -1,6 +1,6 @@
 #include "compiler_bridge/kernels/builder/kernel_writer.h"
 
-#include <algorithm>
+#include <map>
 #include <stdexcept>
 
 namespace hexlane::kernels {
@@ -9,7 +9,8 @@ namespace {
 std::vector<Packet> with_constants(std::vector<Packet> packets, std::span<const int32_t> constants) {
   for (Packet& packet : packets) {
     for (Instruction& one : packet.instructions) {
-      if (one.op == Op::kMov && one.fields[1] == 0) one.immediate = constants[one.immediate];
+      if (one.fields[1] == 0 && (one.op == Op::kMov || (one.op == Op::kOr && one.fields[2] == 0)))
+        one.immediate = constants[one.immediate];
     }
   }
   return packets;
@@ -19,13 +20,17 @@ std::vector<Packet> with_constants(std::vector<Packet> packets, std::span<const 
 
 std::vector<int32_t> KernelWriter::take_constants(KernelBuilder& builder, Key& key) {
   std::vector<int32_t> constants;
+  std::map<int32_t, int32_t> numbers;
+  const auto is_zero = [](Ref field) { return field.value < 0 && field.number == 0; };
   const auto take_from = [&](std::vector<Operation>& operations, int ends_loop) {
     key.insert(key.end(), {static_cast<int32_t>(operations.size()), ends_loop});
     for (Operation& one : operations) {
-      if (one.op == Op::kMov && one.fields[1].value < 0 && one.fields[1].number == 0) {
-        const int64_t number = std::ranges::find(constants, one.immediate) - constants.begin();
-        if (number == std::ssize(constants)) constants.push_back(one.immediate);
-        one.immediate = static_cast<int32_t>(number);
+      const bool is_apart = one.op == Op::kOr && is_zero(one.fields[2]);  // See constant_apart().
+      if (is_zero(one.fields[1]) && (one.op == Op::kMov || is_apart)) {
+        const auto next = static_cast<int32_t>(constants.size());
+        const int32_t number = is_apart ? next : numbers.try_emplace(one.immediate, next).first->second;
+        if (number == next) constants.push_back(one.immediate);
+        one.immediate = number;
       }
       key.insert(key.end(), {static_cast<int32_t>(one.op), one.immediate, one.is_shared ? 1 : 0});
       for (const Ref field : one.fields) key.insert(key.end(), {field.value, field.number});

@@ -49,8 +49,18 @@ class TableWriter {
         program_{.inputs = {work.inputs[table.variable]},
                  .shape = work.shape,
                  .packets = table.packets / static_cast<double>(byte_size(to_)),
-                 .unroll = kGathersToOverlap / 2,
-                 .table = graph::tabulate(work.formula, work.graph.tensors_of(work.inputs))} {}
+                 .unroll = kGathersToOverlap / 2} {
+    graph::Graph own;
+    for (const graph::TensorId id : work.inputs) own.inputs.push_back(own.add(work.graph.tensors[id]));
+    const auto tabulate = [own, formula = work.formula] {
+      return graph::tabulate(formula, own.tensors_of(own.inputs));
+    };
+    if (table.form == Form::kHalfwords) {
+      program_.costly_table = Blob::deferred(2 * kHalfwordReach, tabulate);
+    } else {
+      program_.table = tabulate();
+    }
+  }
 
   LaneProgram write(Form form) {
     if (form == Form::kHalfwords) {
