@@ -91,7 +91,9 @@ Compilation compile(const graph::Graph& source, const Machine& machine, const Co
     describe_layers(described, job);
     return find_layer(described.program.layers, layer);
   };
-  const schedule::PlannedJob planned = schedule::find_best_plan(passes::lowered(source, machine, options.optimisations), machine, options.optimisations, layers_chosen, options.keeps_constants);
+  const schedule::PlannedJob planned =
+      schedule::find_best_plan(passes::lowered(source, machine, options.optimisations), machine,
+                               options.optimisations, layers_chosen, options.keeps_constants);
   const schedule::Job& job = planned.owned->job;
   const schedule::Plan& plan = planned.plan;
   Compilation result;

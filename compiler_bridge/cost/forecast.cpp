@@ -15,7 +15,12 @@ constexpr double kInstant = 1e-3;
 class Playback {
  public:
   Playback(std::span<const CorePlan> cores, size_t layers, const Machine& machine)
-      : cores_(cores), machine_(machine), in_a_core_(cores[0].tasks.size()), shares_(layers), banks_(cores.size()), repeated_(cores.size()) {
+      : cores_(cores),
+        machine_(machine),
+        in_a_core_(cores[0].tasks.size()),
+        shares_(layers),
+        banks_(cores.size()),
+        repeated_(cores.size()) {
     for (size_t core = 0; core < cores.size(); ++core) {
       for (size_t at = 0; at < in_a_core_; ++at) {
         const int64_t past_contexts = static_cast<int64_t>(at) - machine.vector.contexts;
@@ -30,7 +35,8 @@ class Playback {
     while (step()) {
     }
     double end = now_;
-    for (const Worker& worker : workers_) end = std::max(end, worker.done_at.empty() ? 0 : worker.done_at.back());
+    for (const Worker& worker : workers_)
+      end = std::max(end, worker.done_at.empty() ? 0 : worker.done_at.back());
     if (!shares_.empty()) shares_[latest_layer_] += end - now_ + unclaimed_;
     Forecast result{end, std::move(shares_)};
     for (const Worker& worker : workers_) {
@@ -54,7 +60,7 @@ class Playback {
     double due_at = 0;
     double repeats_until = 0;
     bool has_descriptors = true;
-    double queued = 0;  // Behind the bursts of others, beyond what sharing DRAM with them costs.
+    double queued = 0;    // Behind the bursts of others, beyond what sharing DRAM with them costs.
     double left = 0;      // The fraction of its task.
     double duration = 0;  // Of the whole task, at its present speed.
     std::vector<double> started_at;
@@ -85,8 +91,11 @@ class Playback {
       if (worker.state != State::kBlocked || worker.done_at.size() == worker.tasks->size()) continue;
       double start = now_;
       for (const auto [other, tasks, only_to_start] : worker.task().waits) {
-        const std::vector<double>& times = only_to_start ? worker_of(core, other).started_at : worker_of(core, other).done_at;
-        start = std::ssize(times) < tasks ? HUGE_VAL : std::max(start, times[tasks - 1] + static_cast<double>(machine_.sync.token_latency));
+        const std::vector<double>& times =
+            only_to_start ? worker_of(core, other).started_at : worker_of(core, other).done_at;
+        start = std::ssize(times) < tasks
+                    ? HUGE_VAL
+                    : std::max(start, times[tasks - 1] + static_cast<double>(machine_.sync.token_latency));
       }
       if (start == HUGE_VAL) continue;
       worker.state = State::kDue;
@@ -103,7 +112,9 @@ class Playback {
     for (size_t core = 0; core < cores_.size(); ++core) worker_of(core, 0).due_at = last_arrival_;
   }
 
-  bool is_working(const Worker& worker) const { return worker.state == State::kRunning && worker.repeats_until <= now_ + kInstant; }
+  bool is_working(const Worker& worker) const {
+    return worker.state == State::kRunning && worker.repeats_until <= now_ + kInstant;
+  }
 
   // Once the two trips of the core's next loop have been played, the others each take as long as those did.
   void repeat_if_played(size_t core) {
@@ -127,7 +138,8 @@ class Playback {
       Worker& worker = worker_of(core, number);
       trips.until = worker.repeats_until = std::max(now_, worker.repeats_until) + cycles;
       for (double& done : std::span(worker.done_at).subspan(loop.end[number] - 1)) done += cycles;
-      for (const PlannedTask& task : std::span(plan.tasks[number]).first(loop.end[number]).subspan(loop.begin[number])) {
+      for (const PlannedTask& task :
+           std::span(plan.tasks[number]).first(loop.end[number]).subspan(loop.begin[number])) {
         all += task.effort;
         trips.layers[task.layer] += task.effort.cycles;
       }
@@ -154,7 +166,8 @@ class Playback {
 
   // Each engine keeps as many bursts waiting there as it may, and a short transfer joins the end of them all.
   double queue_at_dram(double own_cycles) const {
-    const double most = stream_cycles(static_cast<double>(machine_.dma.outstanding * machine_.dma.burst_bytes), machine_);
+    const double most =
+        stream_cycles(static_cast<double>(machine_.dma.outstanding * machine_.dma.burst_bytes), machine_);
     double cycles = -machine_.dram_round_trip();
     for (const Worker* other : active_) {
       if (!is_working(*other)) continue;
@@ -168,7 +181,8 @@ class Playback {
     for (const Worker* worker : active_) {
       if (!is_working(*worker) || worker->unit == Unit::kDma) continue;
       Banks& banks = banks_[worker->core];
-      (worker->unit == Unit::kMatrix ? banks.matrix : banks.vector) += worker->lines_a_cycle() / static_cast<double>(machine_.tcm.banks);
+      (worker->unit == Unit::kMatrix ? banks.matrix : banks.vector) +=
+          worker->lines_a_cycle() / static_cast<double>(machine_.tcm.banks);
     }
     double demand = 0;
     int64_t users = 0;
@@ -190,13 +204,15 @@ class Playback {
   // Time goes to the layers that compute, or else to those that move data, or else to the next to work.
   void share_out(double cycles) {
     for (const Trips& trips : trips_) {
-      for (const auto& [layer, share] : trips.layers) shares_[layer] += cycles * share / static_cast<double>(trips_.size());
+      for (const auto& [layer, share] : trips.layers)
+        shares_[layer] += cycles * share / static_cast<double>(trips_.size());
     }
     if (!trips_.empty()) return;
     unclaimed_ += cycles;
     for (const bool moves : {false, true}) {
       const auto weight = [&](const Worker* worker) -> double {
-        if (!is_working(*worker) || worker->task().is_barrier || (worker->unit == Unit::kDma) != moves) return 0;
+        if (!is_working(*worker) || worker->task().is_barrier || (worker->unit == Unit::kDma) != moves)
+          return 0;
         return worker->unit == Unit::kMatrix ? static_cast<double>(machine_.vector.contexts) : 1;
       };
       double all = 0;

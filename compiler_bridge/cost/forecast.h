@@ -37,7 +37,7 @@ struct CorePlan {
 struct Forecast {
   double cycles = 0;
   std::vector<double> layers;  // Shares of those, given out as a run's are.
-  double dram = 0;  // Cycles of work. Loops count only as far as they were played.
+  double dram = 0;             // Cycles of work. Loops count only as far as they were played.
   double busiest_worker = 0;
 };
 

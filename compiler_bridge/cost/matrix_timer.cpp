@@ -25,7 +25,8 @@ MatrixTimer::MatrixTimer(const Machine& machine)
 MatrixTimer::Chunk MatrixTimer::sample(const MatrixChunk& chunk) {
   planner_.begin(fed_);
   plan_feed(chunk, registers_, machine_, planner_);
-  const int64_t tiles = ceil_div(registers_.all_rows(), machine_.matrix.m) * ceil_div(registers_.columns, machine_.matrix.n);
+  const int64_t tiles =
+      ceil_div(registers_.all_rows(), machine_.matrix.m) * ceil_div(registers_.columns, machine_.matrix.n);
   return {static_cast<double>(fed_.beats.size()),
           static_cast<double>(tiles * array_steps(chunk, registers_, machine_) * registers_.passes(machine_)),
           lines_in(fed_)};
@@ -81,8 +82,9 @@ void MatrixTimer::multiply(const MatrixRegisters& registers, int64_t a, int64_t 
   const int64_t line = machine_.tcm.bank_bytes;
   const int64_t deepest = deepest_chunk(now.a(), machine_);
   const int64_t whole_chunks = (now.depth - 1) / deepest;
-  std::vector<Chunks>& taps = products_[{now.rows, now.rows_y, now.columns, now.depth, now.taps_x, now.taps_y,
-                                         now.origin_x, now.origin_y, now.a_width, now.a_height, a % line, b % line}];
+  std::vector<Chunks>& taps =
+      products_[{now.rows, now.rows_y, now.columns, now.depth, now.taps_x, now.taps_y, now.origin_x,
+                 now.origin_y, now.a_width, now.a_height, a % line, b % line}];
   const int64_t samples = std::min(now.taps(), kTapsSampled);
   for (auto at = std::ssize(taps); at < samples; ++at) {
     const int64_t tap = at * now.taps() / samples;
@@ -101,11 +103,12 @@ void MatrixTimer::store(int64_t out, bool has_column_table) {
   if (fed_.beats.empty()) return;
   feed_ += 1;
   send(1 + kPacketsBesideAStore);
-  const auto [entry, is_new] =
-      results_.try_emplace({registers_.rows, registers_.rows_y, registers_.columns, out % machine_.tcm.bank_bytes});
+  const auto [entry, is_new] = results_.try_emplace(
+      {registers_.rows, registers_.rows_y, registers_.columns, out % machine_.tcm.bank_bytes});
   if (is_new) entry->second = sample_results(out);
   const Results& results = entry->second;
-  const int64_t table = has_column_table ? ceil_div(registers_.columns * kColumnRecordBytes, machine_.matrix.feed_bytes) : 0;
+  const int64_t table =
+      has_column_table ? ceil_div(registers_.columns * kColumnRecordBytes, machine_.matrix.feed_bytes) : 0;
   const double ready = std::max(feed_, array_ + static_cast<double>(machine_.matrix_fill_cycles()));
   if (ready > output_) writing_since_ = ready + static_cast<double>(table);
   output_ = std::max(ready, output_) + static_cast<double>(table) + results.beats;

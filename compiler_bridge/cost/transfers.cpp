@@ -23,7 +23,8 @@ Runs runs_of(const Transfer& transfer, int64_t address, int64_t TransferAxis::* 
 }
 
 // Some strides keep coming back to one channel or bank, so a sample of the bursts is tried on an idle DRAM:
-// once from an engine, which issues one a cycle while it has places for them, once all at a time, and once among other such streams.
+// once from an engine, which issues one a cycle while it has places for them, once all at a time, and once
+// among other such streams.
 Effort sample_bursts(int64_t bytes, int64_t stride, const Machine& machine) {
   const int64_t width = machine.dma.burst_bytes;
   const int64_t warm_up = std::min(machine.dma.outstanding, kBurstsSampled);
@@ -34,7 +35,8 @@ Effort sample_bursts(int64_t bytes, int64_t stride, const Machine& machine) {
   std::array<int64_t, 4> sums{};
   std::array<int64_t, 4> when_warm{};
   auto& [landed, served, on_the_bus, served_alone] = sums;
-  for (int64_t burst = 0, issued = 0, run = 0, done = 0; burst < warm_up + kBurstsSampled; ++burst, ++issued) {
+  for (int64_t burst = 0, issued = 0, run = 0, done = 0; burst < warm_up + kBurstsSampled;
+       ++burst, ++issued) {
     if (burst == warm_up) when_warm = sums;
     if (std::ssize(in_flight) == machine.dma.outstanding) {
       issued = std::max(issued, in_flight.front());
@@ -43,18 +45,22 @@ Effort sample_bursts(int64_t bytes, int64_t stride, const Machine& machine) {
     const int64_t address = run * stride + done;
     const int64_t size = std::min(bytes - done, width - address % width);
     const DramBanks::Answer answer = from_engine.serve(address, size, issued);
-    landed = std::max(landed, answer.cycle + 2 * machine.interconnect.latency - 1) + ceil_div(size, machine.interconnect.bytes_per_cycle);
+    landed = std::max(landed, answer.cycle + 2 * machine.interconnect.latency - 1) +
+             ceil_div(size, machine.interconnect.bytes_per_cycle);
     in_flight.push(landed + 2);
-    for (const int64_t start : kStreamStarts) served = std::max(served, all_together.serve(start * machine.dram.row_bytes + address, size, 0).cycle);
+    for (const int64_t start : kStreamStarts)
+      served = std::max(served, all_together.serve(start * machine.dram.row_bytes + address, size, 0).cycle);
     served_alone = std::max(served_alone, alone.serve(address, size, 0).cycle);
     on_the_bus += answer.bursts * machine.dram.burst_bytes;
     done = (done + size) % bytes;
     run += done == 0 ? 1 : 0;
   }
   const auto for_a_byte = [&](size_t at, size_t streams) {
-    return std::max(stream_cycles(1, machine), static_cast<double>(sums[at] - when_warm[at]) / static_cast<double>(streams * (sums[2] - when_warm[2])));
+    return std::max(stream_cycles(1, machine), static_cast<double>(sums[at] - when_warm[at]) /
+                                                   static_cast<double>(streams * (sums[2] - when_warm[2])));
   };
-  return {.cycles = for_a_byte(0, 1), .dram_cycles = std::max(for_a_byte(1, kStreamStarts.size()), for_a_byte(3, 1))};
+  return {.cycles = for_a_byte(0, 1),
+          .dram_cycles = std::max(for_a_byte(1, kStreamStarts.size()), for_a_byte(3, 1))};
 }
 
 }  // namespace
@@ -66,7 +72,8 @@ Effort price_tcm_transfer(const Runs& written, const Machine& machine) {
 }
 
 Effort TransferPrices::price_a_byte(const Runs& in_dram) {
-  const bool is_one_stream = in_dram.stride == 0 || in_dram.bytes >= kRowsInALongRun * machine_.dram.row_bytes;
+  const bool is_one_stream =
+      in_dram.stride == 0 || in_dram.bytes >= kRowsInALongRun * machine_.dram.row_bytes;
   const int64_t bytes = is_one_stream ? machine_.dma.burst_bytes : in_dram.bytes;
   const int64_t stride = is_one_stream ? bytes : std::abs(in_dram.stride);
   const auto [entry, is_new] = known_.try_emplace({bytes, stride});
@@ -76,13 +83,17 @@ Effort TransferPrices::price_a_byte(const Runs& in_dram) {
 
 Effort TransferPrices::with_dram(const Runs& in_dram) {
   const double bursts = in_dram.blocks(machine_.dma.burst_bytes);
-  const double on_the_bus = in_dram.blocks(machine_.dram.burst_bytes) * static_cast<double>(machine_.dram.burst_bytes);
+  const double on_the_bus =
+      in_dram.blocks(machine_.dram.burst_bytes) * static_cast<double>(machine_.dram.burst_bytes);
   const Effort each = price_a_byte(in_dram);
-  return {.cycles = std::max(bursts + static_cast<double>(machine_.dma.setup_cycles), each.cycles * on_the_bus),
-          // The first stripe comes from one channel alone.
- .latency = machine_.dram_round_trip() + stream_cycles(static_cast<double>(machine_.dram.stripe_bytes * machine_.dram.channels), machine_),
-          .dram_cycles = each.dram_cycles * on_the_bus,
-          .lines = in_dram.blocks(machine_.tcm.bank_bytes)};
+  return {
+      .cycles = std::max(bursts + static_cast<double>(machine_.dma.setup_cycles), each.cycles * on_the_bus),
+      // The first stripe comes from one channel alone.
+      .latency =
+          machine_.dram_round_trip() +
+          stream_cycles(static_cast<double>(machine_.dram.stripe_bytes * machine_.dram.channels), machine_),
+      .dram_cycles = each.dram_cycles * on_the_bus,
+      .lines = in_dram.blocks(machine_.tcm.bank_bytes)};
 }
 
 Effort TransferPrices::of(Transfer transfer) {

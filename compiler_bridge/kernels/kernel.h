@@ -143,11 +143,14 @@ inline int64_t tcm_alignment(const Machine& machine) {
 // The TCM that the smallest tile needs, if none of its operands is there already.
 int64_t least_footprint(const TiledKernel& kernel, const Machine& machine);
 
+class CostModel;
+
 struct KernelContext {
   graph::Graph& graph;
   const graph::Node& node;
   const Machine& machine;
   Optimisations optimisations;
+  CostModel& costs;
   int64_t row_elements = 0;  // If some operand's rows lie apart: axes had better not be joined across them.
 
   // A copy, since adding a constant moves the tensors.

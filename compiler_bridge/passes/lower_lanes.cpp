@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "compiler_bridge/compose/graph_builder.h"
+#include "compiler_bridge/kernels/cost_model.h"
 #include "compiler_bridge/kernels/elements/arithmetic.h"
 #include "compiler_bridge/kernels/lanes/limits.h"
 #include "compiler_bridge/passes/long_lines.h"
@@ -215,7 +216,8 @@ class LaneLowering {
     double cycles = 0;
     for (const Node& node : graph.nodes) {
       if (is_any_of<Reshape>(node.op)) continue;
-      const kernels::Kernel kernel = kernels::select_kernel({graph, node, machine, optimisations_});
+      kernels::CostModel costs(machine, optimisations_);
+      const kernels::Kernel kernel = kernels::select_kernel({graph, node, machine, optimisations_, costs});
       cycles += kernel->cycles(kernel->all_work().size).value_or(kInfinity);
     }
     return cycles;

@@ -152,10 +152,13 @@ void turn_moves_into_addressing(JobDraft& draft) {
 }  // namespace
 
 bool has_addressable_moves(const graph::Graph& graph) {
-  return std::ranges::any_of(graph.nodes, [](const graph::Node& node) { return graph::is_any_of<graph::Slice, graph::Concat, graph::Pad>(node.op); });
+  return std::ranges::any_of(graph.nodes, [](const graph::Node& node) {
+    return graph::is_any_of<graph::Slice, graph::Concat, graph::Pad>(node.op);
+  });
 }
 
-Job make_job(graph::Graph& graph, const Machine& machine, Optimisations optimisations, std::shared_ptr<CostModel> cost_model, double weight_of_moves) {
+Job make_job(graph::Graph& graph, const Machine& machine, Optimisations optimisations,
+             std::shared_ptr<CostModel> cost_model, double weight_of_moves) {
   const bool addresses = optimisations.has(Optimisation::kAddressing);
   if (addresses) chain_growing_concats(graph);
   JobDraft draft(graph, machine, optimisations, std::move(cost_model), weight_of_moves);

@@ -12,17 +12,22 @@ Shape outline_of(const Job& job) {
   Shape numbers;
   for (const KernelCosts& costs : job.costs) {
     numbers.push_back(costs.kind());
-    for (const kernels::Operand& operand : costs.kernel().operands) numbers.push_back(job.views[operand.tensor].pitch);
+    for (const kernels::Operand& operand : costs.kernel().operands)
+      numbers.push_back(job.views[operand.tensor].pitch);
   }
   return numbers;
 }
 
 }  // namespace
 
-OwnedJob::OwnedJob(graph::Graph lowered, Machine target, Optimisations optimisations, std::shared_ptr<CostModel> cost_model, double weight_of_moves)
-    : graph(std::move(lowered)), machine(std::move(target)), job(make_job(graph, machine, optimisations, std::move(cost_model), weight_of_moves)) {}
+OwnedJob::OwnedJob(graph::Graph lowered, Machine target, Optimisations optimisations,
+                   std::shared_ptr<CostModel> cost_model, double weight_of_moves)
+    : graph(std::move(lowered)),
+      machine(std::move(target)),
+      job(make_job(graph, machine, optimisations, std::move(cost_model), weight_of_moves)) {}
 
-PlannedJob find_best_plan(const graph::Graph& lowered, const Machine& machine, Optimisations optimisations, const std::function<Interval(const Job&)>& apart, bool keeps_constants) {
+PlannedJob find_best_plan(const graph::Graph& lowered, const Machine& machine, Optimisations optimisations,
+                          const std::function<Interval(const Job&)>& apart, bool keeps_constants) {
   const auto cost_model = std::make_shared<CostModel>(machine, optimisations);
   std::set<Shape> seen;
   std::unique_ptr<OwnedJob> best;
@@ -32,7 +37,8 @@ PlannedJob find_best_plan(const graph::Graph& lowered, const Machine& machine, O
       if (weight_of_moves > 1 && !has_addressable_moves(lowered)) continue;
       Machine target = machine;
       target.cores = cores;
-      auto draft = std::make_unique<OwnedJob>(lowered, std::move(target), optimisations, cost_model, weight_of_moves);
+      auto draft =
+          std::make_unique<OwnedJob>(lowered, std::move(target), optimisations, cost_model, weight_of_moves);
       if (!seen.insert(outline_of(draft->job)).second) continue;
       auto search = std::make_unique<PlanSearch>(draft->job, apart(draft->job), keeps_constants);
       if (best && search->cycles() >= best_search->cycles()) continue;

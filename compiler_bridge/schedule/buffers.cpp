@@ -9,7 +9,8 @@ int64_t place_with_grace(std::vector<Buffer>& buffers, int64_t grace) {
   Occupancy placed;
   for (Buffer& buffer : buffers) {
     buffer.offset.reset();
-    const std::vector<Interval> free = placed.gaps({buffer.life.begin - grace, buffer.life.end + grace}, buffer.ceiling);
+    const std::vector<Interval> free =
+        placed.gaps({buffer.life.begin - grace, buffer.life.end + grace}, buffer.ceiling);
     const auto gap = std::ranges::find_if(free, [&](Interval range) { return range.size() >= buffer.bytes; });
     if (gap == free.end()) {
       left_out += buffer.bytes;
@@ -24,7 +25,8 @@ int64_t place_with_grace(std::vector<Buffer>& buffers, int64_t grace) {
 }  // namespace
 
 void Occupancy::add(const Buffer& placed) {
-  for (int64_t spell = placed.life.begin / kLayersInASpell; spell * kLayersInASpell < placed.life.end; ++spell) {
+  for (int64_t spell = placed.life.begin / kLayersInASpell; spell * kLayersInASpell < placed.life.end;
+       ++spell) {
     if (spell >= std::ssize(spells_)) spells_.resize(spell + 1);
     spells_[spell].push_back(placed);
   }
@@ -35,7 +37,8 @@ std::vector<Interval> Occupancy::gaps(Interval life, int64_t capacity, std::span
   const int64_t first = std::max<int64_t>(0, life.begin) / kLayersInASpell;
   const auto take = [&](std::span<const Buffer> buffers, int64_t earliest) {
     for (const Buffer& one : buffers) {
-      if (one.offset && one.life.begin >= earliest && one.life.overlaps(life)) taken.push_back({*one.offset, *one.offset + one.bytes});
+      if (one.offset && one.life.begin >= earliest && one.life.overlaps(life))
+        taken.push_back({*one.offset, *one.offset + one.bytes});
     }
   };
   take(others, 0);

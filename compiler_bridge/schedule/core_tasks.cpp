@@ -17,13 +17,21 @@ Transfer copy_between(const Placed& from, const Placed& to) {
 }  // namespace
 
 CoreTasks::CoreTasks(const Job& compiled, const MemoryPlan& places, int64_t number, Pools& shared)
-    : job(compiled), memory(places), pools(shared), tasks(job.machine), loops(tasks, pools.taps),
-      code(pools.subroutines, pools.descriptors, job.cost_model->transfers()), number_(number) {}
+    : job(compiled),
+      memory(places),
+      pools(shared),
+      tasks(job.machine),
+      loops(tasks, pools.taps),
+      code(pools.subroutines, pools.descriptors, job.cost_model->transfers()),
+      number_(number) {}
 
 void CoreTasks::load_descriptors(int layer) {
   const DescriptorPool& pool = pools.descriptors;
   if (pool.page_in_tcm().size() == 0 || std::exchange(page_, pool.page()) == pool.page()) return;
-  tasks.add(tasks.engine(kLoadEngine), {layer, {{pool.page_in_tcm(), true}}, {pool.page_load_step(layer)}, job.cost_model->transfers().of(pool.page_load())});
+  tasks.add(tasks.engine(kLoadEngine), {layer,
+                                        {{pool.page_in_tcm(), true}},
+                                        {pool.page_load_step(layer)},
+                                        job.cost_model->transfers().of(pool.page_load())});
 }
 
 void CoreTasks::add(int worker, Task task, const kernels::Operand* result, const Placed& made) {
@@ -38,10 +46,12 @@ void CoreTasks::add(int worker, Task task, const kernels::Operand* result, const
   const int layer = task.layer;
   const int64_t count = tasks.add(worker, std::move(task));
   if (result != nullptr && pools.writes_code)
-    pools.taps.push_back({layer, number_, worker, count, copy_between(made, View{}.place(*result, made.box, 0))});
+    pools.taps.push_back(
+        {layer, number_, worker, count, copy_between(made, View{}.place(*result, made.box, 0))});
 }
 
-void CoreTasks::copy(int layer, int engine, const Placed& from, const Placed& to, bool is_written_by_program) {
+void CoreTasks::copy(int layer, int engine, const Placed& from, const Placed& to,
+                     bool is_written_by_program) {
   Task task{layer, {Access::to(to, true)}};
   if (is_written_by_program) task.accesses.push_back(Access::to(from, false));
   code.move(copy_between(from, to));
@@ -49,7 +59,9 @@ void CoreTasks::copy(int layer, int engine, const Placed& from, const Placed& to
 }
 
 void CoreTasks::load_constant(int layer, const Placed& from, const Placed& to, bool is_kept) {
-  Task task{.layer = layer, .accesses = {Access::to(to, true)}, .waits_for_fence = !job.optimisations.has(Optimisation::kPrefetch)};
+  Task task{.layer = layer,
+            .accesses = {Access::to(to, true)},
+            .waits_for_fence = !job.optimisations.has(Optimisation::kPrefetch)};
   code.move(copy_between(from, to));
   if (is_kept) {
     // The report is of a later launch.

@@ -32,11 +32,13 @@ class CoreTasks {
   // Takes the steps of `code` for it. `made` is the part of the layer's result that it completes.
   void add(int worker, Task task, const kernels::Operand* result = nullptr, const kernels::Placed& made = {});
 
-  void copy(int layer, int engine, const kernels::Placed& from, const kernels::Placed& to, bool is_written_by_program = true);
+  void copy(int layer, int engine, const kernels::Placed& from, const kernels::Placed& to,
+            bool is_written_by_program = true);
   void load_constant(int layer, const kernels::Placed& from, const kernels::Placed& to, bool is_kept);
 
   // For a constant that has a place in TCM, and is loaded there once.
-  void load_if_absent(int layer, const Location& location, const kernels::Placed& from, const kernels::Placed& to);
+  void load_if_absent(int layer, const Location& location, const kernels::Placed& from,
+                      const kernels::Placed& to);
   bool is_still_loading(graph::TensorId root, const Location& location) const;
   void note_loaded(graph::TensorId root, const Location& location) { whole_.emplace(location.since, root); }
 
@@ -52,7 +54,7 @@ class CoreTasks {
 
  private:
   int64_t number_;
-  int64_t page_ = -1;  // Of descriptors.
+  int64_t page_ = -1;      // Of descriptors.
   std::set<Shape> parts_;  // These two are of the constants in TCM.
   std::set<std::pair<int64_t, graph::TensorId>> whole_;
 };

@@ -40,7 +40,8 @@ DescriptorPool::DescriptorPool(int64_t address, Interval room) : address_(addres
 void DescriptorPool::make_room_for(int64_t layers) {
   const int64_t needed = std::min(longest_page(), layers * kDescriptorsOfALayer * kDescriptorBytes);
   if (room_.size() == 0 || std::ssize(bytes_) + needed <= page_begin_ + page_bytes_) return;
-  bytes_.resize(page_begin_ = round_up(std::max(page_begin_ + page_bytes_, std::ssize(bytes_)), kRegionAlignment));
+  bytes_.resize(page_begin_ =
+                    round_up(std::max(page_begin_ + page_bytes_, std::ssize(bytes_)), kRegionAlignment));
   page_bytes_ = std::max(kShortestPageBytes, static_cast<int64_t>(std::bit_ceil<uint64_t>(needed)));
   offsets_.clear();
   ++pages_;
@@ -51,11 +52,17 @@ Interval DescriptorPool::page_in_tcm() const {
   return {begin, begin + page_bytes_};
 }
 
-Transfer DescriptorPool::page_load() const { return {address_ + page_begin_, page_in_tcm().begin, page_bytes_}; }
+Transfer DescriptorPool::page_load() const {
+  return {address_ + page_begin_, page_in_tcm().begin, page_bytes_};
+}
 
 Step DescriptorPool::page_load_step(int layer) const {
   const int64_t loader = std::countr_zero<uint64_t>(page_bytes_ / kShortestPageBytes);
-  return {Op::kDmaStart, layer, 0, 0, {address_ + loader * kDescriptorBytes, page_load().source, page_load().destination}};
+  return {Op::kDmaStart,
+          layer,
+          0,
+          0,
+          {address_ + loader * kDescriptorBytes, page_load().source, page_load().destination}};
 }
 
 std::vector<Step> DescriptorPool::steps_for(const Transfer& transfer, int layer) {

@@ -5,7 +5,9 @@ namespace {
 
 constexpr size_t kMostUsesKeptApart = 40;
 
-int64_t past(int64_t address, int64_t column, int64_t pitch) { return ((address - column) % pitch + pitch) % pitch; }
+int64_t past(int64_t address, int64_t column, int64_t pitch) {
+  return ((address - column) % pitch + pitch) % pitch;
+}
 
 // Within a range that both have.
 bool share_a_byte(const Access& a, const Access& b, Interval range) {
@@ -21,7 +23,8 @@ bool share_a_byte(const Access& a, const Access& b, Interval range) {
 }
 
 bool has_columns_of(const Access& wide, const Access& narrow) {
-  return wide.pitch == 0 || (narrow.pitch == wide.pitch && past(narrow.column, wide.column, wide.pitch) + narrow.width <= wide.width);
+  return wide.pitch == 0 || (narrow.pitch == wide.pitch &&
+                             past(narrow.column, wide.column, wide.pitch) + narrow.width <= wide.width);
 }
 
 Access with_columns_of(Access access, const Access& other) {
@@ -34,7 +37,8 @@ Access with_columns_of(Access access, const Access& other) {
 }  // namespace
 
 Access Access::to(const kernels::Placed& part, bool writes) {
-  Access access{{part.address, part.address + part.element_bytes}, writes, 0, part.address, part.element_bytes};
+  Access access{
+      {part.address, part.address + part.element_bytes}, writes, 0, part.address, part.element_bytes};
   for (size_t axis = part.strides.size(); axis-- > 0;) {
     const int64_t count = part.box.size[axis];
     access.range.end += (count - 1) * part.strides[axis];
@@ -67,7 +71,8 @@ void Hazards::find(const Access& access, int worker, Counts& needed) const {
 // A use that a later one of its worker's stands for is dropped. Past the limit, two are joined.
 void Hazards::add(std::vector<Use>& uses, const Use& use) {
   const auto stands_for = [](const Use& later, const Use& old) {
-    return later.worker == old.worker && later.task >= old.task && later.access.writes == old.access.writes && has_columns_of(later.access, old.access);
+    return later.worker == old.worker && later.task >= old.task && later.access.writes == old.access.writes &&
+           has_columns_of(later.access, old.access);
   };
   if (std::ranges::any_of(uses, [&](const Use& other) { return stands_for(other, use); })) return;
   std::erase_if(uses, [&](const Use& other) { return stands_for(use, other); });
@@ -83,7 +88,8 @@ void Hazards::add(std::vector<Use>& uses, const Use& use) {
   }
 }
 
-// The range becomes one piece with all the uses of those that it held. That can only add waits for older tasks.
+// The range becomes one piece with all the uses of those that it held. That can only add waits for older
+// tasks.
 std::vector<Hazards::Use> Hazards::take_uses(Interval range) {
   std::vector<Use> all;
   uses_.update(range, [&](Interval, std::vector<Use>& uses) {

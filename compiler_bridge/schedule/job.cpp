@@ -14,9 +14,14 @@ constexpr int64_t kPagesThatWouldFillTcm = 64;
 
 Interval find_descriptor_room(std::span<const LayerPlan> layers, const Machine& machine) {
   const int64_t top = machine.tcm_bytes() & -tcm_alignment(machine);
-  const int64_t page = std::min(kMostPageBytes, static_cast<int64_t>(std::bit_floor<uint64_t>(top / kPagesThatWouldFillTcm)));
-  const auto leaves_room = [&](const LayerPlan& layer) { return least_footprint(*layer.kernel, machine) <= top - 2 * page; };
-  const bool has_pages = layers.size() >= kLeastLayersForPages && page >= std::max(kShortestPageBytes, tcm_alignment(machine)) && std::ranges::all_of(layers, leaves_room);
+  const int64_t page =
+      std::min(kMostPageBytes, static_cast<int64_t>(std::bit_floor<uint64_t>(top / kPagesThatWouldFillTcm)));
+  const auto leaves_room = [&](const LayerPlan& layer) {
+    return least_footprint(*layer.kernel, machine) <= top - 2 * page;
+  };
+  const bool has_pages = layers.size() >= kLeastLayersForPages &&
+                         page >= std::max(kShortestPageBytes, tcm_alignment(machine)) &&
+                         std::ranges::all_of(layers, leaves_room);
   return {has_pages ? top - 2 * page : top, top};
 }
 
@@ -30,8 +35,8 @@ Job::Job(const graph::Graph& lowered, std::vector<LayerPlan> plans, std::vector<
       usage(graph.tensors.size()),
       machine(target),
       optimisations(chosen),
- cost_model(std::move(model)),
- descriptor_room(find_descriptor_room(layers, target)) {
+      cost_model(std::move(model)),
+      descriptor_room(find_descriptor_room(layers, target)) {
   for (int64_t layer = 0; layer < std::ssize(layers); ++layer) {
     costs.push_back(cost_model->of(kernel(layer)));
     const std::vector<kernels::Operand>& operands = kernel(layer).operands;

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
-#include "compiler_bridge/schedule/cost_model.h"
+#include "compiler_bridge/kernels/cost_model.h"
 #include "compiler_bridge/schedule/view.h"
 
 namespace hexlane::schedule {
+
+using kernels::CostModel;
+using kernels::KernelCosts;
 
 // A node of the lowered graph, with the kernel that carries it out.
 struct LayerPlan {
@@ -33,7 +36,7 @@ struct Job {
   Optimisations optimisations;
   std::shared_ptr<CostModel> cost_model;
   std::vector<KernelCosts> costs;  // Of each layer.
-  Interval descriptor_room;  // At the top of TCM, for two pages of them.
+  Interval descriptor_room;        // At the top of TCM, for two pages of them.
 
   int64_t usable_tcm() const { return descriptor_room.begin; }
   // What a transfer of a new shape waits for its descriptor.
@@ -61,6 +64,8 @@ struct Job {
   Interval range_touched(const kernels::Operand& operand, std::span<const kernels::Box> work) const;
 };
 
+using kernels::barrier_cycles;
+using kernels::handoff_cycles;
 using kernels::tcm_alignment;
 
 // The least interval that holds both; an empty one counts for nothing.

@@ -12,12 +12,13 @@ namespace hexlane::schedule {
 
 using graph::TensorId;
 
-JobDraft::JobDraft(graph::Graph& graph, const Machine& machine, Optimisations optimisations, std::shared_ptr<CostModel> cost_model, double weight_of_moves)
+JobDraft::JobDraft(graph::Graph& graph, const Machine& machine, Optimisations optimisations,
+                   std::shared_ptr<CostModel> cost_model, double weight_of_moves)
     : graph_(graph),
       machine_(machine),
       optimisations_(optimisations),
       cost_model_(std::move(cost_model)),
- weight_of_moves_(weight_of_moves),
+      weight_of_moves_(weight_of_moves),
       roots_(graph.tensors.size()),
       live_(graph.nodes.size()) {
   for (size_t at = 0; at < graph.nodes.size(); ++at) {
@@ -100,9 +101,10 @@ kernels::Kernel JobDraft::make(const Layer& layer, int64_t row_elements) {
   const graph::Node& node = graph_.nodes[layer.node];
   return at_place(node.describe(), [&] {
     if (!layer.move || (row_elements == 0 && layer.result == node.output()))
-      return kernels::select_kernel({graph_, node, machine_, optimisations_, row_elements});
+      return kernels::select_kernel({graph_, node, machine_, optimisations_, *cost_model_, row_elements});
     const graph::Node part{.name = node.name, .outputs = {layer.result}};
-    return kernels::make_pitched_move({graph_, part, machine_, optimisations_, row_elements}, *layer.move);
+    return kernels::make_pitched_move({graph_, part, machine_, optimisations_, *cost_model_, row_elements},
+                                      *layer.move);
   });
 }
 

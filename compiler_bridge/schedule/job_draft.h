@@ -19,7 +19,8 @@ class JobDraft {
     View view;
   };
 
-  JobDraft(graph::Graph& graph, const Machine& machine, Optimisations optimisations, std::shared_ptr<CostModel> cost_model, double weight_of_moves);
+  JobDraft(graph::Graph& graph, const Machine& machine, Optimisations optimisations,
+           std::shared_ptr<CostModel> cost_model, double weight_of_moves);
 
   const graph::Graph& graph() const { return graph_; }
   const Machine& machine() const { return machine_; }

@@ -17,15 +17,18 @@ void add_trip(const Loop& loop, int64_t first, int64_t length) {
   add_iterations(loop, first, length);
 }
 
-std::optional<std::vector<Tap>> taps_in_a_loop(std::span<const Tap> first, std::span<const Tap> second, int64_t trips) {
+std::optional<std::vector<Tap>> taps_in_a_loop(std::span<const Tap> first, std::span<const Tap> second,
+                                               int64_t trips) {
   if (first.size() != second.size()) return std::nullopt;
   std::vector<Tap> looped(first.begin(), first.end());
   for (size_t at = 0; at < looped.size(); ++at) {
     Tap& tap = looped[at];
     const Tap& next = second[at];
-    const Tap::Trips loop{trips, next.count - tap.count, next.copy.source - tap.copy.source, next.copy.destination - tap.copy.destination};
-    if (next.token != tap.token || next.loops != tap.loops || next.copy.axes != tap.copy.axes || next.copy.run_bytes != tap.copy.run_bytes ||
-        !fits_int32(loop.source) || !fits_int32(loop.destination))
+    const Tap::Trips loop{trips, next.count - tap.count, next.copy.source - tap.copy.source,
+                          next.copy.destination - tap.copy.destination};
+    if (next.token != tap.token || next.loops != tap.loops || next.copy.axes != tap.copy.axes ||
+        next.copy.run_bytes != tap.copy.run_bytes || !fits_int32(loop.source) ||
+        !fits_int32(loop.destination))
       return std::nullopt;
     tap.loops.push_back(loop);
   }
@@ -61,7 +64,8 @@ int64_t LoopFolder::try_to_fold(const Loop& loop, Interval iterations) {
   return iterations.end;
 }
 
-int64_t LoopFolder::fold(const Loop& loop, int64_t first, int64_t length, int64_t trips, std::span<const Access> accesses) {
+int64_t LoopFolder::fold(const Loop& loop, int64_t first, int64_t length, int64_t trips,
+                         std::span<const Access> accesses) {
   const Shape phase = loop.phase();
   std::array<TaskGraph::Mark, 2> marks;
   std::array<size_t, 2> taps_before{};
@@ -73,8 +77,10 @@ int64_t LoopFolder::fold(const Loop& loop, int64_t first, int64_t length, int64_
     comes_round = comes_round && loop.phase() == phase;
   }
   const std::span<const Tap> all = taps_;
-  const auto taps = taps_in_a_loop(all.first(taps_before[1]).subspan(taps_before[0]), all.subspan(taps_before[1]), trips);
-  if (!comes_round || !taps || !tasks_.repeat(marks[0], marks[1], trips, accesses, kernels::kMaxLoopCounters + 1 - depth_))
+  const auto taps =
+      taps_in_a_loop(all.first(taps_before[1]).subspan(taps_before[0]), all.subspan(taps_before[1]), trips);
+  if (!comes_round || !taps ||
+      !tasks_.repeat(marks[0], marks[1], trips, accesses, kernels::kMaxLoopCounters + 1 - depth_))
     return first + 2 * length;
   taps_.resize(taps_before[0]);
   taps_.insert(taps_.end(), taps->begin(), taps->end());

@@ -12,7 +12,7 @@ struct Loop {
   int64_t period = 1;  // A trip of the finished loop takes a multiple of this many.
   std::function<void(int64_t)> add_iteration;
   std::function<void()> begin_trip;  // Must forget all that one iteration could take over from the last.
-  std::function<Shape()> phase;  // Which slots and workers come next. A trip brings them round again.
+  std::function<Shape()> phase;      // Which slots and workers come next. A trip brings them round again.
   std::function<std::vector<Access>(Interval)> accesses;  // Those that are not the same in every trip.
 };
 
@@ -32,7 +32,8 @@ class LoopFolder {
  private:
   // Both return the first iteration that is still to do.
   int64_t try_to_fold(const Loop& loop, Interval iterations);
-  int64_t fold(const Loop& loop, int64_t first, int64_t length, int64_t trips, std::span<const Access> accesses);
+  int64_t fold(const Loop& loop, int64_t first, int64_t length, int64_t trips,
+               std::span<const Access> accesses);
 
   TaskGraph& tasks_;
   std::vector<Tap>& taps_;

@@ -48,7 +48,8 @@ Step make_loop(std::span<const Step> first, std::span<const Step> second, int64_
   for (size_t at = 0; at < first.size(); ++at) {
     const Shape& arguments = first[at].arguments;
     loop.arguments.insert(loop.arguments.end(), arguments.begin(), arguments.end());
-    std::ranges::transform(second[at].arguments, arguments, std::back_inserter(loop.increments), std::minus());
+    std::ranges::transform(second[at].arguments, arguments, std::back_inserter(loop.increments),
+                           std::minus());
     loop.depth = std::max(loop.depth, first[at].depth + 1);
   }
   return loop;
@@ -69,7 +70,9 @@ std::vector<Step> roll_once(std::vector<Step>& steps, size_t longest_body, int d
       best_length = length;
       best_count = count;
     }
-    rolled.push_back(best_count == 1 ? std::move(rest[0]) : make_loop(rest.first(best_length), rest.subspan(best_length), best_count));
+    rolled.push_back(best_count == 1
+                         ? std::move(rest[0])
+                         : make_loop(rest.first(best_length), rest.subspan(best_length), best_count));
     rest = rest.subspan(best_length * best_count);
   }
   return rolled;
@@ -82,7 +85,8 @@ std::vector<Step> roll_loops(std::vector<Step> steps, int deepest) {
   return steps;
 }
 
-std::optional<Step> loop_from_trips(std::span<const Step> first, std::span<const Step> second, int64_t count) {
+std::optional<Step> loop_from_trips(std::span<const Step> first, std::span<const Step> second,
+                                    int64_t count) {
   if (first.empty() || !std::ranges::equal(first, second, same_but_for_arguments)) return std::nullopt;
   Step loop = make_loop(first, second, count);
   if (!std::ranges::all_of(loop.increments, fits_int32)) return std::nullopt;

@@ -41,8 +41,7 @@ std::vector<TensorId> constants_by_urgency(const Job& job) {
       own.push_back(root);
       bytes += job.bytes_of(root);
     }
-    const double cover =
-        ranked.empty() ? 0 : costs.work_cycles();
+    const double cover = ranked.empty() ? 0 : costs.work_cycles();
     for (const TensorId root : own) ranked.emplace(cover / static_cast<double>(bytes), root);
   }
   std::vector<TensorId> roots;
@@ -54,7 +53,14 @@ std::vector<TensorId> constants_by_urgency(const Job& job) {
 }  // namespace
 
 struct MemoryPlan::Request {
-  enum class Role : uint8_t { kWindow, kHalo, kConstant, kHome, kReusedConstant, kSharedHome };  // By priority.
+  enum class Role : uint8_t {
+    kWindow,
+    kHalo,
+    kConstant,
+    kHome,
+    kReusedConstant,
+    kSharedHome
+  };  // By priority.
 
   Role role;
   std::vector<TensorId> roots;  // A result may take over the home of an input.
@@ -65,7 +71,8 @@ struct MemoryPlan::Request {
 MemoryPlan::MemoryPlan(const Job& job, std::span<const Stage> stages, bool keeps_constants)
     : job_(job), most_capacity_(job.usable_tcm() - room_for_tiles(job, 0)), homes_(job.graph.tensors.size()) {
   for (const Stage& stage : stages) {
-    ceilings_.resize(stage.layers.end, std::min(stage.capacity & -tcm_alignment(job.machine), most_capacity_));
+    ceilings_.resize(stage.layers.end,
+                     std::min(stage.capacity & -tcm_alignment(job.machine), most_capacity_));
     capacity_ = std::max(capacity_, ceilings_.back());
   }
   place_fixed_tensors();
@@ -141,9 +148,11 @@ void MemoryPlan::request_copies(const Stage& stage, std::vector<Request>& reques
   }
   std::map<TensorId, int64_t> halos;
   for (const Stripe& stripe : stage.stripes) {
-    for (const auto& [root, bytes] : stripe.saved) halos[root] = std::max(halos[root], round_up(bytes.size(), alignment));
+    for (const auto& [root, bytes] : stripe.saved)
+      halos[root] = std::max(halos[root], round_up(bytes.size(), alignment));
   }
-  for (const auto& [root, bytes] : halos) requests.push_back({Request::Role::kHalo, {root}, {bytes, stage.layers}, &stage});
+  for (const auto& [root, bytes] : halos)
+    requests.push_back({Request::Role::kHalo, {root}, {bytes, stage.layers}, &stage});
   for (const TensorId root : constants) {
     requests.push_back(
         {Request::Role::kConstant, {root}, {round_up(job_.bytes_of(root), alignment), stage.layers}, &stage});
@@ -188,7 +197,8 @@ void MemoryPlan::request_homes(std::span<const Stage> stages, std::vector<Reques
 }
 
 // Such as the weights of a recurrent layer, which each step uses again.
-void MemoryPlan::request_reused_constants(std::span<const Stage> stages, std::vector<Request>& requests) const {
+void MemoryPlan::request_reused_constants(std::span<const Stage> stages,
+                                          std::vector<Request>& requests) const {
   struct Uses {
     Interval life;
     int64_t bytes = 0;
@@ -201,13 +211,16 @@ void MemoryPlan::request_reused_constants(std::span<const Stage> stages, std::ve
         const TensorId root = job_.root_of(input);
         if (!job_.is_constant(root) || job_.usage[root].life.size() == 1) continue;
         Uses& uses = constants[root];
-        uses = {hull(uses.life, stage.layers), uses.bytes + job_.kernel(layer).bytes_touched(input), uses.stays_home || input.stays_home};
+        uses = {hull(uses.life, stage.layers), uses.bytes + job_.kernel(layer).bytes_touched(input),
+                uses.stays_home || input.stays_home};
       }
     }
   }
   for (const auto& [root, uses] : constants) {
     if (uses.stays_home || uses.bytes <= job_.bytes_of(root)) continue;
-    requests.push_back({Request::Role::kReusedConstant, {root}, {round_up(job_.bytes_of(root), tcm_alignment(job_.machine)), uses.life}});
+    requests.push_back({Request::Role::kReusedConstant,
+                        {root},
+                        {round_up(job_.bytes_of(root), tcm_alignment(job_.machine)), uses.life}});
   }
 }
 
@@ -218,7 +231,10 @@ void MemoryPlan::place(std::vector<Request> requests) {
     if (request.role == Request::Role::kSharedHome) continue;
     Buffer& buffer = residents_.emplace_back(request.buffer);
     // A stage has no point without its windows.
-    buffer.ceiling = request.role <= Request::Role::kHalo ? most_capacity_ : std::ranges::min(std::span(ceilings_).subspan(buffer.life.begin, buffer.life.size()));
+    buffer.ceiling =
+        request.role <= Request::Role::kHalo
+            ? most_capacity_
+            : std::ranges::min(std::span(ceilings_).subspan(buffer.life.begin, buffer.life.size()));
   }
   place_buffers(residents_);
 
@@ -252,7 +268,8 @@ void MemoryPlan::grant(const Request& request, int64_t address) {
     } else if (request.stage == nullptr) {
       homes_[root] = address;
     } else {
-      (request.role == Request::Role::kHalo ? halos_ : copies_)[{request.stage->layers.begin, root}] = {address, request.buffer.bytes};
+      (request.role == Request::Role::kHalo ? halos_ : copies_)[{request.stage->layers.begin, root}] = {
+          address, request.buffer.bytes};
     }
   }
 }
@@ -281,7 +298,8 @@ void MemoryPlan::keep_constants() {
 Location MemoryPlan::locate(TensorId root, const Stage& stage, const Stripe& stripe) const {
   if (const auto kept = kept_.find(root); kept != kept_.end())
     return {kept->second, false, homes_[root], true};
-  if (const auto reused = reused_.find(root); reused != reused_.end()) return {reused->second, false, homes_[root]};
+  if (const auto reused = reused_.find(root); reused != reused_.end())
+    return {reused->second, false, homes_[root]};
   const auto copy = copies_.find({stage.layers.begin, root});
   if (copy == copies_.end()) return {homes_[root].value_or(0), !is_resident(root)};
   const auto [address, bytes] = copy->second;
@@ -302,7 +320,8 @@ std::vector<Interval> MemoryPlan::dram_of(TensorId root, const Stage& stage) con
   if (const int64_t home = homes_[root].value_or(0); home >= kDramBase)
     ranges.push_back({home, home + job_.bytes_of(root)});
   for (const auto* copies : {&copies_, &halos_}) {
-    if (const auto copy = copies->find({stage.layers.begin, root}); copy != copies->end() && is_dram(copy->second.address))
+    if (const auto copy = copies->find({stage.layers.begin, root});
+        copy != copies->end() && is_dram(copy->second.address))
       ranges.push_back({copy->second.address, copy->second.address + copy->second.bytes * stage.cores});
   }
   return ranges;

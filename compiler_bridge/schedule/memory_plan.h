@@ -18,7 +18,8 @@ struct Location {
 
 // Where every tensor lives. Activations stay in TCM from their layer to their last use if they fit beside
 // the room that tiles need, and if no other core uses them; the others go to scratch DRAM. Within a cut stage
-// they only have a window. Constants that several stages use stay too, if they fit. All cores lay out their TCM alike.
+// they only have a window. Constants that several stages use stay too, if they fit. All cores lay out their
+// TCM alike.
 class MemoryPlan {
  public:
   // Refuses a machine whose TCM cannot hold some layer's smallest tile.

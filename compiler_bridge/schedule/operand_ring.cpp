@@ -9,7 +9,8 @@ constexpr int64_t kLeastSliceBytes = 4096;
 
 }  // namespace
 
-OperandRing::OperandRing(CoreTasks& core, const TiledLayer& layer, size_t index, Location location, int input_engine)
+OperandRing::OperandRing(CoreTasks& core, const TiledLayer& layer, size_t index, Location location,
+                         int input_engine)
     : core_(core),
       layer_(layer.number),
       operand_(core.job.kernel(layer_).operands[index]),
@@ -21,7 +22,8 @@ OperandRing::OperandRing(CoreTasks& core, const TiledLayer& layer, size_t index,
       holds_all_(layer.tiling.staging[index].holds_all) {}
 
 kernels::Placed OperandRing::in_next_slot(const kernels::Box& part) const {
-  return {part, slots_[filled_ % std::ssize(slots_)], dense_strides(part.size, operand_.element_bytes), operand_.element_bytes};
+  return {part, slots_[filled_ % std::ssize(slots_)], dense_strides(part.size, operand_.element_bytes),
+          operand_.element_bytes};
 }
 
 void OperandRing::load(const kernels::Placed& to) {
@@ -41,7 +43,8 @@ const kernels::Placed& OperandRing::stage(const kernels::Box& tile) {
       core_.load_if_absent(layer_, location_, place(part, *location_.home), latest_);
     return latest_;
   }
-  if (const auto held = held_.find({part.start, part.size}); held != held_.end()) return latest_ = held->second;
+  if (const auto held = held_.find({part.start, part.size}); held != held_.end())
+    return latest_ = held->second;
   // Stripes with ragged edges can have more parts than were counted.
   if (filled_ == std::ssize(slots_)) held_.clear();
   latest_ = in_next_slot(part);
@@ -51,12 +54,15 @@ const kernels::Placed& OperandRing::stage(const kernels::Box& tile) {
   return latest_;
 }
 
-std::optional<OperandRing::Slices> OperandRing::slices_for(const kernels::Box& next_tile, int64_t most) const {
+std::optional<OperandRing::Slices> OperandRing::slices_for(const kernels::Box& next_tile,
+                                                           int64_t most) const {
   Slices slices{kernels::part_touched(operand_, next_tile)};
   const Shape& size = slices.part.size;
   if (slices.part.is_empty() || slices.part == latest_.box) return std::nullopt;
   while (slices.axis + 1 < size.size() && size[slices.axis] == 1) ++slices.axis;
-  slices.step = ceil_div(size[slices.axis], std::clamp<int64_t>(element_count(size) * operand_.element_bytes / kLeastSliceBytes, 1, most));
+  slices.step =
+      ceil_div(size[slices.axis],
+               std::clamp<int64_t>(element_count(size) * operand_.element_bytes / kLeastSliceBytes, 1, most));
   return slices;
 }
 

@@ -28,7 +28,9 @@ class OperandRing {
   void load_slice(const Slices& slices, int64_t number);
 
   kernels::Placed at_home(const kernels::Box& part) const { return place(part, location_.base); }
-  kernels::Placed place(const kernels::Box& part, int64_t base) const { return view_.place(operand_, part, base); }
+  kernels::Placed place(const kernels::Box& part, int64_t base) const {
+    return view_.place(operand_, part, base);
+  }
   kernels::Placed in_next_slot(const kernels::Box& part) const;
 
   const Location& location() const { return location_; }
@@ -36,7 +38,9 @@ class OperandRing {
   bool is_staged() const { return !slots_.empty(); }
   bool is_still_loading() const { return core_.is_still_loading(view_.root, location_); }
   bool can_change() const { return !location_.is_in_dram || core_.job.usage[view_.root].writes.size() > 0; }
-  int64_t phase() const { return is_staged() ? 2 * (filled_ % std::ssize(slots_)) + (next_is_loaded_ ? 1 : 0) : 0; }
+  int64_t phase() const {
+    return is_staged() ? 2 * (filled_ % std::ssize(slots_)) + (next_is_loaded_ ? 1 : 0) : 0;
+  }
 
  private:
   void load(const kernels::Placed& to);

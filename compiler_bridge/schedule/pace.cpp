@@ -23,7 +23,8 @@ double all_tiles_cycles(const TilingProblem& problem, Shape& size, size_t axis, 
   return sum;
 }
 
-Sweep sweep_of(const kernels::TiledKernel& kernel, const Operand& operand, const Tiling& tiling, const Shape& counts) {
+Sweep sweep_of(const kernels::TiledKernel& kernel, const Operand& operand, const Tiling& tiling,
+               const Shape& counts) {
   Sweep sweep;
   for (const size_t axis : tiling.loop_order) {
     const auto count = static_cast<double>(counts[axis]);
@@ -65,7 +66,8 @@ std::optional<TileCosts> TileCosts::of(const TilingProblem& problem, const Shape
   tiles.transfers.resize(problem.homes.size());
   for (size_t at = 0; at < problem.homes.size(); ++at) {
     if (problem.homes[at] == Home::kTcm) continue;
-    cost::Effort& effort = tiles.transfers[at] = problem.costs.transfer(problem.costs.kernel().operands[at], size);
+    cost::Effort& effort = tiles.transfers[at] =
+        problem.costs.transfer(problem.costs.kernel().operands[at], size);
     effort.dram_cycles *= static_cast<double>(problem.cores);
     if (problem.cores > 1) effort.cycles = std::max(effort.cycles, effort.dram_cycles);
   }
@@ -85,7 +87,8 @@ int64_t times_moved(const Operand& operand, const Tiling& tiling, const Shape& c
 
 int64_t count_parts(const Operand& operand, const Shape& counts) {
   int64_t parts = 1;
-  for (size_t axis = 0; axis < counts.size(); ++axis) parts *= counts[axis] > 1 && operand.follows(axis) ? counts[axis] : 1;
+  for (size_t axis = 0; axis < counts.size(); ++axis)
+    parts *= counts[axis] > 1 && operand.follows(axis) ? counts[axis] : 1;
   return parts;
 }
 
@@ -94,7 +97,9 @@ Pace pace_of(const TilingProblem& problem, const Tiling& tiling, const TileCosts
   const Machine& machine = problem.costs.machine();
   const double round_trip = machine.dram_round_trip();
   const double work = shared_cycles(tiles, static_cast<double>(tiling.workers));
-  Pace pace{.work = work, .tile = tiles.one, .handoffs = static_cast<double>(element_count(tiles.counts)) * handoff_cycles(machine)};
+  Pace pace{.work = work,
+            .tile = tiles.one,
+            .handoffs = static_cast<double>(element_count(tiles.counts)) * handoff_cycles(machine)};
   double loader_idle = 0;
   for (size_t at = 0; at < kernel.operands.size(); ++at) {
     const Operand& operand = kernel.operands[at];
@@ -102,13 +107,15 @@ Pace pace_of(const TilingProblem& problem, const Tiling& tiling, const TileCosts
     if (problem.homes[at] == Home::kTcm) continue;
     const Staging& staging = tiling.staging[at];
     const auto slots = static_cast<double>(staging.slots);
-    const double moves = staging.holds_all ? slots : static_cast<double>(times_moved(operand, tiling, tiles.counts));
+    const double moves =
+        staging.holds_all ? slots : static_cast<double>(times_moved(operand, tiling, tiles.counts));
     // Parts at the far edges are smaller, and each shape has a descriptor to fetch.
     double fullness = 1;
     double shapes = 1;
     for (size_t axis = 0; axis < tiles.counts.size(); ++axis) {
       if (problem.extents[axis] % tiling.size[axis] == 0 || !operand.follows(axis)) continue;
-      fullness *= static_cast<double>(problem.extents[axis]) / static_cast<double>(tiles.counts[axis] * tiling.size[axis]);
+      fullness *= static_cast<double>(problem.extents[axis]) /
+                  static_cast<double>(tiles.counts[axis] * tiling.size[axis]);
       shapes *= 2;
     }
     const double each = tiles.transfers[at].cycles;
@@ -123,7 +130,8 @@ Pace pace_of(const TilingProblem& problem, const Tiling& tiling, const TileCosts
 
     if (at + 1 == kernel.operands.size()) {
       pace.last_store = each * fullness + round_trip + problem.descriptor_cycles;
-      const double shared_with_loads = machine.dma.engines > 1 ? moves * fullness * tiles.transfers[at].dram_cycles : all;
+      const double shared_with_loads =
+          machine.dma.engines > 1 ? moves * fullness * tiles.transfers[at].dram_cycles : all;
       pace.traffic += shared_with_loads * (1 - 1 / moves);
       pace.work = std::max(pace.work, all - each + tiles.one);
       continue;
@@ -136,7 +144,8 @@ Pace pace_of(const TilingProblem& problem, const Tiling& tiling, const TileCosts
       pace.front_traffic += each + problem.descriptor_cycles;
     }
     pace.early_traffic += all * slots / moves;
-    (problem.homes[at] == Home::kConstant ? pace.first_constants : pace.first_inputs) += each + problem.descriptor_cycles;
+    (problem.homes[at] == Home::kConstant ? pace.first_constants : pace.first_inputs) +=
+        each + problem.descriptor_cycles;
     if (moves > slots) pace.lead = std::min(pace.lead, work * slots / moves);
   }
   pace.traffic += loader_idle;
@@ -149,7 +158,8 @@ Pace pace_of(const TilingProblem& problem, const Tiling& tiling, const TileCosts
 
 double Progress::score() const { return end + kWeightOfHiddenEffort * effort; }
 
-Progress progress_after(const Progress& before, const TilingProblem& problem, const Pace& pace, std::optional<size_t> fresh_input, Optimisations optimisations) {
+Progress progress_after(const Progress& before, const TilingProblem& problem, const Pace& pace,
+                        std::optional<size_t> fresh_input, Optimisations optimisations) {
   const Machine& machine = problem.costs.machine();
   const kernels::Worker worker = problem.costs.kernel().worker;
   const double round_trip = machine.dram_round_trip();
@@ -157,9 +167,13 @@ Progress progress_after(const Progress& before, const TilingProblem& problem, co
   for (const Interval gap : problem.gaps) room += gap.size();
 
   // Loads run ahead as far as there is room beside the slots of the layer before.
-  const int64_t spare = optimisations.has(Optimisation::kPrefetch) ? std::clamp<int64_t>(room - before.staged_bytes, 0, pace.staged_bytes) : 0;
-  const double ahead = spare == pace.staged_bytes && 2 * spare <= room ? cost::stream_cycles(static_cast<double>(room * problem.cores) / 2, machine)
-                                                  : pace.early_traffic * static_cast<double>(spare) / static_cast<double>(std::max<int64_t>(1, pace.staged_bytes));
+  const int64_t spare = optimisations.has(Optimisation::kPrefetch)
+                            ? std::clamp<int64_t>(room - before.staged_bytes, 0, pace.staged_bytes)
+                            : 0;
+  const double ahead = spare == pace.staged_bytes && 2 * spare <= room
+                           ? cost::stream_cycles(static_cast<double>(room * problem.cores) / 2, machine)
+                           : pace.early_traffic * static_cast<double>(spare) /
+                                 static_cast<double>(std::max<int64_t>(1, pace.staged_bytes));
   const double loads_begin = std::max(before.loader_free, before.end - before.last_tile - ahead);
 
   double ready = optimisations.has(Optimisation::kOverlap) ? before.earlier_end : before.end;
@@ -172,23 +186,31 @@ Progress progress_after(const Progress& before, const TilingProblem& problem, co
     after_input = before.end + fetch + pace.work * (1 - share * (1 - std::max(1 / steps, 1 / before.goes)));
   }
   double loaded = loads_begin + pace.first_constants;
-  if (pace.first_inputs > 0) loaded = std::max(loaded, fresh_input && problem.homes[*fresh_input] != Home::kTcm ? ready : 0) + pace.first_inputs;
+  if (pace.first_inputs > 0)
+    loaded = std::max(loaded, fresh_input && problem.homes[*fresh_input] != Home::kTcm ? ready : 0) +
+             pace.first_inputs;
   const bool loads = pace.early_traffic > 0;
-  const double start = std::max({before.unit_free[static_cast<size_t>(worker)], ready, loads ? loaded + round_trip : 0});
+  const double start =
+      std::max({before.unit_free[static_cast<size_t>(worker)], ready, loads ? loaded + round_trip : 0});
   const double loads_end = std::max(loads_begin + pace.traffic, start + pace.traffic - pace.early_traffic);
-  const double after_loads = round_trip + pace.tile + std::max(loads_end, loads_begin + pace.front_traffic + pace.after_front);
+  const double after_loads =
+      round_trip + pace.tile + std::max(loads_end, loads_begin + pace.front_traffic + pace.after_front);
   const double end = std::max({start + pace.work, after_input, loads ? after_loads : 0});
 
   Progress after = before;
   after.unit_free[static_cast<size_t>(worker)] = end;
   after.earlier_end = std::max(before.earlier_end, before.end - before.rows_span);
   after.end = std::max(before.end, end + pace.last_store);
-  if (loads) after.loader_free = std::max(pace.traffic > pace.early_traffic ? loads_end : loads_begin + pace.traffic, end - pace.lead);
-  if (machine.dma.engines == 1 && (pace.last_store > 0 || worker == kernels::Worker::kDma)) after.loader_free = after.end - round_trip;
+  if (loads)
+    after.loader_free =
+        std::max(pace.traffic > pace.early_traffic ? loads_end : loads_begin + pace.traffic, end - pace.lead);
+  if (machine.dma.engines == 1 && (pace.last_store > 0 || worker == kernels::Worker::kDma))
+    after.loader_free = after.end - round_trip;
   after.last_tile = pace.tile + pace.last_store;
   after.rows_span = (end - start) * pace.sweeps.back().share;
   after.goes = pace.sweeps.back().steps;
-  after.effort += pace.work + pace.handoffs + pace.traffic + pace.first_constants + pace.first_inputs + pace.tile + pace.last_store;
+  after.effort += pace.work + pace.handoffs + pace.traffic + pace.first_constants + pace.first_inputs +
+                  pace.tile + pace.last_store;
   after.staged_bytes = pace.staged_bytes;
   return after;
 }

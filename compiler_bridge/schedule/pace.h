@@ -27,7 +27,8 @@ struct TileCosts {
   std::vector<cost::Effort> transfers;  // Of a part of each operand that has slots.
 };
 
-// How a nest goes through an operand: from its first row to its last in `steps`, and in this share of its time.
+// How a nest goes through an operand: from its first row to its last in `steps`, and in this share of its
+// time.
 struct Sweep {
   double steps = 1;
   double share = 1;
@@ -38,10 +39,10 @@ struct Pace {
   double work = 0;  // Of its unit, with the waits for slots.
   double tile = 0;
   double handoffs = 0;
-  double traffic = 0;  // Of the engine that loads.
+  double traffic = 0;        // Of the engine that loads.
   double early_traffic = 0;  // What of that has slots before the first tile is done.
   double front_traffic = 0;  // What of it the first pass of the outer loop needs,
-  double after_front = 0;  // and the work that is then left.
+  double after_front = 0;    // and the work that is then left.
   double first_constants = 0;
   double first_inputs = 0;
   double last_store = 0;
@@ -78,6 +79,7 @@ struct Progress {
 };
 
 // `fresh_input` is the operand that the layer before made.
-Progress progress_after(const Progress& before, const TilingProblem& problem, const Pace& pace, std::optional<size_t> fresh_input, Optimisations optimisations);
+Progress progress_after(const Progress& before, const TilingProblem& problem, const Pace& pace,
+                        std::optional<size_t> fresh_input, Optimisations optimisations);
 
 }  // namespace hexlane::schedule

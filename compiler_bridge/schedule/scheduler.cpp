@@ -38,7 +38,8 @@ class Scheduler {
         plan_(plan),
         memory_(plan.memory),
         staging_(memory_),
-        pools_{SubroutinePool(job), DescriptorPool(next_region_address(memory_.regions), job.descriptor_room), writes_code},
+        pools_{SubroutinePool(job), DescriptorPool(next_region_address(memory_.regions), job.descriptor_room),
+               writes_code},
         tilings_(job.layers.size()) {
     int64_t cores = 1;
     for (const Stage& stage : plan.stages) cores = std::max(cores, stage.cores);
@@ -61,12 +62,14 @@ class Scheduler {
     layers.reserve(stage.layers.size());
     for (int64_t layer = stage.layers.begin; layer < stage.layers.end; ++layer) {
       const auto& [tiling, gaps, others] = plan_.tilings[layer];
-      layers.push_back({static_cast<int>(layer), tiling, staging_.allocate(layer, stage, tiling.staging, gaps)});
+      layers.push_back(
+          {static_cast<int>(layer), tiling, staging_.allocate(layer, stage, tiling.staging, gaps)});
       if (pools_.writes_code) tilings_[layer] = describe(stage, layers.back());
     }
     for (int64_t core = 0; core < stage.cores; ++core) {
       const auto stripes = std::ranges::equal_range(stage.stripes, core, {}, &Stripe::core);
-      if (!stripes.empty()) add_stripes(cores_[core], layers, stage, stripes, follows_barrier || stage.cores > 1);
+      if (!stripes.empty())
+        add_stripes(cores_[core], layers, stage, stripes, follows_barrier || stage.cores > 1);
     }
   }
 
@@ -128,9 +131,9 @@ class Scheduler {
                     layer.slots.back().empty() ? "TCM" : "DRAM");
     if (!stage.is_cut()) return text;
     const bool keeps_halo = stage.stripes[0].saved.contains(job_.root_of(kernel.operands.back()));
-    return fmt::format("{}{}; layer {} of {} in {} on {}", text, keeps_halo ? ", keeping its halo" : "", layer.number - stage.layers.begin + 1,
-                       stage.layers.size(), count_of(std::ssize(stage.stripes), "stripe"),
-                       count_of(stage.cores, "core"));
+    return fmt::format("{}{}; layer {} of {} in {} on {}", text, keeps_halo ? ", keeping its halo" : "",
+                       layer.number - stage.layers.begin + 1, stage.layers.size(),
+                       count_of(std::ssize(stage.stripes), "stripe"), count_of(stage.cores, "core"));
   }
 
   const Job& job_;
@@ -148,11 +151,14 @@ class Scheduler {
 Schedule make_schedule(const Job& job, const Plan& plan, Interval part) {
   for (const Stage& stage : plan.stages) {
     for (int64_t layer = stage.layers.begin; layer < stage.layers.end; ++layer)
-      at_place(job.layers[layer].node.describe(), [&] { count_tiles(stage, layer - stage.layers.begin, plan.tilings[layer].tiling); });
+      at_place(job.layers[layer].node.describe(),
+               [&] { count_tiles(stage, layer - stage.layers.begin, plan.tilings[layer].tiling); });
   }
   return Scheduler(job, plan, true).run(part);
 }
 
-Schedule rehearse(const Job& job, const Plan& plan) { return Scheduler(job, plan, false).run({0, std::ssize(job.layers)}); }
+Schedule rehearse(const Job& job, const Plan& plan) {
+  return Scheduler(job, plan, false).run({0, std::ssize(job.layers)});
+}
 
 }  // namespace hexlane::schedule

@@ -28,7 +28,8 @@ Box intersection(Box a, const Box& b) {
 
 class ShareTasks {
  public:
-  ShareTasks(CoreTasks& core, const TiledLayer& layer, const Stage& stage, const Stripe& stripe, bool inputs_are_late)
+  ShareTasks(CoreTasks& core, const TiledLayer& layer, const Stage& stage, const Stripe& stripe,
+             bool inputs_are_late)
       : core_(core),
         job_(core.job),
         layer_(layer),
@@ -38,7 +39,8 @@ class ShareTasks {
         placed_(kernel_.operands.size()) {
     rings_.reserve(kernel_.operands.size());
     for (const Operand& operand : kernel_.operands)
-      rings_.emplace_back(core, layer, rings_.size(), core.memory.locate(job_.root_of(operand), stage, stripe), input_engine_);
+      rings_.emplace_back(core, layer, rings_.size(),
+                          core.memory.locate(job_.root_of(operand), stage, stripe), input_engine_);
   }
 
   void add() {
@@ -72,8 +74,11 @@ class ShareTasks {
       for (Level& outer : levels_) outer.inner_tiles *= counts[axis];
       levels_.push_back({axis, counts[axis]});
     }
-    const auto is_activation_in_tcm = [](const OperandRing& ring) { return !ring.location().is_in_dram && !ring.is_constant(); };
-    lists_tiles_ = element_count(counts) <= kMostOverlappingTiles && std::ranges::any_of(rings_, is_activation_in_tcm);
+    const auto is_activation_in_tcm = [](const OperandRing& ring) {
+      return !ring.location().is_in_dram && !ring.is_constant();
+    };
+    lists_tiles_ =
+        element_count(counts) <= kMostOverlappingTiles && std::ranges::any_of(rings_, is_activation_in_tcm);
     for (size_t input = 0; input + 1 < rings_.size(); ++input) {
       if (layer_.slots[input].size() < 2 || layer_.tiling.staging[input].holds_all) continue;
       size_t depth = levels_.size();
@@ -93,7 +98,9 @@ class ShareTasks {
     Box next = tile_;
     while (depth-- > 0) {
       const auto& level = levels_[depth];
-      const int64_t iteration = ((tile_.start[level.axis] - work_.start[level.axis]) / layer_.tiling.size[level.axis] + 1) % level.count;
+      const int64_t iteration =
+          ((tile_.start[level.axis] - work_.start[level.axis]) / layer_.tiling.size[level.axis] + 1) %
+          level.count;
       move_to(next, level.axis, {iteration, iteration + 1});
       if (iteration > 0) return next;
     }
@@ -111,7 +118,8 @@ class ShareTasks {
       move_to(tile_, level.axis, {iteration, iteration + 1});
       add_level(depth + 1);
       for (size_t at = 0; next && iteration == 0 && at < level.sliced.size(); ++at) {
-        if (auto some = rings_[level.sliced[at]].slices_for(*next, level.count)) slices.emplace_back(level.sliced[at], *some);
+        if (auto some = rings_[level.sliced[at]].slices_for(*next, level.count))
+          slices.emplace_back(level.sliced[at], *some);
       }
       for (const auto& [input, some] : slices) {
         if (iteration < some.count()) rings_[input].load_slice(some, iteration);
@@ -126,10 +134,12 @@ class ShareTasks {
     if (may_fold(level, level.count - done)) {
       Shape breaks;
       for (const auto& [input, some] : slices) breaks.insert(breaks.end(), {some.count() - 1, some.count()});
-      const Loop loop{period_of(level.axis), add_iteration, [&] { forget_parts(level.axis); }, [&] { return phase(); },
+      const Loop loop{period_of(level.axis), add_iteration, [&] { forget_parts(level.axis); },
+                      [&] { return phase(); },
                       [&](Interval iterations) { return accesses_of(level.axis, iterations, slices); }};
       move_to(tile_, level.axis, {0, level.count});
-      for (const Interval alike : find_regular_tiles(kernel_, tile_, level.axis, layer_.tiling.size[level.axis], breaks)) {
+      for (const Interval alike :
+           find_regular_tiles(kernel_, tile_, level.axis, layer_.tiling.size[level.axis], breaks)) {
         add_until(alike.begin);
         // An iteration may load for the next, which must therefore be like it too.
         if (!may_fold(level, alike.end - 1 - done)) continue;
@@ -143,9 +153,13 @@ class ShareTasks {
 
   // Parts that each have a place of their own are loaded the first time only, and those places are uneven.
   bool may_fold(const Level& level, int64_t iterations) const {
-    if (lists_tiles_ || iterations < LoopFolder::kLeastTrips || iterations * level.inner_tiles < kLeastTilesInALoop) return false;
+    if (lists_tiles_ || iterations < LoopFolder::kLeastTrips ||
+        iterations * level.inner_tiles < kLeastTilesInALoop)
+      return false;
     for (size_t at = 0; at < rings_.size(); ++at) {
-      if (kernel_.operands[at].follows(level.axis) && (layer_.tiling.staging[at].holds_all || rings_[at].is_still_loading())) return false;
+      if (kernel_.operands[at].follows(level.axis) &&
+          (layer_.tiling.staging[at].holds_all || rings_[at].is_still_loading()))
+        return false;
     }
     // The halo is not stored, so such work has edges of its own.
     return !rings_.back().location().home || share_.owned == share_.work;
@@ -157,8 +171,10 @@ class ShareTasks {
     for (size_t at = 0; at < rings_.size(); ++at) {
       const Operand& operand = kernel_.operands[at];
       const bool needs_alignment = kernel_.worker == kernels::Worker::kVector && !rings_[at].is_staged();
-      period = std::lcm(period, find_period(operand, rings_[at].at_home(kernels::part_touched(operand, work_)).strides, axis, layer_.tiling.size[axis],
-                                            needs_alignment ? job_.machine.vector.bytes : 1));
+      period = std::lcm(
+          period,
+          find_period(operand, rings_[at].at_home(kernels::part_touched(operand, work_)).strides, axis,
+                      layer_.tiling.size[axis], needs_alignment ? job_.machine.vector.bytes : 1));
     }
     return period;
   }
@@ -175,14 +191,17 @@ class ShareTasks {
     return numbers;
   }
 
-  std::vector<Access> accesses_of(size_t axis, Interval iterations, std::span<const std::pair<size_t, OperandRing::Slices>> slices) const {
+  std::vector<Access> accesses_of(size_t axis, Interval iterations,
+                                  std::span<const std::pair<size_t, OperandRing::Slices>> slices) const {
     std::vector<Access> accesses;
     for (size_t input = 0; input + 1 < rings_.size(); ++input) {
       const Box part = kernels::part_touched(kernel_.operands[input], work_);
-      if (!part.is_empty() && rings_[input].can_change()) accesses.push_back(Access::to(rings_[input].at_home(part), false));
+      if (!part.is_empty() && rings_[input].can_change())
+        accesses.push_back(Access::to(rings_[input].at_home(part), false));
     }
     for (const auto& [input, some] : slices) {
-      if (iterations.begin < some.count()) accesses.push_back(Access::to(rings_[input].in_next_slot(some.part), true));
+      if (iterations.begin < some.count())
+        accesses.push_back(Access::to(rings_[input].in_next_slot(some.part), true));
     }
     Box work = tile_;
     move_to(work, axis, iterations);
@@ -190,7 +209,8 @@ class ShareTasks {
     const Box made = kernels::part_touched(kernel_.operands.back(), work);
     if (kernel_.axes[axis].family == kernels::Axis::Family::kReduction) return accesses;
     accesses.push_back(Access::to(result.at_home(made), true));
-    if (const auto home = result.location().home) accesses.push_back(Access::to(result.place(made, *home), true));
+    if (const auto home = result.location().home)
+      accesses.push_back(Access::to(result.place(made, *home), true));
     return accesses;
   }
 
@@ -198,7 +218,8 @@ class ShareTasks {
     if (kernel_.worker == kernels::Worker::kVector) return TaskGraph::context(tiles_ % layer_.tiling.workers);
     if (kernel_.worker == kernels::Worker::kMatrix) return core_.tasks.matrix();
     for (size_t at = 0; at < rings_.size(); ++at) {
-      if (kernel_.operands[at].stays_home && rings_[at].location().is_in_dram) return core_.tasks.engine(input_engine_);
+      if (kernel_.operands[at].stays_home && rings_[at].location().is_in_dram)
+        return core_.tasks.engine(input_engine_);
     }
     return core_.tasks.engine(kStoreEngine);
   }
@@ -215,16 +236,19 @@ class ShareTasks {
     task.accesses.reserve(rings_.size());
     for (size_t at = 0; at < rings_.size(); ++at) {
       if (placed_[at].box.is_empty() || (kernel_.operands[at].only_at_end && !completes)) continue;
-      if (rings_[at].is_staged() || rings_[at].can_change()) task.accesses.push_back(Access::to(placed_[at], at + 1 == rings_.size()));
+      if (rings_[at].is_staged() || rings_[at].can_change())
+        task.accesses.push_back(Access::to(placed_[at], at + 1 == rings_.size()));
     }
     const size_t result_slots = layer_.slots.back().size();
-    flush_stores(std::clamp<size_t>(result_slots == 0 ? SIZE_MAX : result_slots, 1, layer_.tiling.workers) - 1);
+    flush_stores(std::clamp<size_t>(result_slots == 0 ? SIZE_MAX : result_slots, 1, layer_.tiling.workers) -
+                 1);
     const bool is_move = kernel_.worker == kernels::Worker::kDma;
     if (!is_move) task.effort = job_.costs[layer_.number].tile(tile_, placed_);
     if (is_move || core_.pools.writes_code) kernel_.emit(tile_, placed_, core_.code);
     core_.add(next_worker(), std::move(task), completes ? &kernel_.operands.back() : nullptr, placed_.back());
     ++tiles_;
-    if (completes && (rings_.back().location().is_in_dram || rings_.back().location().home)) stores_.push_back(placed_.back());
+    if (completes && (rings_.back().location().is_in_dram || rings_.back().location().home))
+      stores_.push_back(placed_.back());
   }
 
   // A store is put off until the loads of later tiles are on their way, for when they share a queue.
@@ -233,10 +257,13 @@ class ShareTasks {
     const std::optional<int64_t> home = result.location().home;
     for (; stores_.size() > tiles_to_keep; stores_.pop_front()) {
       const Placed& made = stores_.front();
-      if (result.location().is_in_dram) core_.copy(layer_.number, kStoreEngine, made, result.at_home(made.box));
+      if (result.location().is_in_dram)
+        core_.copy(layer_.number, kStoreEngine, made, result.at_home(made.box));
       for (size_t at = 0; home && at < share_.owned.size(); ++at) {
-        const Box part = intersection(kernels::part_touched(kernel_.operands.back(), share_.owned[at]), made.box);
-        if (!part.is_empty()) core_.copy(layer_.number, kStoreEngine, narrowed(made, part), result.place(part, *home));
+        const Box part =
+            intersection(kernels::part_touched(kernel_.operands.back(), share_.owned[at]), made.box);
+        if (!part.is_empty())
+          core_.copy(layer_.number, kStoreEngine, narrowed(made, part), result.place(part, *home));
       }
     }
   }
@@ -271,7 +298,8 @@ void copy_halo(CoreTasks& core, int layer, const Stage& stage, const Stripe& str
 
 }  // namespace
 
-void add_share(CoreTasks& core, const TiledLayer& layer, const Stage& stage, const Stripe& stripe, bool inputs_are_late) {
+void add_share(CoreTasks& core, const TiledLayer& layer, const Stage& stage, const Stripe& stripe,
+               bool inputs_are_late) {
   if (!core.loops.is_muted()) core.tasks.set_fence();
   core.code.begin_layer(layer.number);
   copy_halo(core, layer.number, stage, stripe, false);

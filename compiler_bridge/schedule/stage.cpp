@@ -41,7 +41,8 @@ std::set<graph::TensorId> written_and_read(const Job& job, Interval layers) {
 void overwrite_windows(const Job& job, Stage& stage) {
   for (int64_t layer = stage.layers.begin; layer < stage.layers.end; ++layer) {
     const graph::TensorId result = job.root_of(job.kernel(layer).operands.back());
-    if (std::ranges::any_of(stage.stripes, [&](const Stripe& one) { return one.restored.contains(result); })) continue;
+    if (std::ranges::any_of(stage.stripes, [&](const Stripe& one) { return one.restored.contains(result); }))
+      continue;
     for (const graph::TensorId input : job.overwritable(layer)) {
       if (!stage.stripes[0].windows.contains(result) || !stage.stripes[0].windows.contains(input)) continue;
       const auto earlier = stage.overwrites.find(input);
@@ -56,8 +57,10 @@ void overwrite_windows(const Job& job, Stage& stage) {
 // unless the stripe before has them.
 class RowCutter {
  public:
-  RowCutter(const Job& job, const Cut& cut) : job_(job), cut_(cut), windowed_(written_and_read(job, cut.layers)) {
-    for (int64_t layer = cut.layers.begin; layer < cut.layers.end; ++layer) rows_.emplace_back(job.kernel(layer));
+  RowCutter(const Job& job, const Cut& cut)
+      : job_(job), cut_(cut), windowed_(written_and_read(job, cut.layers)) {
+    for (int64_t layer = cut.layers.begin; layer < cut.layers.end; ++layer)
+      rows_.emplace_back(job.kernel(layer));
     units_ = choose_units(rows_, cut.stripes);
     step_ = ceil_div(units_, cut.stripes);
   }
@@ -82,7 +85,9 @@ class RowCutter {
  private:
   Interval rows_of(const Rows& rows, Interval stripes) const {
     const int64_t slack = rows.count() / (cut_.stripes * kBoundariesInAStripe);
-    const auto boundary = [&](int64_t number) { return rows.boundary(std::min(number * step_, units_), units_, slack); };
+    const auto boundary = [&](int64_t number) {
+      return rows.boundary(std::min(number * step_, units_), units_, slack);
+    };
     return {boundary(stripes.begin), boundary(stripes.end)};
   }
 
@@ -104,7 +109,10 @@ class RowCutter {
           work = {held.end, std::max(held.end, work.end)};
           const Interval kept{wanted.size() > 0 ? std::min(wanted.begin, held.end) : held.end, held.end};
           held_[at] = {kept.begin, work.end};
-          if (kept.size() > 0) stripe.windows[result.root] = hull(stripe.windows[result.root], stripe.restored[result.root] = job_.range_touched(kernel.operands.back(), rows.work(kept)));
+          if (kept.size() > 0)
+            stripe.windows[result.root] = hull(
+                stripe.windows[result.root],
+                stripe.restored[result.root] = job_.range_touched(kernel.operands.back(), rows.work(kept)));
         }
         const Interval all_owned = rows_of(rows, of_core);
         owned = {std::max(work.begin, all_owned.begin), std::min(work.end, all_owned.end)};
@@ -169,7 +177,8 @@ std::vector<Cut> find_column_cuts(const Job& job, int64_t layer, int64_t most_co
     std::set<int64_t> sizes;
     for (int64_t cores = 2; cores <= most_cores && axis.family == kernels::Axis::Family::kColumns; ++cores) {
       const int64_t even = ceil_div(axis.extent, cores);
-      for (int64_t multiple = axis.granule; multiple < 2 * std::max(even, axis.granule); multiple *= 2) sizes.insert(round_up(even, multiple));
+      for (int64_t multiple = axis.granule; multiple < 2 * std::max(even, axis.granule); multiple *= 2)
+        sizes.insert(round_up(even, multiple));
     }
     for (const int64_t size : sizes) {
       const int64_t cores = ceil_div(axis.extent, size);
@@ -183,7 +192,8 @@ std::vector<Stage> make_stages(const Job& job, std::span<const Cut> cuts) {
   std::vector<Stage> stages;
   stages.reserve(cuts.size());
   for (const Cut& cut : cuts) {
-    stages.push_back(cut.stripes > 1 && cut.columns == 0 ? RowCutter(job, cut).run() : cut_by_columns(job, cut));
+    stages.push_back(cut.stripes > 1 && cut.columns == 0 ? RowCutter(job, cut).run()
+                                                         : cut_by_columns(job, cut));
     stages.back().capacity = cut.capacity;
   }
   return stages;

@@ -16,8 +16,8 @@ struct Share {
 struct Stripe {
   int64_t core = 0;
   std::vector<Share> shares;
-  // Its bytes of each root that the stage both writes and reads, and those of them that it has from the stripe
-  // before and keeps for the next.
+  // Its bytes of each root that the stage both writes and reads, and those of them that it has from the
+  // stripe before and keeps for the next.
   std::map<graph::TensorId, Interval> windows;
   std::map<graph::TensorId, Interval> restored;
   std::map<graph::TensorId, Interval> saved;
@@ -43,10 +43,13 @@ struct Cut {
   int64_t cores = 1;
   bool keeps_halos = false;
   size_t column_axis = 0;
-  int64_t columns = 0;  // For each core.
+  int64_t columns = 0;   // For each core.
   int64_t capacity = 0;  // The TCM that whole tensors may take, so that tiles have the rest.
 
-  Shape numbers() const { return {layers.begin, layers.end, stripes, cores, keeps_halos ? 1 : 0, static_cast<int64_t>(column_axis), columns, capacity}; }
+  Shape numbers() const {
+    return {layers.begin, layers.end, stripes, cores, keeps_halos ? 1 : 0, static_cast<int64_t>(column_axis),
+            columns,      capacity};
+  }
 };
 
 std::vector<Cut> whole_layers(const Job& job);

@@ -14,16 +14,21 @@ constexpr double kMostRepeatedWork = 2;
 using Part = StripeProbe::Part;
 
 // DMA takes only what it needs of an operand that stays at home.
-void add_traffic(Part& part, const KernelCosts& costs, const kernels::Operand& operand, const kernels::Box& work) {
+void add_traffic(Part& part, const KernelCosts& costs, const kernels::Operand& operand,
+                 const kernels::Box& work) {
   if (kernels::part_touched(operand, work).is_empty()) return;
   const kernels::Operand& result = costs.kernel().operands.back();
-  const kernels::Operand& moved = operand.stays_home && result.bytes_spanned(work.size) < operand.bytes_spanned(work.size) ? result : operand;
+  const kernels::Operand& moved =
+      operand.stays_home && result.bytes_spanned(work.size) < operand.bytes_spanned(work.size) ? result
+                                                                                               : operand;
   part.bytes += static_cast<double>(moved.bytes_spanned(work.size));
   const cost::Effort effort = costs.transfer(moved, work.size);
   part.dram_cycles += std::min(effort.cycles, effort.dram_cycles);
 }
 
-StagePrice side_by_side(double work, double traffic) { return {std::max(work, traffic), std::min(work, traffic)}; }
+StagePrice side_by_side(double work, double traffic) {
+  return {std::max(work, traffic), std::min(work, traffic)};
+}
 
 }  // namespace
 
@@ -43,7 +48,8 @@ const StripeProbe& StripeProbes::of(int64_t layer, int64_t stripes) {
     Part& part = probe.parts.emplace_back();
     const auto all_bytes = static_cast<double>(job_.bytes_of(job_.root_of(operand)));
     if (const Interval range = job_.range_touched(operand, work); range.size() > 0)
-      part = {own_begin - static_cast<double>(range.begin) / all_bytes, static_cast<double>(range.end) / all_bytes - own_end};
+      part = {own_begin - static_cast<double>(range.begin) / all_bytes,
+              static_cast<double>(range.end) / all_bytes - own_end};
     for (const kernels::Box& box : work) add_traffic(part, costs, operand, box);
     if (part.bytes <= all_bytes) continue;
     part.dram_cycles *= all_bytes / part.bytes;
@@ -56,8 +62,13 @@ const StripeProbe& StripeProbes::of(int64_t layer, int64_t stripes) {
 class StageCosts::GrowingStage {
  public:
   GrowingStage(StageCosts& costs, const Cut& cut)
-      : costs_(costs), job_(costs.job_), machine_(job_.machine), cut_(cut), begin_(cut.layers.end),
-        turns_(static_cast<double>(ceil_div(cut.stripes, cut.cores))), capacity_(static_cast<double>(costs.plan_.capacity())) {}
+      : costs_(costs),
+        job_(costs.job_),
+        machine_(job_.machine),
+        cut_(cut),
+        begin_(cut.layers.end),
+        turns_(static_cast<double>(ceil_div(cut.stripes, cut.cores))),
+        capacity_(static_cast<double>(costs.plan_.capacity())) {}
 
   void add_layer() {
     const kernels::TiledKernel& kernel = job_.kernel(--begin_);
@@ -90,7 +101,8 @@ class StageCosts::GrowingStage {
       const auto all_bytes = static_cast<double>(job_.bytes_of(id));
       const double cycles = part.dram_cycles * std::min(mean_growth, all_bytes / std::max(1.0, part.bytes));
       if (job_.is_constant(id)) {
-        const bool is_held = turns_ > 1 && part.bytes >= all_bytes && held_ + all_bytes + kWindowSlack * peak_ <= capacity_;
+        const bool is_held =
+            turns_ > 1 && part.bytes >= all_bytes && held_ + all_bytes + kWindowSlack * peak_ <= capacity_;
         held_ += is_held ? all_bytes : 0;
         layer.constants += is_held ? cycles / turns_ : cycles;
         layer.transfers += is_held ? 1 / turns_ : 1;
@@ -105,15 +117,20 @@ class StageCosts::GrowingStage {
       layer.transfers += crosses_in_dram(id) ? 1 : 0;
       if (crosses_in_dram(id)) staged.push_back(part);
     }
-    if (kernel.worker == kernels::Worker::kMatrix) layer.fetched_again = costs_.cycles_fetching_again(staged, static_cast<double>(machine_.tcm_bytes()) - peak_ - held_);
+    if (kernel.worker == kernels::Worker::kMatrix)
+      layer.fetched_again =
+          costs_.cycles_fetching_again(staged, static_cast<double>(machine_.tcm_bytes()) - peak_ - held_);
     layer.windows = layers_.back().windows;
     layers_.back() = layer;
     for (const kernels::Operand& input : kernel.inputs()) {
-      if (const auto root = roots_.find(job_.root_of(input)); root != roots_.end()) give_window(root->first, root->second, false);
+      if (const auto root = roots_.find(job_.root_of(input)); root != roots_.end())
+        give_window(root->first, root->second, false);
     }
   }
 
-  bool is_hopeless() const { return done_cycles_ > kMostRepeatedWork * useful_cycles_ || kWindowSlack * peak_ + halos_ > capacity_; }
+  bool is_hopeless() const {
+    return done_cycles_ > kMostRepeatedWork * useful_cycles_ || kWindowSlack * peak_ + halos_ > capacity_;
+  }
 
   StagePrice price() const {
     if (first_window_write_ < begin_ || (cut_.keeps_halos && halos_ == 0)) return {HUGE_VAL};
@@ -121,17 +138,23 @@ class StageCosts::GrowingStage {
     // Windows come first. Constants that then find no room are loaded for each stripe, and activations are
     // stored and loaded again.
     const double room = capacity_ - kWindowSlack * peak_ - halos_ - held_;
-    const double residents = cut_.cores == 1 ? costs_.resident_bytes_[begin_] + costs_.resident_bytes_[cut_.layers.end] : 0;
-    StagePrice sum{cost::stream_cycles(std::max(0.0, -room) * (turns_ - 1) * cores + (residents > room ? 2 * residents : 0), machine_)};
+    const double residents =
+        cut_.cores == 1 ? costs_.resident_bytes_[begin_] + costs_.resident_bytes_[cut_.layers.end] : 0;
+    StagePrice sum{cost::stream_cycles(
+        std::max(0.0, -room) * (turns_ - 1) * cores + (residents > room ? 2 * residents : 0), machine_)};
     double transfers = 0;
     for (const Layer& layer : layers_) transfers += std::floor(layer.transfers);
-    const int64_t descriptors_at_hand = machine_.dma.descriptor_cache + job_.descriptor_room.size() / 2 / kDescriptorBytes;
-    const double fetches = transfers > static_cast<double>(descriptors_at_hand) ? turns_ * machine_.dram_round_trip() : job_.descriptor_cycles();
+    const int64_t descriptors_at_hand =
+        machine_.dma.descriptor_cache + job_.descriptor_room.size() / 2 / kDescriptorBytes;
+    const double fetches = transfers > static_cast<double>(descriptors_at_hand)
+                               ? turns_ * machine_.dram_round_trip()
+                               : job_.descriptor_cycles();
     double all_work = 0;
     double all_traffic = 0;
     StagePrice in_turn;
     for (const Layer& layer : layers_) {
-      const double traffic = turns_ * cores * (layer.activations + layer.constants + layer.fetched_again) + fetches * layer.transfers;
+      const double traffic = turns_ * cores * (layer.activations + layer.constants + layer.fetched_again) +
+                             fetches * layer.transfers;
       all_work += turns_ * layer.work;
       all_traffic += traffic;
       in_turn += side_by_side(turns_ * layer.work, traffic);
@@ -149,7 +172,7 @@ class StageCosts::GrowingStage {
   struct Layer {
     double work = 0;
     double work_in_a_row = 0;  // Of what may have to wait for the end of the layer before.
-    double activations = 0;  // These three are cycles of DRAM.
+    double activations = 0;    // These three are cycles of DRAM.
     double constants = 0;
     double fetched_again = 0;
     double transfers = 0;
@@ -165,13 +188,16 @@ class StageCosts::GrowingStage {
   };
 
   double own_fraction() const { return 1 / static_cast<double>(cut_.stripes); }
-  bool crosses_in_dram(graph::TensorId root) const { return cut_.cores > 1 || !costs_.plan_.is_resident(root); }
+  bool crosses_in_dram(graph::TensorId root) const {
+    return cut_.cores > 1 || !costs_.plan_.is_resident(root);
+  }
 
   void keep_halo(graph::TensorId id, const Root& root, Layer& layer) {
     const double bytes = static_cast<double>(job_.bytes_of(id)) * std::min(1.0, root.before + root.after);
     if (bytes < 1) return;
     halos_ += bytes;
-    layer.work_in_a_row += 2 * (cost::price_tcm_transfer({1, std::llround(bytes)}, machine_).cycles + handoff_cycles(machine_));
+    layer.work_in_a_row +=
+        2 * (cost::price_tcm_transfer({1, std::llround(bytes)}, machine_).cycles + handoff_cycles(machine_));
     layer.transfers += 1;
   }
 
@@ -185,8 +211,10 @@ class StageCosts::GrowingStage {
       layers_[reader].transfers -= 1;
       layers_[reader].fetched_again = 0;
     }
-    const double bytes = static_cast<double>(job_.bytes_of(id)) * std::min(1.0, own_fraction() + std::max(0.0, root.before) + root.after);
-    for (size_t at = std::max(root.loads.front().first, root.window_ends_at); at + (shares_an_inputs ? 1 : 0) < layers_.size(); ++at)
+    const double bytes = static_cast<double>(job_.bytes_of(id)) *
+                         std::min(1.0, own_fraction() + std::max(0.0, root.before) + root.after);
+    for (size_t at = std::max(root.loads.front().first, root.window_ends_at);
+         at + (shares_an_inputs ? 1 : 0) < layers_.size(); ++at)
       peak_ = std::max(peak_, layers_[at].windows += bytes);
     root.window_ends_at = layers_.size();
   }
@@ -201,7 +229,8 @@ class StageCosts::GrowingStage {
   std::vector<Layer> layers_;  // The last first.
   std::map<graph::TensorId, Root> roots_;
   int64_t first_window_write_ = INT64_MAX;
-  double peak_ = 0;  // These three are bytes: of windows, of constants that every stripe reads whole, and of halos.
+  double peak_ =
+      0;  // These three are bytes: of windows, of constants that every stripe reads whole, and of halos.
   double held_ = 0;
   double halos_ = 0;
   double done_cycles_ = 0;
@@ -225,7 +254,9 @@ double StageCosts::cycles_fetching_again(std::span<const Part> staged, double ro
     if (part.bytes > largest[1].bytes) largest[1] = part;
     if (largest[1].bytes > largest[0].bytes) std::swap(largest[0], largest[1]);
   }
-  return largest[0].dram_cycles * std::floor(2 * largest[1].bytes / std::max(room, static_cast<double>(job_.machine.tcm_bytes() - plan_.capacity())));
+  return largest[0].dram_cycles *
+         std::floor(2 * largest[1].bytes /
+                    std::max(room, static_cast<double>(job_.machine.tcm_bytes() - plan_.capacity())));
 }
 
 double StageCosts::handover(int64_t layer) const {
@@ -238,7 +269,9 @@ StagePrice StageCosts::of_one_layer(const Cut& cut) const {
   const kernels::TiledKernel& kernel = costs.kernel();
   kernels::Box work = kernel.all_work();
   double parts = 1;
-  if (cut.columns > 0) parts = static_cast<double>(std::exchange(work.size[cut.column_axis], cut.columns)) / static_cast<double>(cut.columns);
+  if (cut.columns > 0)
+    parts = static_cast<double>(std::exchange(work.size[cut.column_axis], cut.columns)) /
+            static_cast<double>(cut.columns);
   double traffic = 0;
   double activations = 0;
   std::vector<Part> staged;
@@ -252,7 +285,8 @@ StagePrice StageCosts::of_one_layer(const Cut& cut) const {
     if (&operand != &kernel.operands.back()) staged.push_back(part);
   }
   if (kernel.worker == kernels::Worker::kMatrix)
-    traffic += parts * cycles_fetching_again(staged, static_cast<double>(job_.machine.tcm_bytes()) - resident_bytes_[layer]);
+    traffic += parts * cycles_fetching_again(
+                           staged, static_cast<double>(job_.machine.tcm_bytes()) - resident_bytes_[layer]);
   StagePrice price = side_by_side(costs.work_cycles(work.size) + handoff_cycles(job_.machine), traffic);
   if (cut.cores > 1) price += {barrier_cycles(job_.machine), activations};
   return price;

@@ -15,7 +15,8 @@ class StageTimes {
   std::map<Shape, std::pair<Cut, double>> least_;
 };
 
-// Corrects the prices of those stages to what they took, and the prices of others as far as they are like them.
+// Corrects the prices of those stages to what they took, and the prices of others as far as they are like
+// them.
 class StageLessons {
  public:
   // A stage that is like none gets the best factor of any round it, times `hope`.

@@ -15,17 +15,20 @@ constexpr int64_t kMostStripes = 4096;
 constexpr int64_t kLargestTensorsInAStripe = 8;
 constexpr int64_t kLargestTensorsBesideHalos = 24;
 
-// Enough stripes for several of the largest spilled tensor to fit, or for the traffic of one to overlap the work of another.
+// Enough stripes for several of the largest spilled tensor to fit, or for the traffic of one to overlap the
+// work of another.
 std::vector<Cut> cuts_to_try(const MemoryPlan& plan, int64_t most_cores) {
   const auto most_needed = [&](int64_t tensors) {
-    return std::clamp(ceil_div(tensors * plan.largest_spill(), std::max<int64_t>(1, plan.capacity())), kStripesForOverlap, kMostStripes);
+    return std::clamp(ceil_div(tensors * plan.largest_spill(), std::max<int64_t>(1, plan.capacity())),
+                      kStripesForOverlap, kMostStripes);
   };
   std::vector<Cut> cuts;
   for (int64_t cores = 1; cores <= most_cores; ++cores) {
     if (cores > 1) cuts.push_back({.stripes = cores, .cores = cores});
     for (int64_t twos = 2; twos * cores <= most_needed(kLargestTensorsBesideHalos); twos *= 2) {
       for (const int64_t turns : {twos, twos * 3 / 2}) {
-        if (twos * cores <= most_needed(kLargestTensorsInAStripe)) cuts.push_back({.stripes = turns * cores, .cores = cores});
+        if (twos * cores <= most_needed(kLargestTensorsInAStripe))
+          cuts.push_back({.stripes = turns * cores, .cores = cores});
         cuts.push_back({.stripes = turns * cores, .cores = cores, .keeps_halos = true});
       }
     }
@@ -35,7 +38,8 @@ std::vector<Cut> cuts_to_try(const MemoryPlan& plan, int64_t most_cores) {
 
 class StageSearch {
  public:
-  StageSearch(const Job& job, const MemoryPlan& plan, StripeProbes& probes, Interval apart, std::span<const Outlook> outlooks, const StageTimes& times)
+  StageSearch(const Job& job, const MemoryPlan& plan, StripeProbes& probes, Interval apart,
+              std::span<const Outlook> outlooks, const StageTimes& times)
       : job_(job),
         costs_(job, plan, probes),
         lessons_(times, costs_, outlooks[0].doubt, outlooks[0].hope, job.layers.size()),
@@ -80,8 +84,11 @@ class StageSearch {
     for (size_t outlook = 0; outlook < outlooks_.size(); ++outlook) {
       if (cut.cores > outlooks_[outlook].cores || cut.layers.size() > outlooks_[outlook].longest) continue;
       for (const bool follows_shared : {false, true}) {
-        const double cycles = best_[cut.layers.begin][outlook][follows_shared ? 1 : 0].cycles + factor * price.with_doubt(outlooks_[outlook].doubt) + (follows_shared == is_shared ? 0 : handover);
-        if (Route& best = best_[cut.layers.end][outlook][is_shared ? 1 : 0]; cycles < best.cycles) best = {cut, cycles, follows_shared};
+        const double cycles = best_[cut.layers.begin][outlook][follows_shared ? 1 : 0].cycles +
+                              factor * price.with_doubt(outlooks_[outlook].doubt) +
+                              (follows_shared == is_shared ? 0 : handover);
+        if (Route& best = best_[cut.layers.end][outlook][is_shared ? 1 : 0]; cycles < best.cycles)
+          best = {cut, cycles, follows_shared};
       }
     }
   }
@@ -102,7 +109,9 @@ class StageSearch {
       bool has_softmax = false;
       for (const StagePrice price : prices) {
         has_softmax |= std::holds_alternative<graph::Softmax>(job_.layers[--cut.layers.begin].node.op);
-        const bool may_take_turns = cut.layers.size() > 1 && job_.optimisations.has(has_softmax ? Optimisation::kAttention : Optimisation::kDepthFirst);
+        const bool may_take_turns =
+            cut.layers.size() > 1 &&
+            job_.optimisations.has(has_softmax ? Optimisation::kAttention : Optimisation::kDepthFirst);
         if (cut.stripes == cut.cores || may_take_turns) offer(cut, price);
       }
     }
@@ -121,7 +130,9 @@ class StageSearch {
 
 }  // namespace
 
-std::vector<Proposal> propose_stages(const Job& job, const MemoryPlan& layer_by_layer, StripeProbes& probes, Interval apart, std::span<const Outlook> outlooks, const StageTimes& times) {
+std::vector<Proposal> propose_stages(const Job& job, const MemoryPlan& layer_by_layer, StripeProbes& probes,
+                                     Interval apart, std::span<const Outlook> outlooks,
+                                     const StageTimes& times) {
   return StageSearch(job, layer_by_layer, probes, apart, outlooks, times).run();
 }
 

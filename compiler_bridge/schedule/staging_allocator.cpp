@@ -48,14 +48,16 @@ bool slots_fit(const std::vector<Staging>& staging, const std::vector<Interval>&
 }
 
 // The cursor goes past the slot that is furthest round the ring.
-std::optional<Slots> StagingAllocator::take(int64_t layer, const std::vector<Staging>& staging, const std::vector<Interval>& gaps, int64_t start) {
+std::optional<Slots> StagingAllocator::take(int64_t layer, const std::vector<Staging>& staging,
+                                            const std::vector<Interval>& gaps, int64_t start) {
   std::optional<Slots> slots = first_fit(staging, gaps);
   if (!slots) return slots;
   std::pair<bool, int64_t> furthest{false, start};
   for (size_t operand = 0; operand < staging.size(); ++operand) {
     for (const int64_t address : (*slots)[operand]) {
       furthest = std::max(furthest, {address < start, address + staging[operand].bytes});
-      if (!recent_.empty() && recent_.back().life.begin == layer && recent_.back().offset == address - recent_.back().bytes) {
+      if (!recent_.empty() && recent_.back().life.begin == layer &&
+          recent_.back().offset == address - recent_.back().bytes) {
         recent_.back().bytes += staging[operand].bytes;
       } else {
         recent_.push_back({staging[operand].bytes, {layer, layer + 1}, address});
@@ -66,15 +68,18 @@ std::optional<Slots> StagingAllocator::take(int64_t layer, const std::vector<Sta
   return slots;
 }
 
-Slots StagingAllocator::allocate(int64_t layer, const Stage& stage, const std::vector<Staging>& staging, const std::vector<Interval>& sure_gaps) {
+Slots StagingAllocator::allocate(int64_t layer, const Stage& stage, const std::vector<Staging>& staging,
+                                 const std::vector<Interval>& sure_gaps) {
   if (std::ranges::count(staging, 0, &Staging::slots) == std::ssize(staging)) return Slots(staging.size());
   std::erase_if(recent_, [&](const Buffer& slot) { return slot.life.end <= layer - kAges.front(); });
   // The next stripe comes back to this layer straight from the stage's last.
   const int64_t ahead = std::max(kGraceLayers, stage.takes_turns() ? stage.layers.end - layer - 1 : 0);
   for (const int64_t age : kAges) {
-    const std::vector<Interval> gaps = plan_.free_tcm({layer - age, layer + 1 + std::min(age, ahead)}, recent_);
+    const std::vector<Interval> gaps =
+        plan_.free_tcm({layer - age, layer + 1 + std::min(age, ahead)}, recent_);
     for (const int64_t start : {cursor_, int64_t{0}}) {
-      if (std::optional<Slots> slots = take(layer, staging, rotated(gaps, start), start)) return std::move(*slots);
+      if (std::optional<Slots> slots = take(layer, staging, rotated(gaps, start), start))
+        return std::move(*slots);
     }
   }
   std::optional<Slots> slots = take(layer, staging, sure_gaps, 0);

@@ -17,10 +17,12 @@ class StagingAllocator {
   explicit StagingAllocator(const MemoryPlan& plan) : plan_(plan) {}
 
   // The slots must fit the gaps given, which are among those that the plan leaves free in this layer.
-  Slots allocate(int64_t layer, const Stage& stage, const std::vector<Staging>& staging, const std::vector<Interval>& sure_gaps);
+  Slots allocate(int64_t layer, const Stage& stage, const std::vector<Staging>& staging,
+                 const std::vector<Interval>& sure_gaps);
 
  private:
-  std::optional<Slots> take(int64_t layer, const std::vector<Staging>& staging, const std::vector<Interval>& gaps, int64_t start);
+  std::optional<Slots> take(int64_t layer, const std::vector<Staging>& staging,
+                            const std::vector<Interval>& gaps, int64_t start);
 
   const MemoryPlan& plan_;
   std::vector<Buffer> recent_;  // The slots of earlier layers.

@@ -15,7 +15,8 @@ void raise_to(Counts& counts, std::span<const int32_t> others) {
 bool waits_keep_pace(std::span<const Step> body, std::span<const int64_t> increments, const Shape& signals) {
   for (const Step& step : body) {
     const bool waits = step.op == Op::kWait || step.op == Op::kMxWait || step.op == Op::kDmaWait;
-    if (waits ? increments[0] != signals[step.selector] : !waits_keep_pace(step.body, increments, signals)) return false;
+    if (waits ? increments[0] != signals[step.selector] : !waits_keep_pace(step.body, increments, signals))
+      return false;
     increments = increments.subspan(step.arguments.size());
   }
   return true;
@@ -49,7 +50,8 @@ Step TaskGraph::synchronise(int worker, int layer, bool waits, int token, Shape 
 
 Counts TaskGraph::listed_tasks() const {
   Counts counts(workers_.size());
-  std::ranges::transform(workers_, counts.begin(), [](const Worker& one) { return static_cast<int32_t>(one.signals.size()); });
+  std::ranges::transform(workers_, counts.begin(),
+                         [](const Worker& one) { return static_cast<int32_t>(one.signals.size()); });
   return counts;
 }
 
@@ -65,7 +67,8 @@ std::vector<Step> TaskGraph::wait_for(int worker, const Counts& needed, cost::Pl
     for (int third = other + 1; third < std::ssize(workers_) && !is_implied; ++third)
       is_implied = needed[third] > known[third] && implied_by(third, needed[third])[other] >= needed[other];
     if (is_implied) continue;
-    waits.push_back(synchronise(worker, planned.layer, true, other, {workers_[other].signals[needed[other] - 1]}));
+    waits.push_back(
+        synchronise(worker, planned.layer, true, other, {workers_[other].signals[needed[other] - 1]}));
     planned.waits.push_back({other, needed[other]});
     raise_to(known, implied_by(other, needed[other]));
   }
@@ -94,10 +97,13 @@ int64_t TaskGraph::add(int worker, Task task) {
   for (const Access& access : task.accesses) hazards_.record(access, worker, number);
 
   task.effort.lead = descriptor_cycles(worker, task.steps);
-  std::vector<Step> waits = wait_for(worker, needed, plan_.tasks[worker].emplace_back(cost::PlannedTask{task.effort, task.layer, task.is_barrier}));
+  std::vector<Step> waits =
+      wait_for(worker, needed,
+               plan_.tasks[worker].emplace_back(cost::PlannedTask{task.effort, task.layer, task.is_barrier}));
   for (Step& step : task.steps) step.engine = std::max(0, worker - engine(0));
   // Registers can be set while the operands are still on their way.
-  const auto first_use = std::ranges::find_if(task.steps, [](const Step& step) { return step.op != Op::kMxSet; });
+  const auto first_use =
+      std::ranges::find_if(task.steps, [](const Step& step) { return step.op != Op::kMxSet; });
   task.steps.insert(first_use, std::make_move_iterator(waits.begin()), std::make_move_iterator(waits.end()));
   task.steps.push_back(synchronise(worker, task.layer, false, worker, {}));
 
@@ -116,9 +122,12 @@ void TaskGraph::send(int worker, std::vector<Step> steps) {
   for (int other = 0; other < std::ssize(workers_); ++other) {
     const Shape& sent = workers_[other].commands;
     if (other == worker || thread_of(other) != thread_of(worker) || sent.empty()) continue;
-    const int64_t depth = other == matrix() ? machine_.matrix.queue_depth : other > matrix() ? machine_.dma.queue_depth : 0;
+    const int64_t depth = other == matrix()  ? machine_.matrix.queue_depth
+                          : other > matrix() ? machine_.dma.queue_depth
+                                             : 0;
     if (sent.back() <= depth) continue;
-    const auto last_taken = static_cast<int32_t>(std::ranges::lower_bound(sent, sent.back() - depth) - sent.begin() + 1);
+    const auto last_taken =
+        static_cast<int32_t>(std::ranges::lower_bound(sent, sent.back() - depth) - sent.begin() + 1);
     plan_.tasks[worker][commands.size()].waits.push_back({other, last_taken, depth > 0});
   }
   commands.push_back((commands.empty() ? 0 : commands.back()) + std::ssize(steps));
@@ -134,8 +143,10 @@ void TaskGraph::release_oldest() {
 // overtake the tasks that they do not depend on, by up to half a queue.
 void TaskGraph::append(int worker, std::vector<Step> steps) {
   const int loader = engine(0);
-  if (worker == loader + 1 && thread_of(worker) == thread_of(loader) && thread_of(matrix()) != thread_of(loader)) {
-    held_back_.push_back({worker, static_cast<int32_t>(workers_[worker].signals.size()), load_steps_, std::move(steps)});
+  if (worker == loader + 1 && thread_of(worker) == thread_of(loader) &&
+      thread_of(matrix()) != thread_of(loader)) {
+    held_back_.push_back(
+        {worker, static_cast<int32_t>(workers_[worker].signals.size()), load_steps_, std::move(steps)});
     return;
   }
   if (worker == loader) {
@@ -152,7 +163,8 @@ void TaskGraph::append(int worker, std::vector<Step> steps) {
 TaskGraph::Mark TaskGraph::mark() {
   while (!held_back_.empty()) release_oldest();
   Mark here{.tasks = listed_tasks()};
-  for (const Worker& worker : workers_) here.signals.push_back(worker.signals.empty() ? 0 : worker.signals.back());
+  for (const Worker& worker : workers_)
+    here.signals.push_back(worker.signals.empty() ? 0 : worker.signals.back());
   for (const std::vector<Step>& stream : streams_) here.steps.push_back(stream.size());
   return here;
 }
@@ -163,7 +175,8 @@ void TaskGraph::clear_the_way(std::span<const Access> accesses) {
 
 // A trip can only depend on itself and on the one before, since each uses all the memory that any shares. So
 // the waits that order the second trip after the first order every trip after the one before it.
-bool TaskGraph::repeat(const Mark& first, const Mark& second, int64_t trips, std::span<const Access> accesses, int deepest) {
+bool TaskGraph::repeat(const Mark& first, const Mark& second, int64_t trips, std::span<const Access> accesses,
+                       int deepest) {
   const Mark end = mark();
   Shape signals(workers_.size());
   std::ranges::transform(end.signals, second.signals, signals.begin(), std::minus());
@@ -183,7 +196,8 @@ bool TaskGraph::repeat(const Mark& first, const Mark& second, int64_t trips, std
   }
   Counts latest = end.tasks;
   for (size_t worker = 0; worker < workers_.size(); ++worker) {
-    for (int64_t& count : std::span(workers_[worker].signals).subspan(second.tasks[worker])) count += (trips - 2) * signals[worker];
+    for (int64_t& count : std::span(workers_[worker].signals).subspan(second.tasks[worker]))
+      count += (trips - 2) * signals[worker];
     if (signals[worker] == 0) latest[worker] = 0;
   }
   for (const Access& access : accesses) hazards_.record_for_all(access, latest);

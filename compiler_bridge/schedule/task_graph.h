@@ -52,20 +52,21 @@ class TaskGraph {
   // Makes every later task follow those that conflict with these accesses.
   void clear_the_way(std::span<const Access> accesses);
 
-  // Makes one loop of the two trips that began at these marks and end here, if they are alike. Its `trips` make
-  // the accesses given, for which the way must be clear; all their others are the same in every trip. Tasks
-  // that wait for the second trip will wait for the last.
-  bool repeat(const Mark& first, const Mark& second, int64_t trips, std::span<const Access> accesses, int deepest);
+  // Makes one loop of the two trips that began at these marks and end here, if they are alike. Its `trips`
+  // make the accesses given, for which the way must be clear; all their others are the same in every trip.
+  // Tasks that wait for the second trip will wait for the last.
+  bool repeat(const Mark& first, const Mark& second, int64_t trips, std::span<const Access> accesses,
+              int deepest);
 
   std::vector<std::vector<Step>> take_streams();
   cost::CorePlan take_plan() { return std::move(plan_); }
 
  private:
   struct Worker {
-    Counts known;    // What it can count on having ended.
-    Counts implied;  // Likewise for the signal after each of its tasks, one after another.
-    Shape signals;   // Its token's count after each.
-    Shape commands;  // That its thread has sent, after each that it has sent.
+    Counts known;                     // What it can count on having ended.
+    Counts implied;                   // Likewise for the signal after each of its tasks, one after another.
+    Shape signals;                    // Its token's count after each.
+    Shape commands;                   // That its thread has sent, after each that it has sent.
     std::deque<int64_t> descriptors;  // In an engine's cache, with the latest last.
   };
 

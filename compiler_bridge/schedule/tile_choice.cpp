@@ -12,14 +12,20 @@ Shape greatest_extents(const Stage& stage, size_t layer_in_stage) {
   for (const Stripe& stripe : stage.stripes) {
     for (const kernels::Box& box : stripe.shares[layer_in_stage].work) {
       extents.resize(box.size.size());
-      for (size_t axis = 0; axis < extents.size(); ++axis) extents[axis] = std::max(extents[axis], box.size[axis]);
+      for (size_t axis = 0; axis < extents.size(); ++axis)
+        extents[axis] = std::max(extents[axis], box.size[axis]);
     }
   }
   return extents;
 }
 
 TilingProblem problem_of(const Job& job, const Stage& stage, int64_t layer, const MemoryPlan& memory) {
-  TilingProblem problem{job.costs[layer], greatest_extents(stage, layer - stage.layers.begin), {}, stage.cores, memory.free_tcm({layer, layer + 1}), job.descriptor_cycles()};
+  TilingProblem problem{job.costs[layer],
+                        greatest_extents(stage, layer - stage.layers.begin),
+                        {},
+                        stage.cores,
+                        memory.free_tcm({layer, layer + 1}),
+                        job.descriptor_cycles()};
   for (const kernels::Operand& operand : job.kernel(layer).operands) {
     const graph::TensorId root = job.root_of(operand);
     const bool is_staged = memory.locate(root, stage, stage.stripes[0]).is_in_dram && !operand.stays_home;
@@ -46,7 +52,8 @@ struct Way {
 
 }  // namespace
 
-std::vector<ChosenTiling> choose_tilings(const Job& job, std::span<const Stage> stages, const MemoryPlan& memory, TileSearch& search) {
+std::vector<ChosenTiling> choose_tilings(const Job& job, std::span<const Stage> stages,
+                                         const MemoryPlan& memory, TileSearch& search) {
   std::vector<ChosenTiling> chosen(job.layers.size());
   std::vector<std::vector<Way>> ways{{Way{}}};
   int64_t cores_before = 1;
@@ -64,17 +71,20 @@ std::vector<ChosenTiling> choose_tilings(const Job& job, std::span<const Stage> 
       const std::optional<size_t> fresh_input = input_made_just_before(job, layer);
       chosen[layer].gaps = rounded_gaps(problem);
       std::vector<Way> next;
-      for (const auto& [tiling, pace] : at_place(job.layers[layer].node.describe(), [&] { return search.options(problem); })) {
+      for (const auto& [tiling, pace] :
+           at_place(job.layers[layer].node.describe(), [&] { return search.options(problem); })) {
         Way& best = next.emplace_back(Way{.progress = {.end = HUGE_VAL}, .tiling = &tiling});
         for (size_t from = 0; from < ways.back().size(); ++from) {
-          const Progress progress = progress_after(ways.back()[from].progress, problem, pace, fresh_input, job.optimisations);
+          const Progress progress =
+              progress_after(ways.back()[from].progress, problem, pace, fresh_input, job.optimisations);
           if (progress.score() < best.progress.score()) best = {progress, &tiling, from};
         }
       }
       ways.push_back(std::move(next));
     }
   }
-  size_t at = std::ranges::min_element(ways.back(), {}, [](const Way& way) { return way.progress.score(); }) - ways.back().begin();
+  size_t at = std::ranges::min_element(ways.back(), {}, [](const Way& way) { return way.progress.score(); }) -
+              ways.back().begin();
   for (size_t layer = chosen.size(); layer-- > 0;) {
     chosen[layer].tiling = *ways[layer + 1][at].tiling;
     const Way best = ways[layer + 1][at];
@@ -83,7 +93,15 @@ std::vector<ChosenTiling> choose_tilings(const Job& job, std::span<const Stage> 
       if (way.tiling != best.tiling) chosen[layer].others.push_back(way.tiling);
     }
     at = best.from;
-    if (getenv("HEXLANE_LIGHT")) { std::string s; for (auto& g : best.tiling->staging) s += fmt::format(" {}x{}{}", g.slots, g.bytes, g.holds_all ? "h" : ""); fmt::print(stderr, "light {} {} end {:.0f} step {:.0f} loader {:.0f} order {} slots{}\n", job.layers[layer].node.name, to_string(best.tiling->size), best.progress.end, best.progress.end - ways[layer][at].progress.end, best.progress.loader_free, best.tiling->loop_order[0], s); } // DEBUG
+    if (getenv("HEXLANE_LIGHT")) {
+      std::string s;
+      for (auto& g : best.tiling->staging)
+        s += fmt::format(" {}x{}{}", g.slots, g.bytes, g.holds_all ? "h" : "");
+      fmt::print(stderr, "light {} {} end {:.0f} step {:.0f} loader {:.0f} order {} slots{}\n",
+                 job.layers[layer].node.name, to_string(best.tiling->size), best.progress.end,
+                 best.progress.end - ways[layer][at].progress.end, best.progress.loader_free,
+                 best.tiling->loop_order[0], s);
+    }  // DEBUG
   }
   return chosen;
 }

@@ -7,12 +7,13 @@ namespace hexlane::schedule {
 
 struct ChosenTiling {
   Tiling tiling;
-  std::vector<Interval> gaps;  // Which its slots are known to fit.
+  std::vector<Interval> gaps;         // Which its slots are known to fit.
   std::vector<const Tiling*> others;  // The likeliest first. They last as long as the search.
 };
 
 // A tiling for each layer, chosen together: one that starts late or ends its rows late costs its neighbours.
 // All stripes of a stage share one tiling, so that their code can be one loop.
-std::vector<ChosenTiling> choose_tilings(const Job& job, std::span<const Stage> stages, const MemoryPlan& memory, TileSearch& search);
+std::vector<ChosenTiling> choose_tilings(const Job& job, std::span<const Stage> stages,
+                                         const MemoryPlan& memory, TileSearch& search);
 
 }  // namespace hexlane::schedule

@@ -26,7 +26,8 @@ constexpr size_t kMostOptions = 24;
 
 std::vector<size_t> loop_order(const kernels::TiledKernel& kernel, Family outermost) {
   std::vector<size_t> order;
-  for (const Family family : {outermost, outermost == Family::kRows ? Family::kColumns : Family::kRows, Family::kReduction}) {
+  for (const Family family :
+       {outermost, outermost == Family::kRows ? Family::kColumns : Family::kRows, Family::kReduction}) {
     for (size_t axis = 0; axis < kernel.axes.size(); ++axis) {
       if (kernel.axes[axis].family == family) order.push_back(axis);
     }
@@ -39,21 +40,28 @@ bool holds_an_input(const Tiling& tiling) { return std::ranges::any_of(tiling.st
 class Search {
  public:
   Search(const TilingProblem& problem, Optimisations optimisations)
-      : problem_(problem), kernel_(problem.costs.kernel()), machine_(problem.costs.machine()), optimisations_(optimisations),
+      : problem_(problem),
+        kernel_(problem.costs.kernel()),
+        machine_(problem.costs.machine()),
+        optimisations_(optimisations),
         orders_{loop_order(kernel_, Family::kRows), loop_order(kernel_, Family::kColumns)} {
     tiling_.staging.resize(problem.homes.size());
   }
 
   std::vector<PacedTiling> run() {
     for_each_tile_size(problem_, [&](const Shape& size, double tiles) {
-      if (optimisations_.has(Optimisation::kTileSearch) ? tiles > std::max(kTilesAlwaysTried, kMostTilesOverTheBest * best_tiles_) : has_room_to_spare_) return false;
+      if (optimisations_.has(Optimisation::kTileSearch)
+              ? tiles > std::max(kTilesAlwaysTried, kMostTilesOverTheBest * best_tiles_)
+              : has_room_to_spare_)
+        return false;
       consider(size);
       return true;
     });
     if (classes_.empty()) throw std::logic_error("no tiling fits the room that was reserved for it");
     std::vector<PacedTiling> options;
     std::multimap<double, Entry*> ranked;
-    for (auto& [traits, entry] : classes_) ranked.emplace(entry.score / best_[std::get<0>(traits) ? 1 : 0], &entry);
+    for (auto& [traits, entry] : classes_)
+      ranked.emplace(entry.score / best_[std::get<0>(traits) ? 1 : 0], &entry);
     for (const auto& [over_the_best, one] : ranked) {
       Entry& entry = *one;
       if (over_the_best > kMostTimeOverTheBest || options.size() == kMostOptions) break;
@@ -86,15 +94,20 @@ class Search {
 
   void consider(const Shape& size) {
     for (size_t at = 0; at < tiling_.staging.size(); ++at) {
-      if (is_staged(at)) tiling_.staging[at] = {round_up(kernel_.operands[at].bytes_spanned(size), tcm_alignment(machine_)), 1};
+      if (is_staged(at))
+        tiling_.staging[at] = {round_up(kernel_.operands[at].bytes_spanned(size), tcm_alignment(machine_)),
+                               1};
     }
     if (!fits(tiling_.staging)) return;
     const std::optional<TileCosts> tiles = TileCosts::of(problem_, size);
     if (!tiles) return;
     tiling_.size = size;
-    const bool shares = kernel_.worker == kernels::Worker::kVector && !cuts(Family::kReduction, tiles->counts);
-    const int64_t most_workers = shares ? std::min(machine_.vector.contexts, element_count(tiles->counts)) : 1;
-    for (const auto& order : std::span(orders_).first(cuts(Family::kRows, tiles->counts) && cuts(Family::kColumns, tiles->counts) ? 2 : 1)) {
+    const bool shares =
+        kernel_.worker == kernels::Worker::kVector && !cuts(Family::kReduction, tiles->counts);
+    const int64_t most_workers =
+        shares ? std::min(machine_.vector.contexts, element_count(tiles->counts)) : 1;
+    for (const auto& order : std::span(orders_).first(
+             cuts(Family::kRows, tiles->counts) && cuts(Family::kColumns, tiles->counts) ? 2 : 1)) {
       tiling_.loop_order = order;
       for (tiling_.workers = most_workers; tiling_.workers > 0 && !consider_slots(*tiles);) --tiling_.workers;
     }
@@ -109,8 +122,10 @@ class Search {
         if (!is_staged(at)) continue;
         const int64_t moves = times_moved(kernel_.operands[at], tiling_, tiles.counts);
         const int64_t in_use = ceil_div(tiling_.workers, count / moves);
-        const bool has_spare = slack == Slack::kOneSpare || (slack == Slack::kOnlyStreamsSpare && moves == count);
-        tiling_.staging[at].slots = std::min(moves, slack == Slack::kDouble ? 2 * in_use : in_use + (has_spare ? 1 : 0));
+        const bool has_spare =
+            slack == Slack::kOneSpare || (slack == Slack::kOnlyStreamsSpare && moves == count);
+        tiling_.staging[at].slots =
+            std::min(moves, slack == Slack::kDouble ? 2 * in_use : in_use + (has_spare ? 1 : 0));
         tiling_.staging[at].holds_all = false;
       }
       if (!fits(tiling_.staging)) continue;
@@ -144,16 +159,20 @@ class Search {
     for (const bool is_warm : {false, true}) {
       const double head_start = is_warm ? pace.early_traffic + machine_.dram_round_trip() : 0;
       Progress before{.end = head_start, .earlier_end = head_start, .last_tile = head_start};
-      const double score = progress_after(before, problem_, pace, std::nullopt, optimisations_).score() - head_start;
-      if (Entry& entry = classes_[{is_warm, goes, result.share < 1, std::ilogb(element_count(tiles.counts)), is_held}]; score < entry.score) entry = {score, tiling_, tiles};
+      const double score =
+          progress_after(before, problem_, pace, std::nullopt, optimisations_).score() - head_start;
+      if (Entry& entry =
+              classes_[{is_warm, goes, result.share < 1, std::ilogb(element_count(tiles.counts)), is_held}];
+          score < entry.score)
+        entry = {score, tiling_, tiles};
       double& best = best_[is_warm ? 1 : 0];
       if (score < best && !is_warm) best_tiles_ = static_cast<double>(element_count(tiles.counts));
       best = std::min(best, score);
     }
   }
 
-  // A load that waits for a slot holds up all that follow, those of later layers too. So constants get as many
-  // slots as leave the same room again for the next layer.
+  // A load that waits for a slot holds up all that follow, those of later layers too. So constants get as
+  // many slots as leave the same room again for the next layer.
   void deepen_constants(Tiling& tiling, const Shape& counts) const {
     for (size_t at = 0; at < problem_.homes.size(); ++at) {
       Staging& staging = tiling.staging[at];
@@ -165,7 +184,8 @@ class Search {
         return fits(trial);
       };
       if (moves <= kMostHeldParts && leaves_room(moves)) staging.slots = moves;
-      while (2 * staging.slots <= std::min(moves, kMostSlotsInARing) && leaves_room(2 * staging.slots)) staging.slots *= 2;
+      while (2 * staging.slots <= std::min(moves, kMostSlotsInARing) && leaves_room(2 * staging.slots))
+        staging.slots *= 2;
     }
   }
 
@@ -188,7 +208,8 @@ std::vector<Interval> rounded_gaps(const TilingProblem& problem) {
   const int64_t least = least_footprint(kernel, problem.costs.machine());
   int64_t ample = kMostSlotsInARing * least;
   for (size_t at = 0; at < problem.homes.size(); ++at) {
-    if (problem.homes[at] != Home::kTcm) ample += kAmpleCopies * kernel.operands[at].bytes_spanned(problem.extents);
+    if (problem.homes[at] != Home::kTcm)
+      ample += kAmpleCopies * kernel.operands[at].bytes_spanned(problem.extents);
   }
   std::vector<Interval> gaps = problem.gaps;
   std::ranges::stable_sort(gaps, std::greater(), &Interval::size);

@@ -19,7 +19,8 @@ struct FamilyCut {
 };
 
 // Even splits, and round multiples of the granule and of what fills the unit.
-std::set<int64_t, std::greater<>> sizes_for(int64_t extent, int64_t granule, int64_t filling, int64_t workers) {
+std::set<int64_t, std::greater<>> sizes_for(int64_t extent, int64_t granule, int64_t filling,
+                                            int64_t workers) {
   std::set<int64_t, std::greater<>> sizes;
   const auto offer = [&](int64_t size) { sizes.insert(std::min(round_up(size, granule), extent)); };
   for (int64_t parts = 1; parts <= std::min(extent, kMostEvenSplits);
@@ -46,12 +47,14 @@ std::vector<FamilyCut> cuts_of(const TilingProblem& problem, Family family) {
     if (kernel.axes[axis].family != family) continue;
     const int64_t granule = kernel.axes[axis].granule;
     const bool is_innermost = axis + 1 == kernel.axes.size() || kernel.axes[axis + 1].family != family;
-    const bool fills_array = kernel.worker == kernels::Worker::kMatrix && family == Family::kRows && is_innermost;
+    const bool fills_array =
+        kernel.worker == kernels::Worker::kMatrix && family == Family::kRows && is_innermost;
     const int64_t extent = problem.extents[axis];
     FamilyCut cut = cuts.back();
     const double outer_tiles = cut.tiles;
-    for (const int64_t size : sizes_for(extent, granule, fills_array ? machine.matrix.m : granule,
-                                        kernel.worker == kernels::Worker::kVector ? machine.vector.contexts : 1)) {
+    for (const int64_t size :
+         sizes_for(extent, granule, fills_array ? machine.matrix.m : granule,
+                   kernel.worker == kernels::Worker::kVector ? machine.vector.contexts : 1)) {
       cut.size[axis] = size;
       cut.tiles = outer_tiles * static_cast<double>(ceil_div(extent, size));
       if (size < extent) cuts.push_back(cut);
@@ -62,8 +65,10 @@ std::vector<FamilyCut> cuts_of(const TilingProblem& problem, Family family) {
 
 }  // namespace
 
-void for_each_tile_size(const TilingProblem& problem, const std::function<bool(const Shape&, double tiles)>& visit) {
-  const std::array families{cuts_of(problem, Family::kRows), cuts_of(problem, Family::kColumns), cuts_of(problem, Family::kReduction)};
+void for_each_tile_size(const TilingProblem& problem,
+                        const std::function<bool(const Shape&, double tiles)>& visit) {
+  const std::array families{cuts_of(problem, Family::kRows), cuts_of(problem, Family::kColumns),
+                            cuts_of(problem, Family::kReduction)};
   using Choice = std::pair<double, std::array<size_t, 3>>;
   std::priority_queue<Choice, std::vector<Choice>, std::greater<>> waiting;
   waiting.push({1, {}});
@@ -76,13 +81,15 @@ void for_each_tile_size(const TilingProblem& problem, const std::function<bool(c
       size[axis] = families[family][index[family]].size[axis];
     }
     // A sum that cannot be cut at all with these rows and columns needs no finer cut tried.
-    const bool is_possible = index[2] != 1 || problem.costs.kernel().cycles(size) || !problem.costs.kernel().cycles(problem.extents);
+    const bool is_possible = index[2] != 1 || problem.costs.kernel().cycles(size) ||
+                             !problem.costs.kernel().cycles(problem.extents);
     if (is_possible && !visit(size, tiles)) return;
     // Each choice follows from just one other: that with one less of its last family that is cut.
     for (size_t family = is_possible ? families.size() : 0; family-- > 0;) {
       auto next = index;
       if (++next[family] < families[family].size())
-        waiting.emplace(tiles / families[family][index[family]].tiles * families[family][next[family]].tiles, next);
+        waiting.emplace(tiles / families[family][index[family]].tiles * families[family][next[family]].tiles,
+                        next);
       if (index[family] > 0) break;
     }
   }

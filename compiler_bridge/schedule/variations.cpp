@@ -9,7 +9,8 @@ struct Variation {
   bool other_halos = false;
 };
 
-constexpr auto kVariations = std::to_array<Variation>({{.turns = -1}, {.cores = 1}, {.cores = -1}, {.turns = 1}, {.cores = 2}, {.other_halos = true}});
+constexpr auto kVariations = std::to_array<Variation>(
+    {{.turns = -1}, {.cores = 1}, {.cores = -1}, {.turns = 1}, {.cores = 2}, {.other_halos = true}});
 
 Cut vary(const Job& job, const Cut& cut, Variation variation) {
   const int64_t cores = std::clamp<int64_t>(cut.cores + variation.cores, 1, job.machine.cores);

@@ -17,10 +17,12 @@ double added_cycles(const KernelCosts& costs, int64_t bytes, const View& view, b
   const Machine& machine = costs.machine();
   const kernels::Worker worker = costs.kernel().worker;
   const int64_t run = view.pitch == 0 ? bytes : view.row_bytes;
-  const cost::Runs runs{static_cast<double>(bytes) / static_cast<double>(run), run, view.offset, view.pitch, view.pitch};
+  const cost::Runs runs{static_cast<double>(bytes) / static_cast<double>(run), run, view.offset, view.pitch,
+                        view.pitch};
   if (is_in_dram) return costs.transfers().with_dram(runs).cycles;
   if (worker == kernels::Worker::kDma) {
-    return cost::price_tcm_transfer(runs, machine).cycles - cost::price_tcm_transfer({1, bytes}, machine).cycles;
+    return cost::price_tcm_transfer(runs, machine).cycles -
+           cost::price_tcm_transfer({1, bytes}, machine).cycles;
   }
   // The matrix unit takes its rows one by one, wherever they lie.
   if (worker == kernels::Worker::kMatrix) return 0;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "compiler_bridge/schedule/cost_model.h"
-#include "compiler_bridge/schedule/view.h"
+#include "compiler_bridge/schedule/job.h"
 
 namespace hexlane::schedule {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "isa/semantics/matrix_chunks.h"
 #include "isa/machine/machine.h"
+#include "isa/semantics/matrix_chunks.h"
 #include "isa/support/integers.h"
 
 // How many ports on TCM each part of a core has. A port moves one line a cycle.

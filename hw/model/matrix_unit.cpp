@@ -101,7 +101,8 @@ bool MatrixUnit::run_feed(Cycle horizon) {
     staging_free_at_.pop_front();
     reads_.cycle = now_ = at;
     planner_.begin(reads_);
-    run_.counters(layer_).tcm.of(Unit::kMatrix).read_bytes += plan_feed(product, registers(), machine_, planner_);
+    run_.counters(layer_).tcm.of(Unit::kMatrix).read_bytes +=
+        plan_feed(product, registers(), machine_, planner_);
   }
   if (!tcm_.claim(reads_, horizon)) return false;
   finish_chunk(product);
@@ -160,7 +161,8 @@ void MatrixUnit::begin_store(int64_t out, std::optional<int64_t> column_table) {
     traffic.read_bytes += table_bytes;
   }
   planner_.begin(work.store->writes);
-  work.store->writes.beats.reserve(ceil_div(registers().all_rows() * registers().columns, machine_.matrix.output_lanes));
+  work.store->writes.beats.reserve(
+      ceil_div(registers().all_rows() * registers().columns, machine_.matrix.output_lanes));
   traffic.write_bytes += plan_results(out, registers(), machine_, planner_);
   to_array_.push_back(std::move(work));
 }

@@ -50,7 +50,7 @@ std::string layer_text(const Layer& layer) {
       ".layer {}, macs={}, matrix_macs={}, padding_macs={}, least_dram_bytes={}, nodes=[{}], tiling={}{}{}\n",
       quote(layer.name), layer.macs, layer.matrix_macs, layer.padding_macs, layer.least_dram_bytes,
       join(nodes, ", "), quote(layer.tiling), layer.is_widened ? ", widened=1" : "",
- layer.estimated_cycles ? fmt::format(", estimated_cycles={}", *layer.estimated_cycles) : "");
+      layer.estimated_cycles ? fmt::format(", estimated_cycles={}", *layer.estimated_cycles) : "");
 }
 
 std::string code_text(const Program& program, const assembly::CodeLabels& labels) {

@@ -9,7 +9,7 @@
 namespace hexlane {
 
 DramBanks::DramBanks(const Machine& machine)
-    :      config_(machine.dram),
+    : config_(machine.dram),
       burst_time_(std::llround(
           std::ceil(static_cast<double>(kTicksPerCycle * config_.burst_bytes * config_.channels) /
                     machine.dram_bytes_per_cycle()))),
@@ -22,7 +22,8 @@ DramBanks::DramBanks(const Machine& machine)
 DramBanks::Answer DramBanks::serve(int64_t address, int64_t bytes, int64_t cycle) {
   Answer answer;
   Tick done = cycle * kTicksPerCycle;
-  for (int64_t burst = address & -config_.burst_bytes; burst < address + bytes; burst += config_.burst_bytes) {
+  for (int64_t burst = address & -config_.burst_bytes; burst < address + bytes;
+       burst += config_.burst_bytes) {
     done = std::max(done, serve_burst(burst, cycle * kTicksPerCycle, answer));
     ++answer.bursts;
   }
@@ -41,7 +42,8 @@ DramBanks::Tick DramBanks::serve_burst(int64_t address, Tick arrival, Answer& an
   if (++next_place_ == place_free_at_.size()) next_place_ = 0;
 
   // A wait of one burst is only a matter of phase, and a request's own bursts are no queue.
-  if (const Tick wait = std::max(place, bus_free_at_[channel]) - arrival; wait > burst_time_ && answer.bursts == 0)
+  if (const Tick wait = std::max(place, bus_free_at_[channel]) - arrival;
+      wait > burst_time_ && answer.bursts == 0)
     answer.queued_cycles = wait / kTicksPerCycle;
   Tick ready = std::max(arrival, place);
   // A controller serves the queued bursts of a row together, so a row that still has some is a hit too.

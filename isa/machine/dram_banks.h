@@ -7,7 +7,8 @@
 
 namespace hexlane {
 
-// When DRAM answers. Its channels serve bursts in the order of arrival, each with banks that keep one row open.
+// When DRAM answers. Its channels serve bursts in the order of arrival, each with banks that keep one row
+// open.
 class DramBanks {
  public:
   struct Answer {

@@ -215,7 +215,8 @@ void read_description(const Json& json, const DataSection& data, Program& progra
               [&](const Json& region) { program.regions.push_back(read_region(region, data)); });
   for_each_in(
       json, "layers",
-      {"name", "nodes", "macs", "matrix_macs", "padding_macs", "least_dram_bytes", "tiling", "widened", "estimated_cycles"},
+      {"name", "nodes", "macs", "matrix_macs", "padding_macs", "least_dram_bytes", "tiling", "widened",
+       "estimated_cycles"},
       [&](const Json& layer) {
         const auto macs = layer.value("macs", int64_t{0});
         const auto padding_macs = layer.value("padding_macs", int64_t{0});

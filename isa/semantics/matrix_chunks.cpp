@@ -28,19 +28,22 @@ int64_t plan_feed(const MatrixChunk& chunk, const MatrixRegisters& registers, co
   const bool transposed = registers.b_transposed != 0;
   const int64_t half_byte = registers.b() == DataType::kI4 ? chunk.first % 2 : 0;
   const int64_t b_bytes = byte_size(registers.b(), transposed ? half_byte + depth : registers.columns);
-  const int64_t b = chunk.b + chunk.tap * registers.b_tap_pitch +
-                    (transposed ? chunk.first * info(registers.b()).bits / 8 : chunk.first * registers.b_pitch);
+  const int64_t b =
+      chunk.b + chunk.tap * registers.b_tap_pitch +
+      (transposed ? chunk.first * info(registers.b()).bits / 8 : chunk.first * registers.b_pitch);
   read({b, b_bytes, registers.b_pitch, transposed ? registers.columns : depth});
   std::ranges::for_each(registers.plane_rows(chunk.first, chunk.first + depth), read);
   return bytes_read;
 }
 
-int64_t plan_results(int64_t out, const MatrixRegisters& registers, const Machine& machine, BeatPlanner& planner) {
+int64_t plan_results(int64_t out, const MatrixRegisters& registers, const Machine& machine,
+                     BeatPlanner& planner) {
   const int64_t row_bytes = byte_size(registers.out(), registers.columns);
   const int64_t width = byte_size(registers.out(), machine.matrix.output_lanes);
   const int64_t ports = matrix_write_ports(machine);
   for (int64_t group = 0; group < registers.rows_y; ++group)
-    planner.add_bytes({out + group * registers.out_pitch_y, row_bytes, registers.out_pitch, registers.rows}, width, ports);
+    planner.add_bytes({out + group * registers.out_pitch_y, row_bytes, registers.out_pitch, registers.rows},
+                      width, ports);
   return registers.all_rows() * row_bytes;
 }
 

@@ -19,7 +19,8 @@ inline int64_t deepest_chunk(DataType a, const Machine& machine) {
   return round_up(machine.tcm.bank_bytes / byte_size(a), machine.matrix.k);
 }
 
-inline int64_t chunk_depth(const MatrixChunk& chunk, const MatrixRegisters& registers, const Machine& machine) {
+inline int64_t chunk_depth(const MatrixChunk& chunk, const MatrixRegisters& registers,
+                           const Machine& machine) {
   return std::min(deepest_chunk(registers.a(), machine), registers.depth - chunk.first);
 }
 
@@ -36,6 +37,7 @@ inline int64_t matrix_write_ports(const Machine& machine) {
 // These two add to the beats that the planner has begun, and return the bytes in them.
 int64_t plan_feed(const MatrixChunk& chunk, const MatrixRegisters& registers, const Machine& machine,
                   BeatPlanner& planner);
-int64_t plan_results(int64_t out, const MatrixRegisters& registers, const Machine& machine, BeatPlanner& planner);
+int64_t plan_results(int64_t out, const MatrixRegisters& registers, const Machine& machine,
+                     BeatPlanner& planner);
 
 }  // namespace hexlane

@@ -93,10 +93,16 @@ def main():
     arguments = parser.parse_args()
     seeds = range(arguments.first, arguments.first + arguments.count)
     with ThreadPoolExecutor(2) as pool:
-        found = [one for some in pool.map(lambda seed: increases(seed, arguments.models), seeds) for one in some]
+        found = [
+            one for some in pool.map(lambda seed: increases(seed, arguments.models), seeds) for one in some
+        ]
     slow = sorted((one for one in found if one.ratio > NOTICEABLE), key=lambda one: one.ratio)
     worst = max(one.ratio for one in found)
-    print(*slow, f"{len(slow)} of {len(found)} increases cost more than 2%; the worst, {worst - 1:.1%}", sep="\n")
+    print(
+        *slow,
+        f"{len(slow)} of {len(found)} increases cost more than 2%; the worst, {worst - 1:.1%}",
+        sep="\n",
+    )
     return 1 if 100 * len(slow) > len(found) or worst > INTOLERABLE else 0
 
 

@@ -8,8 +8,8 @@ namespace {
 // For a descriptor that is not in the engine's cache, or for a kernel's constants and registers.
 constexpr double kStartCycles = 30;
 
-void prefer(Offer& best, const std::optional<Offer>& other, double handicap = 0) {
-  if (other && other->cycles + handicap < best.cycles) best = {other->cycles + handicap, other->make};
+void prefer(Offer& best, const std::optional<Offer>& other, double start_cycles = 0) {
+  if (other && other->cycles + start_cycles < best.cycles) best = {other->cycles + start_cycles, other->make};
 }
 
 Offer offer_move(const KernelContext& context, const Move& move) {
@@ -38,8 +38,9 @@ Kernel make_move_kernel(const KernelContext& context) {
   Offer best = gather != nullptr ? offer_gather(context, *gather) : Offer{graph::kInfinity};
   if (const auto move = describe_move(context.graph, context.node)) {
     // Each piece of constant indices may need a descriptor of its own.
-    const double handicap = gather != nullptr ? static_cast<double>(move->pieces() - 1) * kStartCycles : 0;
-    prefer(best, offer_move(context, move->in_bytes()), handicap);
+    const double start_cycles =
+        gather != nullptr ? static_cast<double>(move->pieces() - 1) * kStartCycles : 0;
+    prefer(best, offer_move(context, move->in_bytes()), start_cycles);
   }
   return best.make();
 }

@@ -54,7 +54,7 @@ class DmaGather final : public TiledKernel {
 
 Offer offer_dma_gather(const KernelContext& context, const Picks& picks) {
   const DmaGather trial(context, picks);
-  return {trial.cycles(trial.all_work().size).value_or(0), [trial, picks] {
+  return {context.costs.of(trial).work_cycles(), [trial, picks] {
             if (picks.rows > kMaxIndexedRows || !fits_int32(picks.row_bytes)) {
               refuse("it picks from {} rows of {} bytes, and indexed DMA allows {} of either", picks.rows,
                      picks.row_bytes, kMaxIndexedRows);

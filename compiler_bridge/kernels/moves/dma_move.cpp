@@ -66,7 +66,7 @@ Kernel make_pitched_move(const KernelContext& context, const Move& move) {
 }
 
 Offer offer_dma_move(const KernelContext& context, const Move& move) {
-  return {DmaMove(context, move).cycles(move.shape()).value_or(0),
+  return {context.costs.of(DmaMove(context, move)).work_cycles(),
           [context, move] { return std::make_unique<DmaMove>(context, move); }};
 }
 

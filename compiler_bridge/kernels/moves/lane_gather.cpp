@@ -184,9 +184,8 @@ std::optional<Offer> offer_lane_gather(const KernelContext& context, const Picks
   if (picks.row_bytes / std::gcd(picks.row_bytes, kWordBytes) > kGathersInFlight) return std::nullopt;
   const LaneGather trial(context, picks);
   if (least_footprint(trial, machine) > room_for_a_move(machine)) return std::nullopt;
-  const double cycles =
-      trial.cycles(trial.all_work().size).value_or(0) / static_cast<double>(machine.vector.contexts) +
-      cost::move_cycles(spanned_bytes(trial), machine.dma.burst_bytes, machine);
+  const double cycles = context.costs.of(trial).work_cycles() +
+                        cost::move_cycles(spanned_bytes(trial), machine.dma.burst_bytes, machine);
   return Offer{cycles, [context, trial] {
                  auto kernel = std::make_unique<LaneGather>(trial);
                  kernel->add_lane_maps(context);

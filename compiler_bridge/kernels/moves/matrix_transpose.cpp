@@ -95,7 +95,7 @@ std::optional<Offer> offer_matrix_transpose(const KernelContext& context, const 
   const bool moves_nothing = std::ranges::is_sorted(move.axes, {}, &MoveAxis::from);
   if (!graph::is_any_of<graph::Transpose>(context.node.op) || moves_nothing || bytes > 2) return std::nullopt;
   const MatrixTranspose trial(context, move, bytes);
-  return Offer{trial.cycles(trial.all_work().size).value_or(0), [context, trial] {
+  return Offer{context.costs.of(trial).work_cycles(), [context, trial] {
                  auto kernel = std::make_unique<MatrixTranspose>(trial);
                  kernel->add_identity(context);
                  return kernel;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler_bridge/kernels/kernel.h"
+#include "compiler_bridge/kernels/cost_model.h"
 #include "compiler_bridge/kernels/moves/move.h"
 
 // The ways to carry out a move. Each Move here is in bytes.
@@ -8,7 +8,7 @@ namespace hexlane::kernels {
 
 // A kernel that could be made. Making it may add constants to the graph, so only the best one is.
 struct Offer {
-  double cycles;  // Roughly, for all the work.
+  double cycles;  // For all the work.
   std::function<Kernel()> make;
 };
 

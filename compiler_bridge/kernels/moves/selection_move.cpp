@@ -215,24 +215,28 @@ std::optional<Offer> offer_selection(const KernelContext& context, const Move& m
   const auto varied = std::ranges::find_if(move.axes, [](const MoveAxis& axis) {
     return axis.stretches.size() > 1 || axis.stretches[0].input != 0;
   });
-  std::optional<Offer> best;
+  std::optional<SelectionMove> best;
+  double least = 0;
   for (size_t axis = varied - move.axes.begin(); axis-- > 0;) {
     if (inner[axis] > (best ? kLongestLineToExtend : std::min(kLongestLine, room_for_a_move(machine)))) break;
     for (const int64_t fold : folds_for(move, axis, inner[axis], segment_width(machine))) {
       const SelectionMove trial(context, move, axis + 1, fold);
       if (least_footprint(trial, machine) > room_for_a_move(machine)) continue;
       const int64_t rows_that_fit = ceil_div(room_for_a_move(machine) / 4, fold * inner[axis]);
-      const double cycles = std::max(trial.cycles(trial.all_work().size, rows_that_fit),
-                                     cost::move_cycles(spanned_bytes(trial), machine.dma.burst_bytes, machine));
-      if (best && best->cycles <= cycles) continue;
-      best = {cycles, [context, trial] {
-                auto kernel = std::make_unique<SelectionMove>(trial);
-                kernel->add_table(context);
-                return kernel;
-              }};
+      const double cycles =
+          std::max(trial.cycles(trial.all_work().size, rows_that_fit),
+                   cost::move_cycles(spanned_bytes(trial), machine.dma.burst_bytes, machine));
+      if (best && least <= cycles) continue;
+      best.emplace(trial);
+      least = cycles;
     }
   }
-  return best;
+  if (!best) return std::nullopt;
+  return Offer{least * context.costs.of(*best).scale() + handoff_cycles(machine), [context, trial = *best] {
+                 auto kernel = std::make_unique<SelectionMove>(trial);
+                 kernel->add_table(context);
+                 return kernel;
+               }};
 }
 
 }  // namespace hexlane::kernels

@@ -4,12 +4,6 @@
 #include <numeric>
 
 namespace hexlane::kernels {
-namespace {
-
-// Merging must promise this, since its edges are only roughly counted.
-constexpr double kMergedHandicap = 1.1;
-
-}  // namespace
 
 BlockPlanner::BlockPlanner(const Machine& machine, const Product& product, const ProductLayout& layout,
                            const MatrixRegisters& types)
@@ -114,7 +108,7 @@ double BlockPlanner::merged_cycles(const ResultBlock& tile) const {
 }
 
 bool BlockPlanner::merges_taps(const ResultBlock& tile) const {
-  return merged_ && kMergedHandicap * merged_cycles(tile) < best_block(tile, false).cycles;
+  return merged_ && merged_cycles(tile) < best_block(tile, false).cycles;
 }
 
 double BlockPlanner::cycles(const ResultBlock& tile) const {

@@ -257,7 +257,7 @@ bool every_window_meets_the_input(const Product& product) {
 
 }  // namespace
 
-Kernel make_depthwise_product(const KernelContext& context, const Product& product, double cycles_to_beat) {
+Kernel make_depthwise_product(const KernelContext& context, const Product& product) {
   const Machine& machine = context.machine;
   const graph::Tensor weights = context.input(1);
   const MatrixRegisters types = depthwise_registers(context);
@@ -273,12 +273,6 @@ Kernel make_depthwise_product(const KernelContext& context, const Product& produ
   const int64_t identity_bytes = byte_size(types.a(), planner.longest() * planner.identity_pitch());
   if (std::min(machine.matrix.n, product.outputs) * for_a_channel + identity_bytes > machine.tcm_bytes() / 8)
     return nullptr;
-
-  const double for_an_image = planner.best({product.out[0], product.out[1], product.outputs}).cycles;
-  if (mapping_cycles(machine, product, for_an_image, weights.elements() * kScaleBytes + identity_bytes) >=
-      cycles_to_beat) {
-    return nullptr;
-  }
   std::optional<Bytes> scales = weights_as_scales(weights, types.scale());
   if (!scales) return nullptr;
   return std::make_unique<DepthwiseProduct>(context, product, std::move(*scales));

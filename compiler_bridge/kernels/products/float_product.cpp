@@ -134,8 +134,8 @@ class FloatProduct final : public ProductKernel {
     const int64_t products = taps * size[kDepth] * (is_depthwise_ ? 2 * vectors : vectors + runs);
     const double row = static_cast<double>(size[kX] * (products + 2 * vectors + 8 * calls)) +
                        kCallPackets * static_cast<double>(calls);
-    return row * static_cast<double>(separate_products(tile_size) * size[kY] *
-                                     machine_.vector.issue_interval);
+    return row *
+           static_cast<double>(separate_products(tile_size) * size[kY] * machine_.vector.issue_interval);
   }
 
   void emit(const Box& tile, std::span<const Placed> placed, TileCode& code) const override {

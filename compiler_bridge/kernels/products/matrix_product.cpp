@@ -2,7 +2,9 @@
 // convolution, are put side by side in bundles whose weights are zero off the diagonal.
 
 #include <algorithm>
+#include <set>
 
+#include "compiler_bridge/kernels/cost_model.h"
 #include "compiler_bridge/kernels/products/block_planner.h"
 #include "compiler_bridge/kernels/products/output_stage.h"
 #include "compiler_bridge/kernels/products/weights.h"
@@ -13,7 +15,7 @@ namespace {
 constexpr int64_t kMaxBundleBytes = 256;
 constexpr int64_t kDepthGranule = 16;
 constexpr int64_t kMostTilesAcrossABundle = 4;
-constexpr double kBundleHandicap = 1.05;  // Against an error in the estimates.
+constexpr size_t kBundlesPriced = 2;
 
 MatrixRegisters operand_types(const KernelContext& context, const Product& product, DataType weights) {
   // Scales are taken to have 16 bits, as most do.
@@ -161,41 +163,72 @@ class MatrixProduct final : public ProductKernel {
   std::optional<size_t> table_;
 };
 
-double bundled_cycles(const KernelContext& context, const Product& product, ProductLayout layout) {
-  const DataType type = context.input(1).type;
-  const int64_t weight_bytes = byte_size(type, product.length() * layout.side_by_side * product.outputs);
-  double cycles = 0;
-  for_each_piece(product.op.groups, layout.side_by_side, [&](int64_t groups, int64_t bundles) {
-    layout.side_by_side = groups;
-    const BlockPlanner planner(context.machine, product, layout, operand_types(context, product, type));
-    cycles += static_cast<double>(bundles) *
-              planner.cycles({product.out[0], product.out[1], groups * product.outputs / product.op.groups});
-  });
-  return mapping_cycles(context.machine, product, cycles, weight_bytes);
+// The cores share the work, but not the fetching of the constants.
+double mapping_cycles(double work_cycles, int64_t constant_bytes, const Machine& machine) {
+  return work_cycles / static_cast<double>(machine.cores) +
+         cost::stream_cycles(static_cast<double>(constant_bytes), machine);
+}
+
+BlockPlanner planner_for(const KernelContext& context, const Product& product, const ProductLayout& layout) {
+  return {context.machine, product, layout, operand_types(context, product, context.input(1).type)};
+}
+
+ResultBlock image_of(const Product& product, int64_t groups) {
+  return {product.out[0], product.out[1], groups * product.outputs / product.op.groups};
 }
 
 // A wider bundle gets more from each line that the feed reads, and multiplies and fetches more zeros. Those
-// worth trying are the few that fill the array's depth or its columns. Returns the cycles of the best.
-double choose_bundle(const KernelContext& context, const Product& product, int64_t most,
-                     ProductLayout& layout) {
+// worth weighing are the few that fill the array's depth or its columns; these are the likeliest of them.
+Shape likely_bundles(const KernelContext& context, const Product& product, int64_t most,
+                     ProductLayout layout) {
   const Machine::Matrix& array = context.machine.matrix;
   const int64_t columns = product.outputs / product.op.groups;
-  double least = bundled_cycles(context, product, layout);
-  double to_beat = least / kBundleHandicap;
-  ProductLayout trial = layout;
+  std::multimap<double, int64_t> ranked;
   for (int64_t groups = 1; groups <= most && groups * columns <= kMostTilesAcrossABundle * array.n;
        ++groups) {
     const auto fills = [&](int64_t size, int64_t step) {
       return ceil_div((groups + 1) * size, step) > ceil_div(groups * size, step);
     };
     if (groups < most && !fills(product.depth, array.k) && !fills(columns, array.n)) continue;
-    trial.side_by_side = groups;
-    const double cycles = bundled_cycles(context, product, trial);
-    if (cycles >= to_beat) continue;
-    to_beat = least = cycles;
-    layout = trial;
+    double cycles = 0;
+    for_each_piece(product.op.groups, groups, [&](int64_t side_by_side, int64_t bundles) {
+      layout.side_by_side = side_by_side;
+      cycles += static_cast<double>(element_count(product.x_batch) * bundles) *
+                planner_for(context, product, layout).cycles(image_of(product, side_by_side));
+    });
+    ranked.emplace(
+        mapping_cycles(cycles, byte_size(context.input(1).type, product.length() * groups * product.outputs),
+                       context.machine),
+        groups);
   }
-  return least;
+  Shape bundles;
+  for (auto one = ranked.begin(); one != ranked.end() && bundles.size() < kBundlesPriced; ++one)
+    bundles.push_back(one->second);
+  return bundles;
+}
+
+// With its taps apart, and also merged if that promises anything.
+void add_mappings(const KernelContext& context, const Product& product, ProductLayout layout,
+                  std::vector<Kernel>& mappings) {
+  const int64_t n = context.machine.matrix.n;
+  layout.depth_granule = layout.side_by_side > 1 ? layout.side_by_side * product.depth : kDepthGranule;
+  const graph::TensorId laid_out = lay_out_weights(context, product, layout.side_by_side);
+  const bool has_pairs = context.graph.tensors[laid_out].type == DataType::kI4;
+  layout.column_granule = has_pairs ? std::max<int64_t>(2, n - n % 2) : n;
+  if (layout.may_merge_taps &&
+      planner_for(context, product, layout).merges_taps(image_of(product, layout.side_by_side)))
+    mappings.push_back(std::make_unique<MatrixProduct>(context, product, laid_out, layout));
+  layout.may_merge_taps = false;
+  mappings.push_back(std::make_unique<MatrixProduct>(context, product, laid_out, layout));
+}
+
+double price_mapping(const KernelContext& context, const TiledKernel& kernel) {
+  int64_t constant_bytes = 0;
+  for (const Operand& input : kernel.inputs()) {
+    const graph::Tensor& tensor = context.graph.tensors[input.tensor];
+    constant_bytes += tensor.is_constant ? tensor.bytes() : 0;
+  }
+  return mapping_cycles(context.costs.of(kernel).work_cycles(), constant_bytes, context.machine);
 }
 
 }  // namespace
@@ -208,20 +241,25 @@ Kernel make_matrix_product(const KernelContext& context, const Product& product)
   ProductLayout layout{.block_depth = weights.blocks ? std::min(weights.blocks->size, product.depth) : 0,
                        .column_granule = n,
                        .may_merge_taps = has_mappings};
+  std::vector<Kernel> mappings;
+  std::set<int64_t> bundles{1};
   if (weights.is_constant && groups > 1) {
     const int64_t most =
         std::clamp<int64_t>(kMaxBundleBytes / (product.depth * byte_size(weights.type)), 1, groups);
-    layout.side_by_side = std::clamp<int64_t>(n * groups / product.outputs, 1, most);
+    bundles = {std::clamp<int64_t>(n * groups / product.outputs, 1, most)};
     if (has_mappings) {
-      const double cycles = choose_bundle(context, product, most, layout);
-      if (Kernel depthwise = make_depthwise_product(context, product, cycles)) return depthwise;
+      std::ranges::copy(likely_bundles(context, product, most, layout),
+                        std::inserter(bundles, bundles.end()));
+      if (Kernel depthwise = make_depthwise_product(context, product))
+        mappings.push_back(std::move(depthwise));
     }
   }
-  layout.depth_granule = layout.side_by_side > 1 ? layout.side_by_side * product.depth : kDepthGranule;
-  const graph::TensorId laid_out = lay_out_weights(context, product, layout.side_by_side);
-  const bool has_pairs = context.graph.tensors[laid_out].type == DataType::kI4;
-  layout.column_granule = has_pairs ? std::max<int64_t>(2, n - n % 2) : n;
-  return std::make_unique<MatrixProduct>(context, product, laid_out, layout);
+  for (const int64_t side_by_side : bundles) {
+    layout.side_by_side = side_by_side;
+    add_mappings(context, product, layout, mappings);
+  }
+  return std::move(*std::ranges::min_element(
+      mappings, {}, [&](const Kernel& one) { return price_mapping(context, *one); }));
 }
 
 }  // namespace hexlane::kernels

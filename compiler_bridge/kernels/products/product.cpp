@@ -112,13 +112,6 @@ int64_t ProductKernel::origin(const Box& part, size_t side) const {
          op.pad_before[side];
 }
 
-double mapping_cycles(const Machine& machine, const Product& product, double cycles_for_an_image,
-                      int64_t weight_bytes) {
-  const auto images = static_cast<double>(element_count(product.x_batch));
-  return images * cycles_for_an_image / static_cast<double>(machine.cores) +
-         static_cast<double>(weight_bytes) / machine.dram_bytes_per_cycle();
-}
-
 Kernel make_kernel(const KernelContext& context, const graph::Convolution& op) {
   const Shape in = context.input(0).shape;
   const Shape filter = context.input(1).shape;

@@ -73,12 +73,8 @@ class ProductKernel : public TiledKernel {
   Product product_;
 };
 
-// What mappings are compared by: the cores share the images' work, but not the fetching of the weights.
-double mapping_cycles(const Machine& machine, const Product& product, double cycles_for_an_image,
-                      int64_t weight_bytes);
-
-// Nothing if the product is not one that it takes, or if it promises no fewer mapping_cycles().
-Kernel make_depthwise_product(const KernelContext& context, const Product& product, double cycles_to_beat);
+// Nothing if the product is not one that it takes.
+Kernel make_depthwise_product(const KernelContext& context, const Product& product);
 
 Kernel make_matrix_product(const KernelContext& context, const Product& product);
 Kernel make_float_product(const KernelContext& context, const Product& product);

@@ -6,7 +6,7 @@
 #include "compiler_bridge/kernels/builder/kernel_writer.h"
 #include "compiler_bridge/kernels/kernel.h"
 
-namespace hexlane::schedule {
+namespace hexlane::kernels {
 
 // The prices of one kernel's work. Kernels of the same kind share them.
 class KernelCosts {
@@ -14,22 +14,22 @@ class KernelCosts {
   struct Kind {
     int number;
     const Machine& machine;
-    kernels::KernelWriter& writer;
+    KernelWriter& writer;
     cost::TransferPrices& transfers;
-    std::optional<double> scale;  // From the kernel's own outline of its cycles to what its code takes.
+    std::optional<double> scale;
     std::map<Shape, cost::Effort> subroutines;
     std::map<Shape, cost::Effort> tiles;
   };
 
-  KernelCosts(const kernels::TiledKernel& kernel, Kind& kind) : kernel_(&kernel), kind_(&kind) {}
+  KernelCosts(const TiledKernel& kernel, Kind& kind) : kernel_(&kernel), kind_(&kind) {}
 
-  const kernels::TiledKernel& kernel() const { return *kernel_; }
+  const TiledKernel& kernel() const { return *kernel_; }
   const Machine& machine() const { return kind_->machine; }
   cost::TransferPrices& transfers() const { return kind_->transfers; }
   int kind() const { return kind_->number; }
 
   // From the very code of a tile on the matrix unit or a context.
-  cost::Effort tile(const kernels::Box& tile, std::span<const kernels::Placed> placed) const;
+  cost::Effort tile(const Box& tile, std::span<const Placed> placed) const;
 
   // For any tile of this size, with its waits and signal. Nothing if there can be no such tile.
   std::optional<double> tile_cycles(const Shape& size) const;
@@ -39,28 +39,31 @@ class KernelCosts {
   double work_cycles() const { return work_cycles(kernel_->all_work().size); }
 
   // Of moving an operand's part of work of this size to or from DRAM.
-  cost::Effort transfer(const kernels::Operand& operand, const Shape& size) const;
+  cost::Effort transfer(const Operand& operand, const Shape& size) const;
 
- private:
+  // From the kernel's own outline of its cycles to what its code takes.
   double scale() const;
 
-  const kernels::TiledKernel* kernel_;
+ private:
+  const TiledKernel* kernel_;
   Kind* kind_;
 };
 
-// What every decision about a graph asks, from the choice of views to that of cores.
+// What every decision about a graph asks, from the choice of a mapping to that of cores.
 class CostModel {
  public:
   CostModel(const Machine& machine, Optimisations optimisations)
-      : machine_(machine), writer_(machine, optimisations.has(Optimisation::kPipelining)), transfers_(machine) {}
+      : machine_(machine),
+        writer_(machine, optimisations.has(Optimisation::kPipelining)),
+        transfers_(machine) {}
 
-  KernelCosts of(const kernels::TiledKernel& kernel);
-  kernels::KernelWriter& writer() { return writer_; }
+  KernelCosts of(const TiledKernel& kernel);
+  KernelWriter& writer() { return writer_; }
   cost::TransferPrices& transfers() { return transfers_; }
 
  private:
   const Machine& machine_;
-  kernels::KernelWriter writer_;
+  KernelWriter writer_;
   cost::TransferPrices transfers_;
   std::map<std::pair<std::type_index, Shape>, KernelCosts::Kind> kinds_;
 };
@@ -77,4 +80,4 @@ inline double barrier_cycles(const Machine& machine) {
   return 3 * machine.dram_round_trip() + static_cast<double>(machine.sync.barrier_latency);
 }
 
-}  // namespace hexlane::schedule
+}  // namespace hexlane::kernels

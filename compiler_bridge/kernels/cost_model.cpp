@@ -1,42 +1,41 @@
-#include "compiler_bridge/schedule/cost_model.h"
+#include "compiler_bridge/kernels/cost_model.h"
 
 #include <bit>
 
 #include "compiler_bridge/cost/matrix_timer.h"
 #include "compiler_bridge/kernels/builder/cycle_estimate.h"
 
-namespace hexlane::schedule {
+namespace hexlane::kernels {
 namespace {
-
-using kernels::Axis;
-using kernels::Box;
-using kernels::Operand;
-using kernels::Placed;
-using kernels::TiledKernel;
-using kernels::Worker;
 
 constexpr double kLongestProbeCycles = 4096;
 constexpr int64_t kPacketsOfACall = 4;
 constexpr int64_t kCommandsRoundATask = 3;
 
-class TilePricer final : public kernels::TileCode {
+class TilePricer final : public TileCode {
  public:
   explicit TilePricer(KernelCosts::Kind& kind) : kind_(kind), machine_(kind.machine) {}
 
-  void multiply(const MatrixRegisters& registers, int64_t a, int64_t b) override { matrix().multiply(registers, a, b); }
-  void store(int64_t out, std::optional<int64_t> column_table) override { matrix().store(out, column_table.has_value()); }
+  void multiply(const MatrixRegisters& registers, int64_t a, int64_t b) override {
+    matrix().multiply(registers, a, b);
+  }
+  void store(int64_t out, std::optional<int64_t> column_table) override {
+    matrix().store(out, column_table.has_value());
+  }
   void move(const Transfer& transfer) override { effort_ += kind_.transfers.of(transfer); }
   void pick(const IndexList& /*indices*/) override { effort_.cycles += 1; }
 
-  void call(const Shape& variant, const std::function<void(kernels::KernelBuilder&)>& build,
+  void call(const Shape& variant, const std::function<void(KernelBuilder&)>& build,
             const Shape& /*arguments*/) override {
     const auto [entry, is_new] = kind_.subroutines.try_emplace(variant);
-    if (is_new) entry->second = kernels::price_code(kind_.writer.write(build), machine_);
+    if (is_new) entry->second = price_code(kind_.writer.write(build), machine_);
     effort_ += entry->second;
-    effort_.cycles += static_cast<double>(kPacketsOfACall * machine_.scalar.issue_interval + 2 * machine_.scalar.branch_penalty);
+    effort_.cycles += static_cast<double>(kPacketsOfACall * machine_.scalar.issue_interval +
+                                          2 * machine_.scalar.branch_penalty);
   }
 
-  void call_finished(const Shape& /*variant*/, const std::function<Program()>& /*make*/, const Shape& /*arguments*/) override {
+  void call_finished(const Shape& /*variant*/, const std::function<Program()>& /*make*/,
+                     const Shape& /*arguments*/) override {
     is_foreign_ = true;
   }
 
@@ -58,18 +57,21 @@ class TilePricer final : public kernels::TileCode {
 
 int64_t points_in(const TiledKernel& kernel, const Shape& size, Axis::Family family) {
   int64_t points = 1;
-  for (size_t axis = 0; axis < size.size(); ++axis) points *= kernel.axes[axis].family == family ? size[axis] : 1;
+  for (size_t axis = 0; axis < size.size(); ++axis)
+    points *= kernel.axes[axis].family == family ? size[axis] : 1;
   return points;
 }
 
 // A tile from the middle of the work, large enough to be typical and small enough to be priced at once.
 Box choose_probe(const TiledKernel& kernel, const Machine& machine) {
-  const int64_t least_points = kernel.worker == Worker::kMatrix ? machine.matrix.accumulator_tiles * machine.matrix.m : 1;
+  const int64_t least_points =
+      kernel.worker == Worker::kMatrix ? machine.matrix.accumulator_tiles * machine.matrix.m : 1;
   Box probe = kernel.all_work();
   for (size_t at = 0; at < kernel.axes.size(); ++at) {
     const Axis& axis = kernel.axes[at];
     int64_t& size = probe.size[at];
-    while (axis.family != Axis::Family::kReduction && size > axis.granule && points_in(kernel, probe.size, axis.family) > least_points &&
+    while (axis.family != Axis::Family::kReduction && size > axis.granule &&
+           points_in(kernel, probe.size, axis.family) > least_points &&
            kernel.cycles(probe.size).value_or(0) > kLongestProbeCycles)
       size = static_cast<int64_t>(std::bit_floor<uint64_t>((size - 1) / axis.granule)) * axis.granule;
     probe.start[at] = (axis.extent / size - 1) / 2 * size;
@@ -78,20 +80,26 @@ Box choose_probe(const TiledKernel& kernel, const Machine& machine) {
 }
 
 Shape least_tile(const TiledKernel& kernel, Shape size) {
-  for (size_t axis = 0; axis < size.size(); ++axis) size[axis] = std::min(size[axis], kernel.axes[axis].granule);
+  for (size_t axis = 0; axis < size.size(); ++axis)
+    size[axis] = std::min(size[axis], kernel.axes[axis].granule);
   return size;
 }
 
 // All that a kernel shows of itself.
 Shape signature_of(const TiledKernel& kernel) {
   const Shape whole = kernel.all_work().size;
-  Shape numbers{std::bit_cast<int64_t>(kernel.cycles(least_tile(kernel, whole)).value_or(0))};
-  for (const Axis& axis : kernel.axes) numbers.insert(numbers.end(), {static_cast<int64_t>(axis.family), axis.extent, axis.granule});
+  Shape numbers{std::bit_cast<int64_t>(kernel.cycles(least_tile(kernel, whole)).value_or(0)),
+                std::bit_cast<int64_t>(kernel.cycles(whole).value_or(0))};
+  for (const Axis& axis : kernel.axes)
+    numbers.insert(numbers.end(), {static_cast<int64_t>(axis.family), axis.extent, axis.granule});
   for (const Operand& operand : kernel.operands) {
-    numbers.insert(numbers.end(), {-std::ssize(operand.dimensions), operand.element_bytes, operand.stays_home ? 1 : 0});
-    for (const kernels::Dimension& dimension : operand.dimensions) {
-      numbers.insert(numbers.end(), {dimension.extent, dimension.window, dimension.offset, std::ssize(dimension.terms)});
-      for (const auto& [axis, stride, divisor] : dimension.terms) numbers.insert(numbers.end(), {static_cast<int64_t>(axis), stride, divisor});
+    numbers.insert(numbers.end(),
+                   {-std::ssize(operand.dimensions), operand.element_bytes, operand.stays_home ? 1 : 0});
+    for (const Dimension& dimension : operand.dimensions) {
+      numbers.insert(numbers.end(),
+                     {dimension.extent, dimension.window, dimension.offset, std::ssize(dimension.terms)});
+      for (const auto& [axis, stride, divisor] : dimension.terms)
+        numbers.insert(numbers.end(), {static_cast<int64_t>(axis), stride, divisor});
     }
   }
   return numbers;
@@ -120,7 +128,8 @@ cost::Effort KernelCosts::tile(const Box& tile, std::span<const Placed> placed) 
   kernel_->emit(tile, placed, pricer);
   const std::optional<cost::Effort> priced = pricer.effort();
   effort = priced ? *priced : cost::Effort{kernel_->cycles(tile.size).value_or(0)};
-  if (is_on_lanes) effort.cycles += static_cast<double>(kCommandsRoundATask * machine().scalar.issue_interval);
+  if (is_on_lanes)
+    effort.cycles += static_cast<double>(kCommandsRoundATask * machine().scalar.issue_interval);
   return effort;
 }
 
@@ -133,9 +142,9 @@ double KernelCosts::scale() const {
   std::vector<Placed> placed;
   int64_t address = 0;
   for (const Operand& operand : kernel_->operands) {
-    const Box part = kernels::part_touched(operand, probe);
+    const Box part = part_touched(operand, probe);
     placed.push_back({part, address, dense_strides(part.size, operand.element_bytes), operand.element_bytes});
-    address += round_up(element_count(part.size) * operand.element_bytes, kernels::tcm_alignment(machine()));
+    address += round_up(element_count(part.size) * operand.element_bytes, tcm_alignment(machine()));
   }
   return kind_->scale.emplace(std::max(1.0, tile(probe, placed).cycles) / outlined);
 }
@@ -165,10 +174,10 @@ double KernelCosts::work_cycles(const Shape& size) const {
 cost::Effort KernelCosts::transfer(const Operand& operand, const Shape& size) const {
   int64_t bytes = operand.element_bytes;
   cost::Runs runs{1, operand.element_bytes};
-  for (const kernels::Dimension& dimension : operand.dimensions) {
+  for (const Dimension& dimension : operand.dimensions) {
     int64_t span = dimension.window;
     int64_t step = std::gcd(dimension.extent, dimension.offset);  // Every part starts at a multiple of this.
-    for (const kernels::Dimension::Term& term : dimension.terms) {
+    for (const Dimension::Term& term : dimension.terms) {
       span += std::abs(term.at(size[term.axis] - 1));
       if (size[term.axis] < kernel_->axes[term.axis].extent) step = std::gcd(step, term.at(size[term.axis]));
     }
@@ -177,11 +186,13 @@ cost::Effort KernelCosts::transfer(const Operand& operand, const Shape& size) co
     bytes *= span;
     runs.pitch = is_cut ? step * operand.element_bytes : runs.pitch * dimension.extent;
     // The innermost dimension with several runs sets their stride.
-    runs.stride = is_cut ? (bytes > span * operand.element_bytes ? dimension.extent * operand.element_bytes : 0) : runs.stride * dimension.extent;
+    runs.stride = is_cut
+                      ? (bytes > span * operand.element_bytes ? dimension.extent * operand.element_bytes : 0)
+                      : runs.stride * dimension.extent;
     runs.bytes = is_cut ? span * operand.element_bytes : runs.bytes * dimension.extent;
   }
   runs.count = static_cast<double>(bytes) / static_cast<double>(runs.bytes);
   return transfers().with_dram(runs);
 }
 
-}  // namespace hexlane::schedule
+}  // namespace hexlane::kernels
