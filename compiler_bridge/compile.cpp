@@ -111,7 +111,7 @@ Compilation compile(const graph::Graph& source, const Machine& machine, const Co
     code.regions = std::move(schedule.regions);
     passes::limit_inputs(source, code.regions);
     code.taps = std::move(schedule.taps);
-    const std::vector<int64_t> least_bytes = schedule::least_dram_bytes(job, plan.memory, part);
+    const std::vector<int64_t> least_bytes = schedule::least_dram_bytes(job, part, [&](graph::TensorId root) { return plan.memory.is_kept(root); });
     double expected = 0;
     for (int64_t at = part.begin; at < part.end; ++at) {
       const int64_t before = std::llround(expected);

@@ -38,14 +38,7 @@ class Playback {
     for (const Worker& worker : workers_)
       end = std::max(end, worker.done_at.empty() ? 0 : worker.done_at.back());
     if (!shares_.empty()) shares_[latest_layer_] += end - now_ + unclaimed_;
-    Forecast result{end, std::move(shares_)};
-    for (const Worker& worker : workers_) {
-      Effort all;
-      for (const PlannedTask& task : *worker.tasks) all += task.effort;
-      result.dram += std::min(all.cycles, all.dram_cycles);
-      result.busiest_worker = std::max(result.busiest_worker, all.cycles);
-    }
-    return result;
+    return {end, std::move(shares_)};
   }
 
  private:

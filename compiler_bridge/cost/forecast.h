@@ -37,8 +37,6 @@ struct CorePlan {
 struct Forecast {
   double cycles = 0;
   std::vector<double> layers;  // Shares of those, given out as a run's are.
-  double dram = 0;             // Cycles of work. Loops count only as far as they were played.
-  double busiest_worker = 0;
 };
 
 // Plays the tasks through. Those that run together share DRAM and the banks of TCM.

@@ -35,6 +35,7 @@ PlannedJob find_best_plan(const graph::Graph& lowered, const Machine& machine, O
   for (const int64_t cores : std::set<int64_t, std::greater<>>{machine.cores, 1}) {
     for (const double weight_of_moves : {1.0, kWeightOfSlowMoves}) {
       if (weight_of_moves > 1 && !has_addressable_moves(lowered)) continue;
+      if (cores < machine.cores && best_search->needs_cores()) continue;
       Machine target = machine;
       target.cores = cores;
       auto draft =

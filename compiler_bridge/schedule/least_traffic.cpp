@@ -7,8 +7,8 @@ namespace {
 
 class TrafficCounter {
  public:
-  TrafficCounter(const Job& job, const MemoryPlan& memory)
-      : job_(job), memory_(memory), counted_(job.graph.tensors.size()) {}
+  TrafficCounter(const Job& job, std::function<bool(graph::TensorId)> is_kept)
+      : job_(job), is_kept_(std::move(is_kept)), counted_(job.graph.tensors.size()) {}
 
   int64_t count(const LayerPlan& layer) {
     int64_t activations = 0;
@@ -16,7 +16,7 @@ class TrafficCounter {
     for (const kernels::Operand& operand : layer.kernel->operands) {
       const graph::TensorId root = job_.root_of(operand);
       const bool writes = &operand == &layer.kernel->operands.back();
-      if (!job_.usage[root].is_fixed || memory_.is_kept(root)) continue;
+      if (!job_.usage[root].is_fixed || is_kept_(root)) continue;
       if (!writes && job_.usage[root].writes.size() > 0) continue;
       // Results lie side by side, whereas two readers may want the same bytes.
       const int64_t touched = layer.kernel->bytes_touched(operand) + (writes ? counted_[root] : 0);
@@ -34,15 +34,15 @@ class TrafficCounter {
 
  private:
   const Job& job_;
-  const MemoryPlan& memory_;
+  std::function<bool(graph::TensorId)> is_kept_;
   std::vector<int64_t> counted_;  // By root.
   std::set<graph::TensorId> seen_;
 };
 
 }  // namespace
 
-std::vector<int64_t> least_dram_bytes(const Job& job, const MemoryPlan& memory, Interval part) {
-  TrafficCounter counter(job, memory);
+std::vector<int64_t> least_dram_bytes(const Job& job, Interval part, const std::function<bool(graph::TensorId)>& is_kept) {
+  TrafficCounter counter(job, is_kept);
   std::vector<int64_t> bytes(job.layers.size());
   for (int64_t layer = part.begin; layer < part.end; ++layer) bytes[layer] = counter.count(job.layers[layer]);
   return bytes;

@@ -2,7 +2,9 @@
 
 #include <bit>
 #include <cmath>
+#include <numeric>
 
+#include "compiler_bridge/schedule/least_traffic.h"
 #include "compiler_bridge/schedule/stage_search.h"
 #include "compiler_bridge/schedule/variations.h"
 
@@ -13,14 +15,16 @@ constexpr std::array kDoubts{0.35, 0.1, 0.7};
 constexpr auto kShortStages = std::to_array<int64_t>({8, 16});
 constexpr int64_t kCapacitiesInAnOctave = 4;
 constexpr std::array kHopes{0.95, 0.95, 0.95, 1.0, 1.0, 1.0, 1.05, 1.1, 1.2, 2.0};  // From bold to wary.
-constexpr size_t kOtherTilingsTried = 4;  // For each layer, or more where there are few.
-constexpr size_t kTilingsTriedInAll = 128;
+constexpr size_t kOtherTilingsTried = 4;  // For each layer.
+constexpr size_t kFewLayers = 16;
+constexpr size_t kTimesMoreForFewLayers = 6;
 constexpr int64_t kLayersBetweenTrials = 3;
 
 // These bound the time spent on plans that lose.
-constexpr int64_t kMostTasksToRehearse = 600'000;
+constexpr double kMostTasksToRehearse = 300'000;
+constexpr double kRoomWorthAllEffort = 0.3;
 constexpr double kLeastGainToTry = 0.003;
-constexpr double kBusyEnough = 0.985;
+constexpr double kLeastPromise = 0.03;  // Of stripes, where nothing needs them.
 constexpr double kHopelessPrice = 1.2;
 
 // For tensors, leaving an eighth to two thirds of TCM to tiles, and the likeliest first. They are steps of
@@ -36,6 +40,15 @@ Shape capacities_to_try(int64_t tcm_bytes) {
   std::ranges::stable_sort(capacities, {},
                            [&](int64_t bytes) { return std::abs(4 * bytes - 3 * tcm_bytes); });
   return capacities;
+}
+
+// The work of the busier unit, or the traffic that cannot be spared.
+double least_cycles(const Job& job) {
+  std::map<kernels::Worker, double> work;
+  for (const KernelCosts& costs : job.costs) work[costs.kernel().worker] += costs.work_cycles();
+  const std::vector<int64_t> bytes = least_dram_bytes(job, {0, std::ssize(job.layers)}, [](graph::TensorId) { return false; });
+  return std::max(cost::stream_cycles(std::accumulate(bytes.begin(), bytes.end(), 0.0), job.machine),
+                  std::max(work[kernels::Worker::kMatrix], work[kernels::Worker::kVector]) / static_cast<double>(job.machine.cores));
 }
 
 // What a stretch of layers saves in one forecast over another.
@@ -56,7 +69,7 @@ PlanSearch::PlanSearch(const Job& job, Interval apart, bool keeps_constants)
       capacities_(capacities_to_try(job.machine.tcm_bytes())),
       probes_(job),
       tiles_(job.optimisations),
-      tasks_left_(kMostTasksToRehearse),
+      least_cycles_(keeps_constants ? 0 : least_cycles(job)),
       all_fits_(offer_proposals(capacities_[0])) {
   // Large products may gain more from room for their tiles than from any tensor that stays.
   for (const int64_t capacity : {capacities_[0] / 2, capacities_[0] / 4, int64_t{0}}) {
@@ -64,28 +77,35 @@ PlanSearch::PlanSearch(const Job& job, Interval apart, bool keeps_constants)
   }
 }
 
+// Each part of the search may rehearse more tasks, the further the best plan is from what none could beat.
+bool PlanSearch::may_go_on() const {
+  if (!best_) return true;
+  const double room_to_gain = std::clamp((1 - least_cycles_ / cycles()) / kRoomWorthAllEffort, 0.0, 1.0);
+  return static_cast<double>(tasks_rehearsed_) < kMostTasksToRehearse * std::pow(room_to_gain, 3);
+}
+
 Plan PlanSearch::finish() {
   for (size_t at = 1; at < capacities_.size() && !all_fits_; ++at) offer_proposals(capacities_[at]);
-  tasks_left_ = kMostTasksToRehearse / 2;
-  if (best_->plan.memory.largest_spill() > 0 || best_->plan.cuts.size() < job_.layers.size() ||
-      job_.machine.cores > 1) {
+  tasks_rehearsed_ /= 2;
+  if (!all_fits_ || job_.machine.cores > 1 || best_->plan.cuts.size() < job_.layers.size()) {
     try_variations();
     learn_from_forecasts();
     try_variations();
   }
-  tasks_left_ = kMostTasksToRehearse / 2;
-  for (size_t rank = 0;
-       rank < std::max(kOtherTilingsTried, kTilingsTriedInAll / std::max<size_t>(1, job_.layers.size())) &&
-       job_.optimisations.has(Optimisation::kTileSearch);
-       ++rank) {
-    for (int64_t first = 0; first < kLayersBetweenTrials; ++first) try_other_tilings(rank, first);
+  tasks_rehearsed_ /= 2;
+  const size_t ranks = job_.optimisations.has(Optimisation::kTileSearch) ? kOtherTilingsTried : 0;
+  const bool has_few_layers = job_.layers.size() <= kFewLayers;
+  for (size_t rank = 0; rank < (has_few_layers ? kTimesMoreForFewLayers * ranks : ranks); ++rank) {
+    const double before = cycles();
+    for (int64_t first = 0; first < kLayersBetweenTrials && (may_go_on() || (has_few_layers && rank < ranks)); ++first) try_other_tilings(rank, first);
+    if (!has_few_layers && cycles() > (1 - kLeastGainToTry) * before) break;
   }
   return std::move(best_->plan);
 }
 
 cost::Forecast PlanSearch::forecast_of(const Plan& plan) {
   Schedule schedule = rehearse(job_, plan);
-  tasks_left_ -= schedule.tasks_listed;
+  tasks_rehearsed_ += schedule.tasks_listed;
   if (getenv("HEXLANE_DEBUG"))
     fmt::print(stderr, "cap {} stages {} cores {} tasks {} forecast {:.0f}\n", plan.memory.capacity(),
                plan.cuts.size(), std::ranges::max(plan.cuts, {}, &Cut::cores).cores, schedule.tasks_listed,
@@ -95,32 +115,27 @@ cost::Forecast PlanSearch::forecast_of(const Plan& plan) {
 
 // Tells whether everything fits this capacity with no stage cut.
 bool PlanSearch::offer_proposals(int64_t capacity) {
-  if (tasks_left_ < 0) return false;
+  if (!may_go_on()) return false;
   const std::vector<Cut> uncut = with_capacity(whole_layers(job_), capacity);
   const MemoryPlan layer_by_layer(job_, make_stages(job_, uncut), keeps_constants_);
   const bool all_fits = std::ranges::count(layer_by_layer.wishes_granted(), false) == 0;
   if (all_fits) offer(uncut);
-  if (!all_fits || !is_busy_enough()) {
-    std::vector<Outlook> outlooks;
-    for (int64_t cores = job_.machine.cores; cores > 0; --cores) {
-      for (const double doubt : kDoubts) outlooks.push_back({cores, doubt});
-    }
-    for (const int64_t longest : kShortStages) outlooks.push_back({job_.machine.cores, kDoubts[0], longest});
-    const std::vector<Proposal> proposals = propose_stages(job_, layer_by_layer, probes_, apart_, outlooks);
-    for (size_t at = 0; at < proposals.size(); ++at) {
-      if (proposals[at].cycles <=
-          kHopelessPrice * proposals[std::ranges::find(kDoubts, outlooks[at].doubt) - kDoubts.begin()].cycles)
-        offer(with_capacity(proposals[at].cuts, capacity));
-    }
+  if (!may_go_on()) return all_fits;
+  std::vector<Outlook> outlooks;
+  for (int64_t cores = job_.machine.cores; cores > 0; --cores) {
+    for (const double doubt : kDoubts) outlooks.push_back({cores, doubt});
   }
-  offer(uncut);
+  const size_t on_one_core = outlooks.size() - kDoubts.size();
+  for (const int64_t longest : kShortStages) outlooks.push_back({job_.machine.cores, kDoubts[0], longest});
+  outlooks.push_back({1, kDoubts[0], 1});
+  const std::vector<Proposal> proposals = propose_stages(job_, layer_by_layer, probes_, apart_, outlooks);
+  needs_cores_ = proposals[on_one_core].cycles > kHopelessPrice * proposals[0].cycles;
+  if (all_fits && job_.machine.cores == 1 && proposals[0].cycles > (1 - kLeastPromise) * proposals.back().cycles) return all_fits;
+  for (size_t at = 0; at < proposals.size(); ++at) {
+    const Proposal& with_all_cores = proposals[std::ranges::find(kDoubts, outlooks[at].doubt) - kDoubts.begin()];
+    if (proposals[at].cycles <= kHopelessPrice * with_all_cores.cycles) offer(with_capacity(proposals[at].cuts, capacity));
+  }
   return all_fits;
-}
-
-// Whether something that no plan can share out is hardly ever idle.
-bool PlanSearch::is_busy_enough() const {
-  return (job_.machine.cores == 1 ? std::max(best_->forecast.busiest_worker, best_->forecast.dram)
-                                  : best_->forecast.dram) > kBusyEnough * cycles();
 }
 
 void PlanSearch::try_variations() {
@@ -135,7 +150,7 @@ void PlanSearch::learn_from_forecasts() {
   const int64_t capacity = std::max(best_->plan.memory.capacity(), capacities_[0]);
   const MemoryPlan layer_by_layer(job_, make_stages(job_, with_capacity(whole_layers(job_), capacity)),
                                   keeps_constants_);
-  for (size_t round = 0; round < kHopes.size() && tasks_left_ > 0; ++round) {
+  for (size_t round = 0; round < kHopes.size() && may_go_on(); ++round) {
     const std::array outlook{Outlook{
         .cores = job_.machine.cores, .doubt = kDoubts[round % kDoubts.size()], .hope = kHopes[round]}};
     std::vector<Cut> cuts = propose_stages(job_, layer_by_layer, probes_, apart_, outlook, times_)[0].cuts;
@@ -154,7 +169,7 @@ std::unique_ptr<PlanSearch::Rival> PlanSearch::try_out(const std::vector<Cut>& c
     for (const Cut& cut : all) std::ranges::copy(cut.numbers(), std::back_inserter(numbers));
     return numbers;
   };
-  if (tasks_left_ < 0 || !tried_.emplace(outline_of(cuts), std::vector<bool>{}).second) return nullptr;
+  if (!may_go_on() || !tried_.emplace(outline_of(cuts), std::vector<bool>{}).second) return nullptr;
   std::vector<Stage> stages = make_stages(job_, cuts);
   MemoryPlan memory(job_, stages, keeps_constants_);
   if (!tried_.emplace(outline_of(with_capacity(cuts, -1)), memory.wishes_granted()).second) return nullptr;
@@ -204,7 +219,6 @@ void PlanSearch::offer(const std::vector<Cut>& cuts) {
 
 // Layers far enough apart are tried at once, and each keeps its new tiling if the stretch round it gained.
 void PlanSearch::try_other_tilings(size_t rank, int64_t first) {
-  if (tasks_left_ < 0 || (is_busy_enough() && job_.layers.size() >= kOtherTilingsTried)) return;
   std::vector<ChosenTiling>& tilings = best_->plan.tilings;
   std::map<int64_t, Tiling> replaced;
   for (int64_t layer = first; layer < std::ssize(tilings); layer += kLayersBetweenTrials) {

@@ -16,6 +16,8 @@ class PlanSearch {
 
   double cycles() const { return best_->forecast.cycles; }
 
+  bool needs_cores() const { return needs_cores_; }  // One alone is hopeless.
+
   // Tries the rest.
   Plan finish();
 
@@ -28,7 +30,7 @@ class PlanSearch {
   static std::optional<std::vector<Cut>> splice(const Rival& best, const Rival& other);
 
   bool offer_proposals(int64_t capacity);
-  bool is_busy_enough() const;
+  bool may_go_on() const;
   void try_variations();
   void learn_from_forecasts();
   void offer(const std::vector<Cut>& cuts);
@@ -45,7 +47,9 @@ class PlanSearch {
   TileSearch tiles_;
   std::set<std::pair<Shape, std::vector<bool>>> tried_;
   std::unique_ptr<Rival> best_;
-  int64_t tasks_left_;
+  int64_t tasks_rehearsed_ = 0;
+  bool needs_cores_ = false;
+  double least_cycles_;
   bool all_fits_;
 };
 

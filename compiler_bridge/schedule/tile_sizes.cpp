@@ -10,6 +10,7 @@ namespace {
 using Family = kernels::Axis::Family;
 
 constexpr int64_t kEvenSplitsInAnOctave = 4;
+constexpr int64_t kCopiesThatNeedNoCut = 8;
 constexpr int64_t kMostEvenSplits = 64;
 
 // The sizes of one family's axes; those of the others are whole.
@@ -63,6 +64,18 @@ std::vector<FamilyCut> cuts_of(const TilingProblem& problem, Family family) {
   return cuts;
 }
 
+// `size` has the first cut of the sums. With all the rows in a tile, cutting them makes the weights' runs long.
+bool is_worth_cutting_sums(const TilingProblem& problem, Shape size, bool has_all_rows) {
+  const kernels::TiledKernel& kernel = problem.costs.kernel();
+  if (!kernel.cycles(size)) return !kernel.cycles(problem.extents);
+  for (size_t axis = 0; axis < size.size(); ++axis) {
+    if (kernel.axes[axis].family == Family::kReduction) size[axis] = problem.extents[axis];
+  }
+  int64_t bytes = 0;
+  for (size_t at = 0; at < problem.homes.size(); ++at) bytes += problem.homes[at] == Home::kTcm ? 0 : kernel.operands[at].bytes_spanned(size);
+  return has_all_rows || !kernel.cycles(size) || problem.gaps.empty() || kCopiesThatNeedNoCut * bytes > problem.gaps[0].size();
+}
+
 }  // namespace
 
 void for_each_tile_size(const TilingProblem& problem,
@@ -80,9 +93,7 @@ void for_each_tile_size(const TilingProblem& problem,
       const auto family = static_cast<size_t>(problem.costs.kernel().axes[axis].family);
       size[axis] = families[family][index[family]].size[axis];
     }
-    // A sum that cannot be cut at all with these rows and columns needs no finer cut tried.
-    const bool is_possible = index[2] != 1 || problem.costs.kernel().cycles(size) ||
-                             !problem.costs.kernel().cycles(problem.extents);
+    const bool is_possible = index[2] != 1 || is_worth_cutting_sums(problem, size, index[0] == 0);
     if (is_possible && !visit(size, tiles)) return;
     // Each choice follows from just one other: that with one less of its last family that is cut.
     for (size_t family = is_possible ? families.size() : 0; family-- > 0;) {
