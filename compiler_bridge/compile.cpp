@@ -6,9 +6,9 @@
 #include "compiler_bridge/guards.h"
 #include "compiler_bridge/passes/input_limits.h"
 #include "compiler_bridge/passes/passes.h"
-#include "compiler_bridge/schedule/best_plan.h"
-#include "compiler_bridge/schedule/control_code.h"
-#include "compiler_bridge/schedule/least_traffic.h"
+#include "compiler_bridge/schedule/job/least_traffic.h"
+#include "compiler_bridge/schedule/search/best_plan.h"
+#include "compiler_bridge/schedule/tasks/control_code.h"
 #include "isa/support/error.h"
 #include "isa/support/text.h"
 
@@ -111,7 +111,8 @@ Compilation compile(const graph::Graph& source, const Machine& machine, const Co
     code.regions = std::move(schedule.regions);
     passes::limit_inputs(source, code.regions);
     code.taps = std::move(schedule.taps);
-    const std::vector<int64_t> least_bytes = schedule::least_dram_bytes(job, part, [&](graph::TensorId root) { return plan.memory.is_kept(root); });
+    const std::vector<int64_t> least_bytes = schedule::least_dram_bytes(
+        job, part, [&](graph::TensorId root) { return plan.memory.is_kept(root); });
     double expected = 0;
     for (int64_t at = part.begin; at < part.end; ++at) {
       const int64_t before = std::llround(expected);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compiler_bridge/compile.h"
-#include "compiler_bridge/schedule/job.h"
+#include "compiler_bridge/schedule/job/job.h"
 
 namespace hexlane {
 

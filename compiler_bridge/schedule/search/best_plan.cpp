@@ -1,0 +1,54 @@
+#include "compiler_bridge/schedule/search/best_plan.h"
+
+#include "compiler_bridge/schedule/job/addressing.h"
+#include "compiler_bridge/schedule/search/plan_search.h"
+
+namespace hexlane::schedule {
+namespace {
+
+constexpr double kWeightOfSlowMoves = 3;
+
+Shape outline_of(const Job& job) {
+  Shape numbers;
+  for (const KernelCosts& costs : job.costs) {
+    numbers.push_back(costs.kind());
+    for (const kernels::Operand& operand : costs.kernel().operands)
+      numbers.push_back(job.views[operand.tensor].pitch);
+  }
+  return numbers;
+}
+
+}  // namespace
+
+OwnedJob::OwnedJob(graph::Graph lowered, Machine target, Optimisations optimisations,
+                   std::shared_ptr<CostModel> cost_model, double weight_of_moves)
+    : graph(std::move(lowered)),
+      machine(std::move(target)),
+      job(make_job(graph, machine, optimisations, std::move(cost_model), weight_of_moves)) {}
+
+PlannedJob find_best_plan(const graph::Graph& lowered, const Machine& machine, Optimisations optimisations,
+                          const std::function<Interval(const Job&)>& apart, bool keeps_constants) {
+  const auto cost_model = std::make_shared<CostModel>(machine, optimisations);
+  std::set<Shape> seen;
+  std::unique_ptr<OwnedJob> best;
+  std::unique_ptr<PlanSearch> best_search;
+  for (const int64_t cores : std::set<int64_t, std::greater<>>{machine.cores, 1}) {
+    for (const double weight_of_moves : {1.0, kWeightOfSlowMoves}) {
+      if (weight_of_moves > 1 && !has_addressable_moves(lowered)) continue;
+      if (cores < machine.cores && best_search->needs_cores()) continue;
+      Machine target = machine;
+      target.cores = cores;
+      auto draft =
+          std::make_unique<OwnedJob>(lowered, std::move(target), optimisations, cost_model, weight_of_moves);
+      if (!seen.insert(outline_of(draft->job)).second) continue;
+      auto search = std::make_unique<PlanSearch>(draft->job, apart(draft->job), keeps_constants);
+      if (best && search->cycles() >= best_search->cycles()) continue;
+      best_search = std::move(search);
+      best = std::move(draft);
+    }
+  }
+  Plan plan = best_search->finish();
+  return {std::move(best), std::move(plan)};
+}
+
+}  // namespace hexlane::schedule
