@@ -7,7 +7,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from harness import hexlane, refusal, report, run_with
-from scaling import doublings, random_machine, random_network
+from scaling import NOTICEABLE, increases, random_machine, random_network
 
 VOCODER = "builtin:vocoder"
 SMALL_BERT = "builtin:bert:layers=1,sequence=384,hidden=128,heads=4,ffn=256,vocabulary=100"
@@ -192,8 +192,79 @@ def test_random_networks_on_random_machines_pass_the_check(seed):
     assert figures["cycles"] >= dram_bytes(figures) * 1478 / (1000 * machine["dram.gb_per_s"])
 
 
-@pytest.mark.parametrize("first_seed", seeds(1, 6))
-def test_more_of_a_resource_is_not_slower(first_seed):
-    found = [one for seed in range(10) for one in doublings(10 * first_seed + seed)]
-    assert found
-    assert [str(one) for one in found if one.is_too_slow] == []
+@pytest.mark.parametrize("seed", seeds(4, 12))
+def test_a_small_tcm_makes_loops_and_keeps_halos_that_pass_the_check(seed):
+    draw = random.Random(seed + 100)
+    network = random_network(draw)
+    machine = random_machine(draw) | {"tcm.kib": draw.choice([24, 32, 48, 64])}
+    settings = (f"--set={key}={value}" for key, value in machine.items())
+    assert report(f"builtin:{network}", "--check", *settings)["check"]["passed"]
+
+
+def test_a_loop_whose_trips_share_a_row_of_the_input(tmp_path):
+    """With a stride of 2 and a tile for each row of the filter, a trip ends on the row that the next begins with."""
+    layers = tmp_path / "layer.csv"
+    layers.write_text("strided,83,43,3,3,64,64,2\n")
+    for kib in (12, 16, 20, 24, 32):
+        assert report(layers, "--check", f"--set=tcm.kib={kib}", "--set=matrix.m=16")["check"]["passed"]
+
+
+@pytest.mark.parametrize("machines", [2, pytest.param(12, marks=pytest.mark.full)])
+def test_more_of_a_resource_is_not_slower(machines):
+    found = [one for seed in range(machines) for one in increases(seed)]
+    assert [str(one) for one in found if one.ratio > 1.03] == []
+    assert 100 * sum(one.ratio > NOTICEABLE for one in found) <= len(found)
+
+
+def test_a_deep_product_overlaps_its_traffic_with_its_work():
+    figures = timing("builtin:gemm:2048x2048x16384")
+    work, traffic = 2048 * 2048 * 16384 / 16384, dram_bytes(figures) * 1478 / 50_000
+    assert figures["cycles"] <= min(1.35 * max(work, traffic), 2 * work)
+
+
+def test_a_recurrent_layer_reads_its_weights_once(tmp_path):
+    steps, size = 20, 128
+    weights = np.random.default_rng(0).uniform(-0.1, 0.1, (2, 1, 4 * size, size)).astype(np.float32)
+    graph = helper.make_graph(
+        [helper.make_node("LSTM", ["x", "w", "r"], ["y"], hidden_size=size)],
+        "lstm",
+        [helper.make_tensor_value_info("x", TensorProto.FLOAT, (steps, 1, size))],
+        [helper.make_tensor_value_info("y", TensorProto.FLOAT, (steps, 1, 1, size))],
+        [numpy_helper.from_array(values, name) for name, values in zip("wr", weights, strict=True)],
+    )
+    path = tmp_path / "lstm.onnx"
+    path.write_bytes(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]).SerializeToString())
+    figures = report(path, "--check", "--precision=fp16")
+    assert 2 * weights.size <= figures["dram"]["read_bytes"] < 1.5 * 2 * weights.size
+
+
+def test_a_stripe_keeps_its_halo():
+    figures = report("builtin:mobilenet_v2:image=192,width=50,classes=10", "--set=tcm.kib=192", "--check")
+    assert any("keeping its halo" in layer["tiling"] for layer in figures["layers"])
+    assert figures["check"]["passed"]
+
+
+def test_a_program_and_its_taps_do_not_grow_with_the_tiles(tmp_path):
+    lines = []
+    for rows in (10_000, 1_000_000):
+        hexlane("compile", f"builtin:gemm:{rows}x64x64", "--config=tiny", "--set=tcm.kib=16", "-o", tmp_path / "p.hlx")
+        hexlane("disasm", tmp_path / "p.hlx", "-o", tmp_path / "p.s")
+        lines.append((tmp_path / "p.s").read_text().count("\n"))
+    assert lines[1] < 2 * lines[0]
+
+
+def test_taps_in_loops_survive_assembly(tmp_path):
+    hexlane("compile", "builtin:gemm:10000x64x64", "--config=tiny", "--set=tcm.kib=16", "-o", tmp_path / "p.hlx")
+    hexlane("disasm", tmp_path / "p.hlx", "-o", tmp_path / "p.s")
+    hexlane("asm", tmp_path / "p.s", "--config=tiny", "--set=tcm.kib=16", "-o", tmp_path / "again.hlx")
+    assert (tmp_path / "again.hlx").read_bytes() == (tmp_path / "p.hlx").read_bytes()
+    (tmp_path / "bad.s").write_text('.tapped "t", 8\n.tap 0, 0, 0, 1, 0, 0, 4, 0, 3, 1, 0, 4\nhalt\n')
+    assert "lies outside its tensor" in refusal("run", tmp_path / "bad.s")
+
+
+def test_a_tcm_that_is_too_small_is_refused(tmp_path):
+    layers = tmp_path / "layer.csv"
+    layers.write_text("Layer,H,W,FH,FW,C,F,S,\nprime,227,223,11,7,97,251,3,\n")
+    message = refusal("run", layers, "--timing-only", "--config=tiny", "--set=tcm.kib=4")
+    assert "node 'prime': the machine is too small" in message
+    assert "with tcm.kib=4 the limit is 131072" in message

@@ -98,7 +98,9 @@ void ProductKernel::for_each_part(const Box& tile, Product::Pair rows, int64_t c
   std::ranges::copy(rows, own(step).begin());
   own(step)[kColumn] = columns;
   std::ranges::copy(own(tile.size).subspan(kTapY), own(step).begin() + kTapY);
-  for_each_block(tile, step, visit);
+  for_each_block(tile, step, [&](const Box& part) {
+    if (operands.back().dimensions.back().reach(part).begin < product_.outputs) visit(part);
+  });
 }
 
 int64_t ProductKernel::address_of(size_t operand, const Box& part, std::span<const Placed> placed) const {

@@ -225,6 +225,8 @@ class ShareTasks {
   }
 
   void add_tile() {
+    // The last bundle of a grouped product may end before some of its tiles begin.
+    if (kernels::part_touched(kernel_.operands.back(), tile_).is_empty()) return;
     // Constants go first, since nothing but room can hold them up.
     for (const bool takes_constants : {true, false}) {
       for (size_t at = 0; at < rings_.size(); ++at) {
