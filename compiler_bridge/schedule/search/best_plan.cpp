@@ -7,6 +7,7 @@ namespace hexlane::schedule {
 namespace {
 
 constexpr double kWeightOfSlowMoves = 3;
+constexpr double kTie = 1.005;  // Forecasts tell no finer difference, and a copy costs energy.
 
 Shape outline_of(const Job& job) {
   Shape numbers;
@@ -42,7 +43,8 @@ PlannedJob find_best_plan(const graph::Graph& lowered, const Machine& machine, O
           std::make_unique<OwnedJob>(lowered, std::move(target), optimisations, cost_model, weight_of_moves);
       if (!seen.insert(outline_of(draft->job)).second) continue;
       auto search = std::make_unique<PlanSearch>(draft->job, apart(draft->job), keeps_constants);
-      if (best && search->cycles() >= best_search->cycles()) continue;
+      const bool copies_less = best && draft->job.layers.size() < best->job.layers.size();
+      if (best && search->cycles() >= (copies_less ? kTie : 1) * best_search->cycles()) continue;
       best_search = std::move(search);
       best = std::move(draft);
     }
