@@ -10,7 +10,11 @@ QUICK_WORKLOADS = 3
 
 @pytest.mark.parametrize("machine", MACHINES)
 @pytest.mark.parametrize(
-    "model", [pytest.param(one, marks=[pytest.mark.full] * (at >= QUICK_WORKLOADS)) for at, one in enumerate(BUILT_IN)]
+    "model",
+    [
+        pytest.param(one, marks=[pytest.mark.full] * (at >= QUICK_WORKLOADS))
+        for at, one in enumerate(BUILT_IN)
+    ],
 )
 def test_built_in_workloads(model, machine):
     figures = report(model, "--timing-only", *MACHINES[machine])

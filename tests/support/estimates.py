@@ -46,12 +46,23 @@ def main():
     misses = []
     for name, options in MACHINES.items():
         with ThreadPoolExecutor(2) as pool:
-            runs = list(pool.map(lambda model, chosen=options: report(model, "--timing-only", *chosen), models))
+            runs = list(
+                pool.map(lambda model, chosen=options: report(model, "--timing-only", *chosen), models)
+            )
         totals = [error_of(run) for run in runs]
-        layers = [error_of(one) for run in runs for one in run["layers"] if one["cycles"] >= LEAST_SHARE * run["cycles"]]
+        layers = [
+            error_of(one)
+            for run in runs
+            for one in run["layers"]
+            if one["cycles"] >= LEAST_SHARE * run["cycles"]
+        ]
         cells = [np.mean(totals), max(totals), *np.quantile(layers, [0.5, 0.9, 1])]
         print(f"| {name} |", " | ".join(f"{cell:.1%}" for cell in cells), "|")
-        misses += [f"{model} on {name}: {error:.1%}" for model, error in zip(models, totals, strict=True) if error > MOST_ERROR]
+        misses += [
+            f"{model} on {name}: {error:.1%}"
+            for model, error in zip(models, totals, strict=True)
+            if error > MOST_ERROR
+        ]
     return "\n".join(misses) or None
 
 

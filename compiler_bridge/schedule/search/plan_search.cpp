@@ -130,6 +130,7 @@ Plan PlanSearch::finish() {
     try_variations();
   }
   tasks_rehearsed_ /= 2;
+  try_other_engines();
   const size_t ranks = job_.optimisations.has(Optimisation::kTileSearch) ? kOtherTilingsTried : 0;
   const bool has_few_layers = job_.layers.size() <= kFewLayers;
   for (size_t rank = 0; rank < (has_few_layers ? kTimesMoreForFewLayers * ranks : ranks); ++rank) {
@@ -139,6 +140,7 @@ Plan PlanSearch::finish() {
       try_other_tilings(rank, first);
     if (!has_few_layers && cycles() > (1 - kLeastGainToTry) * before) break;
   }
+  if (has_few_layers) try_other_engines();
   return std::move(best_->plan);
 }
 
@@ -173,6 +175,21 @@ void PlanSearch::offer_proposals(int64_t room, int64_t capacity) {
   }
 }
 
+void PlanSearch::try_other_engines() {
+  Plan& plan = best_->plan;
+  for (const Engines engines : {Engines::kLateInputsApart, Engines::kStoresApart, Engines::kOne}) {
+    const bool has_barriers = std::ranges::any_of(plan.cuts, [](const Cut& cut) { return cut.cores > 1; });
+    if (job_.machine.dma.engines == 1 || !has_barriers || engines == plan.engines) continue;
+    const Engines before = std::exchange(plan.engines, engines);
+    cost::Forecast forecast = forecast_of(plan);
+    if (forecast.cycles < cycles()) {
+      best_->forecast = std::move(forecast);
+    } else {
+      plan.engines = before;
+    }
+  }
+}
+
 void PlanSearch::try_variations() {
   for (double before = HUGE_VAL; cycles() < (1 - kLeastGainToTry) * before;) {
     before = cycles();
@@ -203,10 +220,10 @@ std::unique_ptr<PlanSearch::Rival> PlanSearch::try_out(const std::vector<Cut>& c
     for (const Cut& cut : all) std::ranges::copy(cut.numbers(), std::back_inserter(numbers));
     return numbers;
   };
-  if (!may_go_on() || !tried_.emplace(outline_of(cuts), std::vector<bool>{}).second) return nullptr;
+  if (!may_go_on() || !tried_.insert(outline_of(cuts)).second) return nullptr;
   auto rival = std::make_unique<Rival>(Rival{lay_out(cuts)});
   Plan& plan = rival->plan;
-  if (!tried_.emplace(outline_of(with_capacity(cuts, -1)), plan.memory.wishes_granted()).second)
+  if (!layouts_.emplace(outline_of(with_capacity(cuts, 0)), plan.memory.wishes_granted()).second)
     return nullptr;
   plan.tilings = choose_tilings(job_, plan.stages, plan.memory, tiles_);
   if (best_ && paced_cycles(plan) > kHopelessPace * std::max(cycles(), paced_cycles(best_->plan)))

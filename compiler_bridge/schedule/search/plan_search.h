@@ -32,6 +32,7 @@ class PlanSearch {
   Plan lay_out(const std::vector<Cut>& cuts) const;  // With no tilings yet.
   void offer_proposals(int64_t room, int64_t capacity);
   bool may_go_on() const;
+  void try_other_engines();
   void try_variations();
   void learn_from_forecasts();
   void offer(const std::vector<Cut>& cuts);
@@ -46,7 +47,8 @@ class PlanSearch {
   StripeProbes probes_;
   StageTimes times_;
   TileSearch tiles_;
-  std::set<std::pair<Shape, std::vector<bool>>> tried_;
+  std::set<Shape> tried_;
+  std::set<std::pair<Shape, std::vector<bool>>> layouts_;  // Capacities that give the same one are one plan.
   std::unique_ptr<Rival> best_;
   int64_t tasks_rehearsed_ = 0;
   bool needs_cores_ = false;

@@ -16,11 +16,12 @@ Transfer copy_between(const Placed& from, const Placed& to) {
 
 }  // namespace
 
-CoreTasks::CoreTasks(const Job& compiled, const MemoryPlan& places, int64_t number, Pools& shared)
+CoreTasks::CoreTasks(const Job& compiled, const MemoryPlan& places, int64_t number, Pools& shared,
+                     int64_t engines)
     : job(compiled),
       memory(places),
       pools(shared),
-      tasks(job.machine),
+      tasks(job.machine, engines),
       loops(tasks, pools.taps),
       code(pools.subroutines, pools.descriptors, job.cost_model->transfers()),
       number_(number) {}

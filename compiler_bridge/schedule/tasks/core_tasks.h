@@ -25,7 +25,7 @@ inline constexpr int kStoreEngine = 1;
 // The tasks of one core, and all that adding to them has to remember.
 class CoreTasks {
  public:
-  CoreTasks(const Job& compiled, const MemoryPlan& places, int64_t number, Pools& shared);
+  CoreTasks(const Job& compiled, const MemoryPlan& places, int64_t number, Pools& shared, int64_t engines);
 
   void load_descriptors(int layer);
 

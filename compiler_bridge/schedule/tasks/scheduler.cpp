@@ -43,7 +43,9 @@ class Scheduler {
         tilings_(job.layers.size()) {
     int64_t cores = 1;
     for (const Stage& stage : plan.stages) cores = std::max(cores, stage.cores);
-    for (int64_t core = 0; core < cores; ++core) cores_.emplace_back(job, memory_, core, pools_);
+    for (int64_t core = 0; core < cores; ++core)
+      cores_.emplace_back(job, memory_, core, pools_,
+                          plan.engines == Engines::kOne ? 1 : job.machine.dma.engines);
   }
 
   Schedule run(Interval part) {
@@ -69,7 +71,8 @@ class Scheduler {
     for (int64_t core = 0; core < stage.cores; ++core) {
       const auto stripes = std::ranges::equal_range(stage.stripes, core, {}, &Stripe::core);
       if (!stripes.empty())
-        add_stripes(cores_[core], layers, stage, stripes, follows_barrier || stage.cores > 1);
+        add_stripes(cores_[core], layers, stage, stripes,
+                    plan_.engines == Engines::kLateInputsApart && (follows_barrier || stage.cores > 1));
     }
   }
 

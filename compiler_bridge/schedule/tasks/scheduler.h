@@ -26,12 +26,17 @@ struct Schedule {
   int64_t tasks_listed = 0;  // A measure of the time that it took to make.
 };
 
+// What a second DMA engine takes off the first: stores and moves, and perhaps also the loads that wait for a
+// barrier.
+enum class Engines : uint8_t { kLateInputsApart, kStoresApart, kOne };
+
 // All that is decided about how a job runs.
 struct Plan {
   std::vector<Cut> cuts;
   std::vector<Stage> stages;
   MemoryPlan memory;
   std::vector<ChosenTiling> tilings;
+  Engines engines = Engines::kLateInputsApart;
 };
 
 // A TCM that cuts a layer into very many tiles would take minutes to simulate, for no useful answer.

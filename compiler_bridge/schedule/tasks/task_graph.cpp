@@ -24,10 +24,11 @@ bool waits_keep_pace(std::span<const Step> body, std::span<const int64_t> increm
 
 }  // namespace
 
-TaskGraph::TaskGraph(const Machine& machine)
+TaskGraph::TaskGraph(const Machine& machine, int64_t engines)
     : machine_(machine),
       contexts_(static_cast<int>(machine.vector.contexts)),
-      workers_(contexts_ + 1 + machine.dma.engines),
+      engines_(engines),
+      workers_(contexts_ + 1 + engines),
       fence_(workers_.size()),
       cleared_(workers_.size()),
       streams_(machine.scalar.threads) {

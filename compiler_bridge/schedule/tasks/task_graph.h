@@ -33,13 +33,11 @@ class TaskGraph {
     std::vector<size_t> steps;  // Of each thread.
   };
 
-  explicit TaskGraph(const Machine& machine);
+  TaskGraph(const Machine& machine, int64_t engines);
 
   static int context(int64_t index) { return static_cast<int>(index); }
   int matrix() const { return contexts_; }
-  int engine(int64_t index) const {
-    return contexts_ + 1 + static_cast<int>(std::min(index, machine_.dma.engines - 1));
-  }
+  int engine(int64_t index) const { return contexts_ + 1 + static_cast<int>(std::min(index, engines_ - 1)); }
 
   // Returns the count that the worker's token, whose number is the worker's, has once the task is done.
   int64_t add(int worker, Task task);
@@ -90,6 +88,7 @@ class TaskGraph {
 
   const Machine& machine_;
   int contexts_;
+  int64_t engines_;
   std::vector<Worker> workers_;
   Hazards hazards_;
   Counts fence_;

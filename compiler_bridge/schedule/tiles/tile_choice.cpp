@@ -6,6 +6,9 @@
 namespace hexlane::schedule {
 namespace {
 
+// A forecast sees only cycles, and would spend any amount of idle bandwidth on a few of them.
+constexpr double kMostTrafficOfAnother = 1.3;
+
 // The size of a box that would hold any of a layer's in the stage.
 Shape greatest_extents(const Stage& stage, size_t layer_in_stage) {
   Shape extents;
@@ -47,6 +50,7 @@ std::optional<size_t> input_made_just_before(const Job& job, int64_t layer) {
 struct Way {
   Progress progress;
   const Tiling* tiling = nullptr;
+  double traffic = 0;
   size_t from = 0;
 };
 
@@ -77,7 +81,7 @@ std::vector<ChosenTiling> choose_tilings(const Job& job, std::span<const Stage> 
         for (size_t from = 0; from < ways.back().size(); ++from) {
           const Progress progress =
               progress_after(ways.back()[from].progress, problem, pace, fresh_input, job.optimisations);
-          if (progress.score() < best.progress.score()) best = {progress, &tiling, from};
+          if (progress.score() < best.progress.score()) best = {progress, &tiling, pace.traffic, from};
         }
       }
       ways.push_back(std::move(next));
@@ -90,7 +94,8 @@ std::vector<ChosenTiling> choose_tilings(const Job& job, std::span<const Stage> 
     const Way best = ways[layer + 1][at];
     std::ranges::stable_sort(ways[layer + 1], {}, [](const Way& way) { return way.progress.score(); });
     for (const Way& way : ways[layer + 1]) {
-      if (way.tiling != best.tiling) chosen[layer].others.push_back(way.tiling);
+      if (way.tiling != best.tiling && way.traffic <= kMostTrafficOfAnother * best.traffic)
+        chosen[layer].others.push_back(way.tiling);
     }
     at = best.from;
     chosen[layer].cycles = best.progress.end - ways[layer][at].progress.end;
