@@ -10,6 +10,7 @@ namespace {
 
 constexpr int64_t kBurstsSampled = 384;
 constexpr auto kStreamStarts = std::to_array<int64_t>({0, 10'007, 30'011});  // In rows, and with no pattern.
+constexpr int64_t kRunsOfATile = 32;
 constexpr int64_t kRowsInALongRun = 4;
 
 Runs runs_of(const Transfer& transfer, int64_t address, int64_t TransferAxis::* stride) {
@@ -42,7 +43,8 @@ Effort sample_bursts(int64_t bytes, int64_t stride, const Machine& machine) {
       issued = std::max(issued, in_flight.front());
       in_flight.pop();
     }
-    const int64_t address = run * stride + done;
+    // The next tile begins where the runs of this one end.
+    const int64_t address = run * stride + (bytes < stride ? run / kRunsOfATile * bytes : 0) + done;
     const int64_t size = std::min(bytes - done, width - address % width);
     const DramBanks::Answer answer = from_engine.serve(address, size, issued);
     landed = std::max(landed, answer.cycle + 2 * machine.interconnect.latency - 1) +

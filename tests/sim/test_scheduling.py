@@ -202,7 +202,7 @@ def test_a_small_tcm_makes_loops_and_keeps_halos_that_pass_the_check(seed):
 
 
 def test_a_loop_whose_trips_share_a_row_of_the_input(tmp_path):
-    """With a stride of 2 and a tile for each row of the filter, a trip ends on the row that the next begins with."""
+    """With a stride of 2 and a tile for each filter row, a trip ends on the row that the next begins with."""
     layers = tmp_path / "layer.csv"
     layers.write_text("strided,83,43,3,3,64,64,2\n")
     for kib in (12, 16, 20, 24, 32):

@@ -131,7 +131,7 @@ class DepthwiseProduct final : public TiledKernel {
     axes = {{Family::kRows, images},
             {Family::kRows, product.out[0]},
             {Family::kRows, product.out[1]},
-            {Family::kColumns, product.outputs, context.machine.matrix.n}};
+            {Family::kColumns, product.outputs, column_granule_of_tiles(context.machine.matrix.n)}};
     set_output_registers(op.stage, context.output().format(), registers_);
 
     const Dimension image{images, {{kImage}}};

@@ -41,14 +41,17 @@ ProductKernel::ProductKernel(const KernelContext& context, Product product, grap
   const int64_t block = layout.block_depth > 0 ? layout.block_depth : depth;
   const Shape batch = graph::broadcast_shapes(p.x_batch, p.weights_batch);
   for (const int64_t extent : batch) axes.push_back({Family::kRows, extent});
-  axes.insert(axes.end(), {{Family::kRows, p.out[0]},
-                           {Family::kRows, p.out[1]},
-                           {Family::kColumns, ceil_div(p.op.groups, layout.side_by_side)},
-                           {Family::kColumns, columns, layout.column_granule},
-                           {Family::kReduction, p.taps[0]},
-                           {Family::kReduction, p.taps[1]},
-                           {Family::kReduction, ceil_div(depth, block)},
-                           {Family::kReduction, block, layout.depth_granule}});
+  axes.insert(axes.end(),
+              {{Family::kRows, p.out[0]},
+               {Family::kRows, p.out[1]},
+               {Family::kColumns, ceil_div(p.op.groups, layout.side_by_side)},
+               {Family::kColumns, columns,
+                context.input(0).type == DataType::kF32 ? layout.column_granule
+                                                        : column_granule_of_tiles(layout.column_granule)},
+               {Family::kReduction, p.taps[0]},
+               {Family::kReduction, p.taps[1]},
+               {Family::kReduction, ceil_div(depth, block)},
+               {Family::kReduction, block, layout.depth_granule}});
 
   const auto along = [&](size_t side) -> Dimension {
     return {p.in[side],

@@ -32,6 +32,12 @@ struct ProductLayout {
   bool may_merge_taps = false;
 };
 
+// A tile need not fill the array's columns, so that a wider array can take every tile of a narrower one.
+inline int64_t column_granule_of_tiles(int64_t of_blocks) {
+  constexpr int64_t kFinest = 8;
+  return of_blocks % kFinest == 0 ? kFinest : of_blocks;
+}
+
 // The axes and operands that all kernels for products have. Others go between the weights and the result.
 class ProductKernel : public TiledKernel {
  protected:

@@ -17,12 +17,14 @@ constexpr int64_t kCapacitiesInAnOctave = 4;
 constexpr std::array kHopes{0.95, 0.95, 0.95, 1.0, 1.0, 1.0, 1.05, 1.1, 1.2, 2.0};  // From bold to wary.
 constexpr size_t kOtherTilingsTried = 4;                                            // For each layer.
 constexpr size_t kFewLayers = 16;
-constexpr size_t kTimesMoreForFewLayers = 6;
+constexpr size_t kTimesMoreForASmallJob = 12;
 constexpr int64_t kLayersBetweenTrials = 3;
 
 // These bound the time spent on plans that lose.
 constexpr double kMostTasksToRehearse = 300'000;
 constexpr int64_t kMostTasksCounted = 50'000;  // Of one rehearsal.
+constexpr int64_t kTasksThatCostLittle = 20'000;
+constexpr double kLeastRoom = 0.02;
 constexpr double kRoomWorthAllEffort = 0.3;
 constexpr double kLeastGainToTry = 0.003;
 constexpr double kLeastPromise = 0.03;  // Of stripes, where nothing needs them.
@@ -112,10 +114,13 @@ Plan PlanSearch::lay_out(const std::vector<Cut>& cuts) const {
   return {cuts, std::move(stages), std::move(memory)};
 }
 
+bool PlanSearch::is_still_cheap() const { return all_tasks_rehearsed_ < kTasksThatCostLittle; }
+
 // Each part of the search may rehearse more tasks, the further the best plan is from what none could beat.
 bool PlanSearch::may_go_on() const {
   if (!best_) return true;
   const double room_to_gain = std::clamp((1 - least_cycles_ / cycles()) / kRoomWorthAllEffort, 0.0, 1.0);
+  if (is_still_cheap() && least_cycles_ < (1 - kLeastRoom) * cycles()) return true;
   return static_cast<double>(tasks_rehearsed_) < kMostTasksToRehearse * std::pow(room_to_gain, 3);
 }
 
@@ -133,12 +138,13 @@ Plan PlanSearch::finish() {
   try_other_engines();
   const size_t ranks = job_.optimisations.has(Optimisation::kTileSearch) ? kOtherTilingsTried : 0;
   const bool has_few_layers = job_.layers.size() <= kFewLayers;
-  for (size_t rank = 0; rank < (has_few_layers ? kTimesMoreForFewLayers * ranks : ranks); ++rank) {
+  for (size_t rank = 0; rank < (has_few_layers || is_still_cheap() ? kTimesMoreForASmallJob * ranks : ranks);
+       ++rank) {
     const double before = cycles();
     for (int64_t first = 0; first < kLayersBetweenTrials && (may_go_on() || (has_few_layers && rank < ranks));
          ++first)
       try_other_tilings(rank, first);
-    if (!has_few_layers && cycles() > (1 - kLeastGainToTry) * before) break;
+    if (!has_few_layers && !is_still_cheap() && cycles() > (1 - kLeastGainToTry) * before) break;
   }
   if (has_few_layers) try_other_engines();
   return std::move(best_->plan);
@@ -146,6 +152,7 @@ Plan PlanSearch::finish() {
 
 cost::Forecast PlanSearch::forecast_of(const Plan& plan) {
   Schedule schedule = rehearse(job_, plan);
+  all_tasks_rehearsed_ += schedule.tasks_listed;
   // So that even a large plan gets a few rivals.
   tasks_rehearsed_ += std::min(schedule.tasks_listed, kMostTasksCounted);
   return std::move(schedule.forecast);

@@ -31,6 +31,7 @@ class PlanSearch {
 
   Plan lay_out(const std::vector<Cut>& cuts) const;  // With no tilings yet.
   void offer_proposals(int64_t room, int64_t capacity);
+  bool is_still_cheap() const;
   bool may_go_on() const;
   void try_other_engines();
   void try_variations();
@@ -50,7 +51,8 @@ class PlanSearch {
   std::set<Shape> tried_;
   std::set<std::pair<Shape, std::vector<bool>>> layouts_;  // Capacities that give the same one are one plan.
   std::unique_ptr<Rival> best_;
-  int64_t tasks_rehearsed_ = 0;
+  int64_t tasks_rehearsed_ = 0;  // Each part of the search starts with half of those before.
+  int64_t all_tasks_rehearsed_ = 0;
   bool needs_cores_ = false;
   double least_cycles_;
   bool all_fits_;

@@ -100,6 +100,9 @@ Pace pace_of(const TilingProblem& problem, const Tiling& tiling, const TileCosts
   Pace pace{.work = work,
             .tile = tiles.one,
             .handoffs = static_cast<double>(element_count(tiles.counts)) * handoff_cycles(machine)};
+  // A move takes places in a queue whose thread also sends the loads.
+  if (kernel.worker == kernels::Worker::kDma)
+    pace.handoffs += static_cast<double>(element_count(tiles.counts)) * round_trip;
   double loader_idle = 0;
   for (size_t at = 0; at < kernel.operands.size(); ++at) {
     const Operand& operand = kernel.operands[at];

@@ -22,7 +22,7 @@ constexpr double kTilesAlwaysTried = 48;
 constexpr double kMostTilesOverTheBest = 6;
 constexpr double kMostGoesToldApart = 32;
 constexpr double kMostTimeOverTheBest = 1.5;
-constexpr size_t kMostOptions = 24;
+constexpr size_t kMostOptions = 48;
 
 std::vector<size_t> loop_order(const kernels::TiledKernel& kernel, Family outermost) {
   std::vector<size_t> order;
@@ -154,7 +154,8 @@ class Search {
     const Pace pace = pace_of(problem_, tiling_, tiles);
     const Sweep& result = pace.sweeps.back();
     const int goes = std::ilogb(std::min(result.steps, kMostGoesToldApart));
-    const bool is_held = holds_an_input(tiling_);
+    const int manner = (holds_an_input(tiling_) ? 1 : 0) + (cuts(Family::kColumns, tiles.counts) ? 2 : 0) +
+                       (cuts(Family::kReduction, tiles.counts) ? 4 : 0);
     if (!optimisations_.has(Optimisation::kTileSearch)) classes_.clear();
     for (const bool is_warm : {false, true}) {
       const double head_start = is_warm ? pace.early_traffic + machine_.dram_round_trip() : 0;
@@ -162,7 +163,7 @@ class Search {
       const double score =
           progress_after(before, problem_, pace, std::nullopt, optimisations_).score() - head_start;
       if (Entry& entry =
-              classes_[{is_warm, goes, result.share < 1, std::ilogb(element_count(tiles.counts)), is_held}];
+              classes_[{is_warm, goes, result.share < 1, std::ilogb(element_count(tiles.counts)), manner}];
           score < entry.score)
         entry = {score, tiling_, tiles};
       double& best = best_[is_warm ? 1 : 0];
@@ -194,8 +195,8 @@ class Search {
   const Machine& machine_;
   Optimisations optimisations_;
   std::array<std::vector<size_t>, 2> orders_;
-  Tiling tiling_;  // The one in hand.
-  std::map<std::tuple<bool, int, bool, int, bool>, Entry> classes_;
+  Tiling tiling_;                                                   // The one in hand.
+  std::map<std::tuple<bool, int, bool, int, int>, Entry> classes_;  // The best of each sort.
   std::array<double, 2> best_{HUGE_VAL, HUGE_VAL};
   double best_tiles_ = HUGE_VAL;
   bool has_room_to_spare_ = false;

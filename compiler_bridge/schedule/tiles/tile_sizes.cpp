@@ -49,12 +49,13 @@ std::vector<FamilyCut> cuts_of(const TilingProblem& problem, Family family) {
     const int64_t granule = kernel.axes[axis].granule;
     const bool is_innermost = axis + 1 == kernel.axes.size() || kernel.axes[axis + 1].family != family;
     const bool fills_array =
-        kernel.worker == kernels::Worker::kMatrix && family == Family::kRows && is_innermost;
+        kernel.worker == kernels::Worker::kMatrix && family != Family::kReduction && is_innermost;
+    const int64_t side = family == Family::kRows ? machine.matrix.m : machine.matrix.n;
     const int64_t extent = problem.extents[axis];
     FamilyCut cut = cuts.back();
     const double outer_tiles = cut.tiles;
     for (const int64_t size :
-         sizes_for(extent, granule, fills_array ? machine.matrix.m : granule,
+         sizes_for(extent, granule, fills_array ? side : granule,
                    kernel.worker == kernels::Worker::kVector ? machine.vector.contexts : 1)) {
       cut.size[axis] = size;
       cut.tiles = outer_tiles * static_cast<double>(ceil_div(extent, size));
