@@ -1,6 +1,7 @@
 #include "compiler_bridge/cost/matrix_timer.h"
 
 #include <bit>
+#include <utility>
 
 namespace hexlane::cost {
 namespace {

@@ -1,5 +1,7 @@
 #include "compiler_bridge/import/onnx/bulk_data.h"
 
+#include <utility>
+
 #include <google/protobuf/io/coded_stream.h>
 #include <onnx/onnx_pb.h>
 
@@ -107,7 +109,7 @@ class BulkCutter {
       return std::nullopt;
     if (type == kVarint) size = 0;
     const int64_t begin = at + stream.CurrentPosition();
-    if (size > static_cast<uint64_t>(end - begin)) return std::nullopt;
+    if (std::cmp_greater(size, end - begin)) return std::nullopt;
     return Field{static_cast<int>(tag >> kWireTypeBits), begin, begin + static_cast<int64_t>(size)};
   }
 

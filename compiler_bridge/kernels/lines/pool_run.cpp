@@ -85,6 +85,7 @@ class RunPlan::StepWriter {
     if (lines.count < within.count) std::swap(lines, within);
     const auto fold_lines = [&](Address first, int64_t count) {
       std::vector<Address> taps;
+      taps.reserve(count * within.count);
       for (int64_t tap = 0; tap < count * within.count; ++tap)
         taps.push_back(first + tap / within.count * lines.stride + tap % within.count * within.stride);
       return lanes_.fold(builder_, taps, elements);

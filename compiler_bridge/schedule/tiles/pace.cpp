@@ -17,7 +17,8 @@ double all_tiles_cycles(const TilingProblem& problem, Shape& size, size_t axis, 
   const int64_t whole = size[axis];
   const int64_t whole_tiles = problem.extents[axis] / whole;
   double sum = static_cast<double>(whole_tiles) * all_tiles_cycles(problem, size, axis + 1, of_this_size);
-  if ((size[axis] = problem.extents[axis] % whole) > 0)
+  size[axis] = problem.extents[axis] % whole;
+  if (size[axis] > 0)
     sum += all_tiles_cycles(problem, size, axis + 1, problem.costs.tile_cycles(size).value_or(HUGE_VAL));
   size[axis] = whole;
   return sum;
