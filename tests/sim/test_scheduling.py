@@ -280,3 +280,12 @@ def test_a_tcm_that_is_too_small_is_refused(tmp_path):
     message = refusal("run", layers, "--timing-only", "--config=tiny", "--set=tcm.kib=4")
     assert "node 'prime': the machine is too small" in message
     assert "with tcm.kib=4 the limit is 131072" in message
+
+
+@pytest.mark.parametrize("seed", seeds(2, 12))
+def test_a_large_product_of_any_shape_stays_near_its_floor(seed):
+    draw = random.Random(seed)
+    figures = timing("builtin:gemm:" + "x".join(str(int(2 ** draw.uniform(10, 14))) for _ in range(3)))
+    traffic = dram_bytes(figures) * 1478 / 50_000
+    assert figures["cycles"] <= 1.35 * max(figures["floor"]["compute_cycles"], traffic)
+    assert figures["cycles"] <= 2 * figures["floor"]["cycles"]

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "compiler_bridge/schedule/job/least_traffic.h"
 #include "compiler_bridge/schedule/search/stage_search.h"

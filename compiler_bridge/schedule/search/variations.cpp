@@ -23,7 +23,9 @@ Cut vary(const Job& job, const Cut& cut, Variation variation) {
   // Fewer cores need more turns, for windows of the same size.
   if (before > 1) turns = std::max<int64_t>(2, ceil_div(cut.stripes, cores));
   if (variation.turns < 0) turns = std::max<int64_t>(1, before - ceil_div(before, 4));
-  if (variation.turns > 0) turns = before + ceil_div(before, 3);
+  const bool may_take_turns = before > 1 || (job.optimisations.has(Optimisation::kDepthFirst) &&
+                                             job.optimisations.has(Optimisation::kAttention));
+  if (variation.turns > 0 && may_take_turns) turns = before + ceil_div(before, 3);
   Cut varied = cut;
   varied.cores = cores;
   varied.stripes = turns * cores;
