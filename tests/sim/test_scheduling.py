@@ -119,6 +119,10 @@ def test_each_switch_of_the_kernels_costs_cycles(name, network):
     assert report(network, *options, f"--without={name}")["cycles"] > report(network, *options)["cycles"]
 
 
+def test_without_the_search_for_tiles_a_small_tcm_still_gets_some():
+    assert timing("builtin:resnet50", "--set=tcm.kib=512", "--without=tile-search")["cycles"] > 0
+
+
 def test_addressing_spares_joining_the_scores():
     network = "builtin:llm-prefill:context=512"
     assert timing(network, "--without=addressing")["cycles"] > timing(network)["cycles"]

@@ -64,7 +64,7 @@ class Search {
       ranked.emplace(entry.score / best_[std::get<0>(traits) ? 1 : 0], &entry);
     for (const auto& [over_the_best, one] : ranked) {
       Entry& entry = *one;
-      if (over_the_best > kMostTimeOverTheBest || options.size() == kMostOptions) break;
+      if ((over_the_best > kMostTimeOverTheBest && !options.empty()) || options.size() == kMostOptions) break;
       if (optimisations_.has(Optimisation::kPrefetch)) deepen_constants(entry.tiling, entry.tiles.counts);
       if (std::ranges::count(options, entry.tiling, &PacedTiling::tiling) > 0) continue;
       options.push_back({entry.tiling, pace_of(problem_, entry.tiling, entry.tiles)});
