@@ -23,6 +23,7 @@ constexpr int64_t kLayersBetweenTrials = 3;
 
 // These bound the time spent on plans that lose.
 constexpr double kMostTasksToRehearse = 300'000;
+constexpr double kCoresOfTheUsualEffort = 8;
 constexpr int64_t kMostTasksCounted = 50'000;  // Of one rehearsal.
 constexpr int64_t kTasksThatCostLittle = 20'000;
 constexpr double kLeastRoom = 0.02;
@@ -122,7 +123,10 @@ bool PlanSearch::may_go_on() const {
   if (!best_) return true;
   const double room_to_gain = std::clamp((1 - least_cycles_ / cycles()) / kRoomWorthAllEffort, 0.0, 1.0);
   if (is_still_cheap() && least_cycles_ < (1 - kLeastRoom) * cycles()) return true;
-  return static_cast<double>(tasks_rehearsed_) < kMostTasksToRehearse * std::pow(room_to_gain, 3);
+  // Each further core brings its own proposals, which must not crowd out those for fewer.
+  const double for_cores =
+      std::pow(std::max(1.0, static_cast<double>(job_.machine.cores) / kCoresOfTheUsualEffort), 2);
+  return static_cast<double>(tasks_rehearsed_) < kMostTasksToRehearse * for_cores * std::pow(room_to_gain, 3);
 }
 
 Plan PlanSearch::finish() {
