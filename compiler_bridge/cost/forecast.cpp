@@ -158,13 +158,19 @@ class Playback {
   }
 
   // Each engine keeps as many bursts waiting there as it may, and a short transfer joins the end of them all.
-  double queue_at_dram(double own_cycles) const {
+  double queue_at_dram(size_t core, double own_cycles) const {
     const double most =
         stream_cycles(static_cast<double>(machine_.dma.outstanding * machine_.dma.burst_bytes), machine_);
     double cycles = -machine_.dram_round_trip();
     for (const Worker* other : active_) {
       if (!is_working(*other)) continue;
-      cycles += std::max(0.0, std::min(most, other->left * other->task().effort.dram_cycles) - own_cycles);
+      double asked_for = other->left * other->task().effort.dram_cycles;
+      // Another core's engine has gone on to the transfers that wait for nothing.
+      for (const PlannedTask& next : std::span(*other->tasks).subspan(other->done_at.size() + 1)) {
+        if (other->core == core || asked_for == 0 || asked_for >= most || !next.waits.empty()) break;
+        asked_for += next.effort.dram_cycles;
+      }
+      cycles += std::max(0.0, std::min(most, asked_for) - own_cycles);
     }
     return std::max(0.0, cycles);
   }
@@ -245,10 +251,11 @@ class Playback {
         if (worker->due_at > now_ + kInstant) continue;
         const Effort& effort = worker->task().effort;
         if (!std::exchange(worker->has_descriptors, true)) {
-          worker->due_at = now_ + effort.lead * (1 + queue_at_dram(0) / machine_.dram_round_trip());
+          worker->due_at =
+              now_ + effort.lead * (1 + queue_at_dram(worker->core, 0) / machine_.dram_round_trip());
           continue;
         }
-        worker->queued = effort.dram_cycles > 0 ? queue_at_dram(effort.dram_cycles) : 0;
+        worker->queued = effort.dram_cycles > 0 ? queue_at_dram(worker->core, effort.dram_cycles) : 0;
         worker->started_at.push_back(now_);
         worker->left = worker->duration = 1;
         worker->state = State::kRunning;
