@@ -4,14 +4,33 @@ import csv
 from dataclasses import dataclass
 from pathlib import Path
 
+TABLES = ("calibration.csv", "more_networks.csv")
+
 KNOWN_CHANGES = {
     "NHWC input",
+    "NHWC output",
+    "channel-last input",
+    "channels reversed",
+    "fp16 inputs and outputs",
     "in-graph (x-mean)/std",
     "in-graph 2x-1",
     "argmax over 21 classes and cast to uint8 appended",
     "full MLM head then gather of one position and argmax",
+    "softmax over classes then max and argmax, boxes to xyxy and scaled",
 }
-REMARKS = ("measured model is ", "its width config file ")  # In the same column, but they change nothing.
+# In the same column, but the constructor already gives them, or they change no cost.
+REMARKS = (
+    "224 not 331",
+    "NCHW input",
+    "attention split into single heads",
+    "avgpool replaced by",
+    "facebook/",
+    "factorised reductions patched",
+    "its width config file ",
+    "mask constant patched",
+    "measured ",
+    "precompiled context binary",
+)
 
 
 @dataclass(frozen=True)
