@@ -45,6 +45,21 @@ struct SourceRun {
   bool overflows = false;  // Its own type, or fp16 where the run has that.
 };
 
+// With --quantise-io the program's inputs are in other formats than the source's.
+std::vector<Bytes> as_inputs_of(const graph::Graph& source, const Program& program,
+                                std::vector<Bytes> inputs) {
+  const auto regions = program.regions_of(DramRegion::Kind::kInput);
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    const graph::Tensor& declared = source.tensors[source.inputs[index]];
+    const graph::Format stored{regions[index]->type, regions[index]->encoding};
+    if (stored.type == declared.type) continue;
+    std::vector<double> values = graph::decode(stored.type, inputs[index], declared.elements());
+    for (double& value : values) value = stored.real(value);
+    inputs[index] = graph::encode(declared.type, values);
+  }
+  return inputs;
+}
+
 SourceRun run_source(const Model& model, const graph::Graph& source, const std::vector<Bytes>& inputs) {
   SourceRun run;
   std::vector<bool> is_finite(source.tensors.size());
@@ -69,7 +84,7 @@ SourceRun run_source(const Model& model, const graph::Graph& source, const std::
     }
     run.overflows |= !has_another_cause && !graph::only_moves(node->op);
   };
-  run.outputs = precision::run_reference(source, inputs, visit);
+  run.outputs = precision::run_reference(source, as_inputs_of(source, model.program(), inputs), visit);
   return run;
 }
 
@@ -118,8 +133,12 @@ std::string RangeWatcher::first_trouble() const {
   Watch::Signs excused;
   bool has_small_input = false;
   for (const auto& [name, input] : inputs_) {
-    excused[Watch::kAbove] = excused[Watch::kAbove] || input.has_plus_infinity;
-    excused[Watch::kBelow] = excused[Watch::kBelow] || input.has_minus_infinity;
+    // But where the host rounds an input to fp16, that may have made the infinity.
+    const bool is_rounded = std::ranges::any_of(program_.watches, [&, &own = name](const Watch& watch) {
+      return watch.input == own && watch.reason.empty() && watch.type == DataType::kF16;
+    });
+    excused[Watch::kAbove] = excused[Watch::kAbove] || (input.has_plus_infinity && !is_rounded);
+    excused[Watch::kBelow] = excused[Watch::kBelow] || (input.has_minus_infinity && !is_rounded);
     excused[Watch::kNan] = excused[Watch::kNan] || input.has_nan;
     has_small_input |= input.peak() > 0 && input.peak() < kSmallInput;
   }

@@ -5,6 +5,7 @@
 
 #include "compiler_bridge/import/executorch/pte.h"
 #include "compiler_bridge/passes/passes.h"
+#include "compiler_bridge/precision/edges.h"
 #include "compiler_bridge/precision/watches.h"
 #include "isa/support/error.h"
 #include "isa/support/files.h"
@@ -30,6 +31,8 @@ void check_options(const Source& source, const Request& request) {
     refuse("{}: a program's layers cannot be taken apart, so --layer needs the graph", request.model);
   } else if (!request.without.empty()) {
     refuse("{}: a program is already compiled, so --without does not apply", request.model);
+  } else if (request.quantise_io) {
+    refuse("{}: a program is already compiled, so --quantise-io does not apply", request.model);
   } else if (request.weights) {
     refuse("{}: a program has its own constants, so --weights does not apply", request.model);
   } else if (!request.shapes.empty() || request.precision || request.weight_block != 0) {
@@ -86,6 +89,8 @@ Model finish_loading(Source source, const Request& request, const Machine& machi
     if (is_converted) {
       model.conversion =
           at_place(request.model, [&] { return settle_precision(*imported, invented, request); });
+      if (request.quantise_io && request.precision != Precision::kFp32)
+        precision::narrow_edges(imported->graph, model.conversion);
     }
     read_constants_of_custom_nodes(imported->graph);
     model.compilation = compile(imported->graph, machine, compile_options(request));
