@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "compiler_bridge/guards.h"
 #include "compiler_bridge/passes/input_limits.h"
@@ -43,6 +44,7 @@ void describe_target(Program& program, const schedule::Job& job, const Machine& 
   for (const MachineKey& key : machine_keys()) {
     if ((key.flags & MachineKey::kBindsPrograms) != 0) program.required.emplace(key.name, key.get(machine));
   }
+  program.toolchain = {machine.toolchain.name(), machine.toolchain.nonzero_numbers()};
   program.assumptions = graph.assumptions;
   if (const auto off = job.optimisations.names_of_those_off(); !off.empty())
     program.assumptions.push_back(fmt::format("It was compiled without {}.", join(off, ", ")));
@@ -65,6 +67,33 @@ void describe_layers(Compilation& compilation, const schedule::Job& job) {
   }
 }
 
+Interval layers_chosen(const schedule::Job& job, const std::string& layer) {
+  if (layer.empty()) return {0, std::ssize(job.layers)};
+  Compilation described;
+  describe_layers(described, job);
+  return find_layer(described.program.layers, layer);
+}
+
+schedule::PlannedJob plan_graph(const graph::Graph& source, const Machine& machine,
+                                const CompileOptions& options) {
+  return schedule::find_best_plan(
+      passes::lowered(source, machine, options.optimisations), machine, options.optimisations,
+      [&](const schedule::Job& job) { return layers_chosen(job, options.layer); }, options.keeps_constants);
+}
+
+// A layer by itself gets none, since another profile may fuse it with others.
+void estimate_best(const graph::Graph& source, Machine machine, const CompileOptions& options,
+                   ToolchainRecord& into) {
+  if (!options.estimates_best || into.numbers.empty() || !options.layer.empty()) return;
+  machine.toolchain = {};
+  const schedule::PlannedJob planned = plan_graph(source, machine, options);
+  const schedule::Job& job = planned.owned->job;
+  const std::vector<double> shares =
+      schedule::make_schedule(job, planned.plan, {0, std::ssize(job.layers)}).forecast.layers;
+  into.best_cycles = std::max<int64_t>(1, std::llround(std::accumulate(shares.begin(), shares.end(), 0.0)));
+  into.best_on = timing_digest(machine);
+}
+
 }  // namespace
 
 std::vector<std::string> pass_names() {
@@ -85,15 +114,7 @@ std::string graph_after(const graph::Graph& source, const Machine& machine, cons
 
 Compilation compile(const graph::Graph& source, const Machine& machine, const CompileOptions& options) {
   const std::string& layer = options.layer;
-  const auto layers_chosen = [&](const schedule::Job& job) {
-    if (layer.empty()) return Interval{0, std::ssize(job.layers)};
-    Compilation described;
-    describe_layers(described, job);
-    return find_layer(described.program.layers, layer);
-  };
-  const schedule::PlannedJob planned =
-      schedule::find_best_plan(passes::lowered(source, machine, options.optimisations), machine,
-                               options.optimisations, layers_chosen, options.keeps_constants);
+  const schedule::PlannedJob planned = plan_graph(source, machine, options);
   const schedule::Job& job = planned.owned->job;
   const schedule::Plan& plan = planned.plan;
   Compilation result;
@@ -103,7 +124,7 @@ Compilation compile(const graph::Graph& source, const Machine& machine, const Co
   program.watches = find_guards(source, job);
 
   const int64_t count = std::ssize(job.layers);
-  const Interval chosen = layers_chosen(job);
+  const Interval chosen = layers_chosen(job, layer);
   const auto part_of = [&, whole = program](Interval part) {
     Program code = whole;
     schedule::Schedule schedule = schedule::make_schedule(job, plan, part);
@@ -127,6 +148,7 @@ Compilation compile(const graph::Graph& source, const Machine& machine, const Co
   if (chosen.begin > 0) result.before = part_of({0, chosen.begin});
   program = part_of(chosen);
   if (chosen.end < count) result.after = part_of({chosen.end, count});
+  estimate_best(source, machine, options, program.toolchain);
   if (!layer.empty()) {
     program.assumptions.push_back(fmt::format(
         "The figures are for layer '{}' alone, with nothing overlapping it; the model computed the others.",

@@ -12,6 +12,7 @@ struct CompileOptions {
   std::string layer;  // A layer, or a source node in one, that is to run by itself.
   Optimisations optimisations;
   bool keeps_constants = false;  // In the TCM that is left over, for when the program runs again.
+  bool estimates_best = true;    // Under another toolchain's profile, also plans the graph under hexlane's.
 };
 
 // The graph must be sound, and its constants must have values.

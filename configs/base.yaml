@@ -5,6 +5,7 @@ version: 1
 cores: 1
 clock_mhz: 1478
 launch_us: 0
+toolchain: hexlane
 
 scalar:
   threads: auto
@@ -22,7 +23,6 @@ vector:
   extract_latency: 16
   gather_cycles: 12 # Six packets, the rate of HVX on random indices.
   gather_latency: 84 # With those, 48 packets from issue to use.
-  least_pixel_bytes: 1
 
 matrix:
   m: 32
@@ -59,13 +59,15 @@ sync:
 interconnect:
   bytes_per_cycle: auto
   latency: 20
+  gb_per_s: 0
 
 dram:
+  type: none
   gb_per_s: 50
   latency_ns: 80
-  row_miss_ns: 30
+  row_miss_ns: auto
   channels: auto
-  banks: 16
+  banks: auto
   row_bytes: 2048
   stripe_bytes: 256
   burst_bytes: 64

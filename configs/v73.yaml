@@ -3,6 +3,7 @@
 # docs/silicon.md has the method and the error. Keys that are not here are inferred: they are base's.
 version: 1
 extends: base
+toolchain: qnn
 cores: 1 # inferred: one matrix unit
 clock_mhz: 1000 # fitted
 launch_us: 63 # fitted
@@ -11,7 +12,6 @@ vector:
   bytes: 128 # documented
   contexts: 4 # measured
   issue_interval: 2 # measured
-  least_pixel_bytes: 128 # inferred: from what normalising an image costs
 
 matrix:
   m: 32 # documented: the side of a tile

@@ -1,5 +1,7 @@
 file(GLOB preset_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/*.yaml)
 embed_text_files(presets.inc STEM ${preset_files})
+file(GLOB profile_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/toolchains/*.yaml)
+embed_text_files(toolchains.inc STEM ${profile_files})
 
 find_package(ICU REQUIRED uc)
 

@@ -27,10 +27,6 @@ Pass drop_idle_steps;
 // Folds a constant bias, a Rescale and clamps into the exact product before them.
 Pass fill_output_stages;
 
-// Makes arithmetic between an image and a constant for each channel work on pixels of at least
-// vector.least_pixel_bytes, as on a machine that gives each pixel a vector of its own.
-Pass pad_channels;
-
 // Moves a widening Rescale behind a maximum or a minimum, if its other readers can do it themselves.
 Pass delay_widening;
 
@@ -76,7 +72,6 @@ struct PassInfo {
 inline constexpr auto kPasses = std::to_array<PassInfo>({
     {"drop-idle-steps", drop_idle_steps},
     {"fill-output-stages", fill_output_stages, Optimisation::kFusion},
-    {"pad-channels", pad_channels},
     {"delay-widening", delay_widening},
     {"lower-long-integers", lower_long_integers},
     {"join-chains", join_chains, Optimisation::kFusion},

@@ -94,7 +94,7 @@ class Assembler {
         {".entry", &Assembler::read_entry},       {".code", &Assembler::read_code},
         {".layer", &Assembler::read_layer},       {".line", &Assembler::read_line},
         {".tapped", &Assembler::read_tapped},     {".tap", &Assembler::read_tap},
-        {".watch", &Assembler::read_watch}};
+        {".watch", &Assembler::read_watch},       {".toolchain", &Assembler::read_toolchain}};
     if (const auto handler = handlers.find(directive.text); handler != handlers.end()) {
       (this->*handler->second)(cursor);
     } else if (!regions_.read(directive, cursor)) {
@@ -137,7 +137,7 @@ class Assembler {
 
   void read_requirement(Cursor& cursor) {
     const Token& key = cursor.expect(Token::Kind::kName, "a config key");
-    at_place(key.place(), [&] { machine_key(key.text); });
+    if (key.text != kRetiredKey) at_place(key.place(), [&] { machine_key(key.text); });
     const int64_t value = read_next_number(cursor);
     if (program_.required.emplace(key.text, value).first->second != value) {
       key.reject("{} is already required to be {}", key.text, program_.required[key.text]);
@@ -147,6 +147,23 @@ class Assembler {
   void read_made_for(Cursor& cursor) { program_.made_for = read_string(cursor); }
   void read_assumption(Cursor& cursor) { program_.assumptions.push_back(read_string(cursor)); }
   void read_code(Cursor&) { regions_.close_data(); }
+
+  void read_toolchain(Cursor& cursor) {
+    ToolchainRecord& toolchain = program_.toolchain = {read_string(cursor)};
+    const auto read_numbers = [&] {
+      cursor.expect("[");
+      while (!cursor.accept("]")) {
+        if (!toolchain.numbers.empty()) cursor.expect(",");
+        double& number = toolchain.numbers[read_string(cursor)];
+        cursor.expect("=");
+        number = assembly::read_real(cursor);
+      }
+    };
+    assembly::read_options(cursor,
+                           {{"numbers", read_numbers},
+                            {"best_cycles", [&] { toolchain.best_cycles = symbols_.evaluate(cursor); }},
+                            {"best_on", [&] { toolchain.best_on = read_string(cursor); }}});
+  }
 
   void read_entry(Cursor& cursor) {
     entries_.push_back(cursor);

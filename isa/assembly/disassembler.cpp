@@ -42,6 +42,17 @@ std::string region_text(const DramRegion& region) {
   return text;
 }
 
+std::string toolchain_text(const ToolchainRecord& toolchain) {
+  if (toolchain == ToolchainRecord()) return "";
+  std::vector<std::string> numbers;
+  numbers.reserve(toolchain.numbers.size());
+  for (const auto& [name, value] : toolchain.numbers)
+    numbers.push_back(fmt::format("{}={}", quote(name), value));
+  return fmt::format(".toolchain {}, numbers=[{}]{}{}\n", quote(toolchain.name), join(numbers, ", "),
+                     toolchain.best_cycles ? fmt::format(", best_cycles={}", *toolchain.best_cycles) : "",
+                     toolchain.best_on.empty() ? "" : ", best_on=" + quote(toolchain.best_on));
+}
+
 std::string layer_text(const Layer& layer) {
   std::vector<std::string> nodes;
   nodes.reserve(layer.nodes.size());
@@ -79,6 +90,7 @@ std::string disassemble(const Program& program) {
   const assembly::CodeLabels labels(program);
   std::string text = fmt::format(".version {}\n", kAssemblyVersion);
   if (!program.made_for.empty()) text += fmt::format(".made_for {}\n", quote(program.made_for));
+  text += toolchain_text(program.toolchain);
   for (const auto& [key, value] : program.required) text += fmt::format(".require {}, {}\n", key, value);
   for (const std::string& assumption : program.assumptions)
     text += fmt::format(".assume {}\n", quote(assumption));

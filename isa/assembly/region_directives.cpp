@@ -19,14 +19,6 @@ const Token& read_region_name(Cursor& cursor) {
                                                     : cursor.expect(Token::Kind::kName, "a name");
 }
 
-double read_real(Cursor& cursor) {
-  const double sign = cursor.accept("-") ? -1 : 1;
-  const auto value = parse_real(cursor.peek().text);
-  if (!value) cursor.reject_for("a number");
-  cursor.take();
-  return sign * *value;
-}
-
 Bytes read_hex_string(Cursor& cursor) {
   const Token& digits = cursor.expect(Token::Kind::kString, "hexadecimal digits in quotes");
   return at_place(digits.place(), [&] { return from_hex(digits.text); });
@@ -78,6 +70,14 @@ Descriptor parse_descriptor(Cursor cursor, Symbols& symbols) {
 }
 
 }  // namespace
+
+double read_real(Cursor& cursor) {
+  const double sign = cursor.accept("-") ? -1 : 1;
+  const auto value = parse_real(cursor.peek().text);
+  if (!value) cursor.reject_for("a number");
+  cursor.take();
+  return sign * *value;
+}
 
 void read_options(Cursor& cursor, const Options& options) {
   std::set<std::string> seen;

@@ -8,6 +8,8 @@
 
 namespace hexlane::assembly {
 
+double read_real(Cursor& cursor);
+
 using Options = std::map<std::string, std::function<void()>>;
 
 // Reads `key=value` pairs, separated by commas, to the end of the line; each handler reads its value.

@@ -102,7 +102,8 @@ int64_t Symbols::look_up(const Token& name) {
   if (const auto found = definitions_.find(name.text); found != definitions_.end())
     return found->second.value;
   if (const auto type = find_data_type(name.text)) return static_cast<int64_t>(*type);
-  if (const MachineKey* key = find_machine_key(name.text); key != nullptr && key->integer != nullptr) {
+  if (const MachineKey* key = find_machine_key(name.text);
+      key != nullptr && key->integer != nullptr && key->choices.empty()) {
     return keys_used_[name.text] = static_cast<int64_t>(key->get(machine_));
   }
   if (is_register(name.text)) name.reject("expected a number or a symbol, found register '{}'", name.text);

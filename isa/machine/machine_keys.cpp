@@ -2,7 +2,8 @@
 #include <cmath>
 
 #include "isa/instruction.h"
-#include "isa/machine/machine.h"
+#include "isa/machine/dram_types.h"
+#include "isa/machine/toolchain.h"
 #include "isa/support/error.h"
 #include "isa/support/integers.h"
 #include "isa/support/text.h"
@@ -24,12 +25,26 @@ int64_t port_bytes(const Machine& machine) {
   return std::max(machine.tcm.bank_bytes, power_of_two_above(1.25 * machine.dram_bytes_per_cycle()));
 }
 
+// A real bus is a power of two of channels wide.
+int64_t channels_for_the_rate(const Machine& machine) {
+  const double channels = machine.dram.gb_per_s / type_of(machine).channel_gb_per_s;
+  return is_lpddr(machine) ? power_of_two_above(channels) : static_cast<int64_t>(std::ceil(channels));
+}
+
+constexpr auto kDramTypeNames = [] {
+  std::array<std::string_view, kDramTypes.size()> names;
+  std::ranges::transform(kDramTypes, names.begin(), &DramType::name);
+  return names;
+}();
+
 #define INTEGER_KEY(member) #member, [](Machine& machine) { return &machine.member; }, nullptr
 #define REAL_KEY(member) #member, nullptr, [](Machine& machine) { return &machine.member; }
 
 constexpr unsigned kPlain = MachineKey::kNone;
 constexpr unsigned kPow2 = MachineKey::kPowerOfTwo;
 constexpr unsigned kBinds = MachineKey::kBindsPrograms;
+constexpr unsigned kToolchainFitted = MachineKey::kOfToolchain;
+constexpr unsigned kToolchainSwitch = MachineKey::kOfToolchain | MachineKey::kSwitch;
 
 // clang-format off
 constexpr MachineKey kKeys[] = {
@@ -45,7 +60,6 @@ constexpr MachineKey kKeys[] = {
   {INTEGER_KEY(vector.extract_latency), 1, 256, kPlain, "Cycles from `vextract` to the use of its scalar."},
   {INTEGER_KEY(vector.gather_cycles), 1, 256, kPlain, "Cycles that a gather or scatter holds the context, whatever its indices."},
   {INTEGER_KEY(vector.gather_latency), 0, 1024, kPlain, "Cycles by which a gathered vector is later than a computed one."},
-  {INTEGER_KEY(vector.least_pixel_bytes), 1, 256, kPlain, "Arithmetic between an image and a constant for each channel is compiled with each pixel padded to at least this."},
 
   {INTEGER_KEY(scalar.threads), 1, 48, kBinds, "Threads in a core. `auto`: two more than the contexts.",
    [](const Machine& machine) { return machine.vector.contexts + 2; }},
@@ -80,17 +94,20 @@ constexpr MachineKey kKeys[] = {
   {INTEGER_KEY(sync.command_latency), 1, 1024, kPlain, "Cycles from a thread's command until its unit sees it."},
   {INTEGER_KEY(sync.barrier_latency), 1, 65536, kPlain, "Cycles from the last arrival at a barrier to its release."},
 
-  {REAL_KEY(dram.gb_per_s), 0.01, 10000, kPlain, "Peak bandwidth of all channels together, in 10^9 bytes a second."},
+  {INTEGER_KEY(dram.type), 0, kDramTypes.size() - 1, kPlain, "The memory whose refresh and other timings apply.", nullptr, kDramTypeNames},
+  {REAL_KEY(dram.gb_per_s), 0.01, 10000, kPlain, "All channels together, in 10^9 bytes a second: the pins' rate with a type, or else what a long transfer sustains."},
   {REAL_KEY(dram.latency_ns), 0, 10000, kPlain, "Time from a burst on the bus to its reply."},
-  {REAL_KEY(dram.row_miss_ns), 0, 1000, kPlain, "Time to close a bank's row and open another."},
-  {INTEGER_KEY(dram.channels), 1, 1024, kPlain, "Channels. `auto`: one for each 12.8 GB/s.",
-   [](const Machine& machine) { return static_cast<int64_t>(std::ceil(machine.dram.gb_per_s / 12.8)); }},
-  {INTEGER_KEY(dram.banks), 1, 256, kPow2, "Banks in a channel, each with one open row."},
+  {REAL_KEY(dram.row_miss_ns), 0, 1000, kPlain, "Time to close a bank's row and open another. `auto`: the type's, or 30.",
+   [](const Machine& machine) -> int64_t { return std::llround(type_of(machine).rp + type_of(machine).rcd); }},
+  {INTEGER_KEY(dram.channels), 1, 1024, kPlain, "Channels. `auto`: one for each 12.8 GB/s, or the type's 16-bit channels, in a power of two.", channels_for_the_rate},
+  {INTEGER_KEY(dram.banks), 1, 256, kPow2, "Banks in a channel, each with one open row. `auto`: the type's, or 16.",
+   [](const Machine& machine) { return type_of(machine).banks; }},
   {INTEGER_KEY(dram.row_bytes), 64, 65536, kPow2, "Bytes in a row."},
   {INTEGER_KEY(dram.stripe_bytes), 16, 65536, kPow2, "Consecutive bytes that go to one channel."},
   {INTEGER_KEY(dram.burst_bytes), 16, 1024, kPow2, "The least that a channel moves."},
 
   {INTEGER_KEY(interconnect.latency), 1, 10000, kPlain, "Cycles between a core and DRAM, each way."},
+  {REAL_KEY(interconnect.gb_per_s), 0, 10000, kPlain, "The port to DRAM that all cores share, for reads and writes together; 0 for no limit."},
   {INTEGER_KEY(interconnect.bytes_per_cycle), 1, 4096, kPlain, "Width of a core's link, each way. `auto`: as `dma.burst_bytes`.", port_bytes},
   {INTEGER_KEY(dram.outstanding), 1, 1 << 20, kPlain, "Bursts that DRAM holds at once. `auto`: twice bandwidth x round trip.",
    [](const Machine& machine) { return requests_to_fill_dram(machine, machine.dram.burst_bytes); }},
@@ -123,6 +140,11 @@ constexpr MachineKey kKeys[] = {
   {REAL_KEY(area.tcm_mm2_per_mib), 0, 1e6, kPlain, "TCM, by its size."},
   {REAL_KEY(area.tcm_port_um2_per_byte), 0, 1e9, kPlain, "The periphery of its banks, by banks x `tcm.bank_bytes`."},
   {REAL_KEY(area.dram_mm2_per_gb_per_s), 0, 1e6, kPlain, "DRAM's controllers and pins, once for the chip."},
+
+#define HEXLANE_TOOLCHAIN(member, min, max, kind, unit, meaning) \
+  {"toolchain." #member, nullptr, [](Machine& machine) { return &machine.toolchain->member; }, min, max, kToolchain##kind, meaning, nullptr, {}, unit},
+#include "isa/machine/toolchain.def"
+#undef HEXLANE_TOOLCHAIN
 };
 // clang-format on
 
@@ -141,6 +163,7 @@ double MachineKey::get(const Machine& machine) const {
 }
 
 void MachineKey::set(Machine& machine, double value) const {
+  if ((flags & kSwitch) != 0 && value != 0 && value != 1) refuse("{} must be 0 or 1, not {}", name, value);
   if (value < min || value > max) refuse("{} must be from {} to {}, not {}", name, min, max, value);
   if (real != nullptr) {
     *real(machine) = value;
@@ -153,6 +176,11 @@ void MachineKey::set(Machine& machine, double value) const {
   *integer(machine) = static_cast<int64_t>(value);
 }
 
+std::string MachineKey::text(const Machine& machine) const {
+  const double value = get(machine);
+  return choices.empty() ? fmt::format("{}", value) : std::string(choices[static_cast<size_t>(value)]);
+}
+
 std::span<const MachineKey> machine_keys() { return kKeys; }
 
 const MachineKey* find_machine_key(std::string_view name) {
@@ -162,7 +190,9 @@ const MachineKey* find_machine_key(std::string_view name) {
 
 const MachineKey& machine_key(std::string_view name) {
   if (const MachineKey* key = find_machine_key(name)) return *key;
-  std::vector<std::string> names;
+  if (name == kRetiredKey)
+    refuse("{} is no longer a key; what a vendor's compiler costs now comes from --toolchain qnn", name);
+  std::vector<std::string> names{"toolchain"};
   for (const MachineKey& key : kKeys) names.emplace_back(key.name);
   refuse("unknown config key '{}'{}", name, did_you_mean(name, names));
 }

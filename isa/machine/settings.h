@@ -16,7 +16,21 @@ struct Setting {
 };
 using Settings = std::map<std::string, Setting, std::less<>>;
 
-Settings read_settings(const std::string& config, const std::vector<std::string>& overrides);
+Settings read_settings(const std::string& config, const std::vector<std::string>& overrides,
+                       const std::vector<std::string>& amendments = {});
+
+inline constexpr int kMaxExtendsDepth = 32;
+
+inline constexpr const char* kProfileKey = "toolchain";             // A built-in profile's name, or a file.
+inline constexpr const char* kProfileParent = "toolchain.extends";  // The same, within a section.
+inline constexpr const char* kProfileLabel = "toolchain.name";      // What reports call it.
+inline constexpr std::string_view kProfilePrefix = "toolchain.";
+
+// The name and the numbers of the profile that a setting chooses, as a config would spell them.
+Settings read_profile(const Setting& choice);
+
+// False too if the second has made a profile of its own, by giving it another name.
+bool choose_one_profile(const Settings& first, const Settings& second);
 
 // "rtl" or "rtl.BLOCK".
 bool is_rtl_section(const std::string& name);

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "isa/support/digest.h"
 #include "isa/support/error.h"
 #include "isa/support/text.h"
 
@@ -183,7 +184,11 @@ int64_t next_region_address(const std::vector<DramRegion>& regions) {
 void validate(const Program& program) {
   validate_regions(program);
   validate_code(program);
-  for (const auto& [key, value] : program.required) machine_key(key);
+  for (const auto& [key, value] : program.required) {
+    if (key != kRetiredKey) machine_key(key);
+  }
+  if (const int64_t cycles = program.toolchain.best_cycles.value_or(1); cycles < 1 || cycles > kAddressLimit)
+    refuse("the toolchain's best_cycles must be from 1 to {}", kAddressLimit);
   if (uses_vectors(program) && !program.required.contains("vector.bytes")) {
     refuse("the program has vector instructions, so it must require a value of vector.bytes");
   }
@@ -213,9 +218,20 @@ void validate(const Program& program) {
   }
 }
 
+std::string timing_digest(const Machine& machine) {
+  std::vector<std::string> values;
+  for (const MachineKey& key : machine_keys()) {
+    const bool is_untimed =
+        key.name.starts_with("energy.") || key.name.starts_with("area.") || key.name == "launch_us";
+    if (!is_untimed && (key.flags & MachineKey::kOfToolchain) == 0) values.push_back(key.text(machine));
+  }
+  return digest(values);
+}
+
 void check_fits(const Program& program, const Machine& machine) {
   std::vector<std::string> differences;
   for (const auto& [key, wanted] : program.required) {
+    if (key == kRetiredKey) continue;
     const double actual = machine_key(key).get(machine);
     if (actual != static_cast<double>(wanted))
       differences.push_back(fmt::format("{}={}, not {}", key, wanted, actual));

@@ -154,6 +154,19 @@ struct Watch {
   void add_sign(std::string_view name);
 };
 
+// The profile that a program was compiled under.
+struct ToolchainRecord {
+  std::string name{kOwnToolchain};
+  std::map<std::string, double> numbers;  // Those that are not 0.
+  std::optional<int64_t> best_cycles;  // What the compiler expected of the same graph under its own profile,
+  std::string best_on;                 // on the chip with this timing_digest.
+
+  bool operator==(const ToolchainRecord&) const = default;
+};
+
+// Equal for machines on which any program takes the same cycles.
+std::string timing_digest(const Machine& machine);
+
 // All that passes from a compiler to the machine.
 struct Program {
   std::string made_for;                     // A config's name, as a hint.
@@ -169,6 +182,7 @@ struct Program {
   std::vector<Tap> taps;
   std::vector<Watch> watches;  // In the order in which their tensors are computed.
   std::vector<std::string> assumptions;
+  ToolchainRecord toolchain;
 
   bool operator==(const Program&) const = default;
 

@@ -59,6 +59,11 @@ Json describe(const Program& program, Bytes& data) {
             {"requires", program.required},
             {"files", program.files},
             {"assumptions", program.assumptions}};
+  if (const ToolchainRecord& toolchain = program.toolchain; toolchain != ToolchainRecord()) {
+    json["toolchain"] = {
+        {"name", toolchain.name}, {"numbers", toolchain.numbers}, {"best_on", toolchain.best_on}};
+    if (toolchain.best_cycles) json["toolchain"]["best_cycles"] = *toolchain.best_cycles;
+  }
   for (const Entry& entry : program.entries) {
     json["entries"].push_back({{"core", entry.core}, {"thread", entry.thread}, {"packet", entry.packet}});
     if (entry.again) json["entries"].back()["again"] = *entry.again;
@@ -184,6 +189,14 @@ DramRegion read_region(const Json& json, const DataSection& data) {
   return region;
 }
 
+ToolchainRecord read_toolchain(const Json& json) {
+  allow_only(json, {"name", "numbers", "best_cycles", "best_on"});
+  ToolchainRecord toolchain{.name = json.at("name"), .best_on = json.value("best_on", "")};
+  toolchain.numbers = json.value("numbers", toolchain.numbers);
+  if (json.contains("best_cycles")) toolchain.best_cycles = json["best_cycles"].get<int64_t>();
+  return toolchain;
+}
+
 void read_markers(const Json& json, Program& program) {
   Origin current;
   for_each_in(json, "markers", {"packet", "layer", "file", "line"}, [&](const Json& marker) {
@@ -200,11 +213,13 @@ void read_markers(const Json& json, Program& program) {
 void read_description(const Json& json, const DataSection& data, Program& program) {
   using Strings = std::vector<std::string>;
   allow_only(json, {"made_for", "requires", "files", "assumptions", "entries", "regions", "layers", "markers",
-                    "labels", "tapped", "taps", "watches"});
+                    "labels", "tapped", "taps", "watches", "toolchain"});
   program.made_for = json.value("made_for", "");
   program.required = json.value("requires", program.required);
   program.files = json.value("files", Strings{});
   program.assumptions = json.value("assumptions", Strings{});
+  if (json.contains("toolchain"))
+    program.toolchain = at_place("toolchain", [&] { return read_toolchain(json["toolchain"]); });
   for_each_in(json, "entries", {"core", "thread", "packet", "again"}, [&](const Json& entry) {
     program.entries.push_back({entry.value("core", int64_t{0}), entry.at("thread"), entry.at("packet")});
     if (entry.contains("again")) program.entries.back().again = entry.at("again").get<int64_t>();

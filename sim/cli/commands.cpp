@@ -22,6 +22,10 @@ ExitStatus save(const Program& program, const std::string& path) {
   return kSuccess;
 }
 
+void say(const std::vector<std::string>& assumptions) {
+  for (const std::string& assumption : assumptions) fmt::print(stderr, "hexlane: {}\n", assumption);
+}
+
 }  // namespace
 
 void print(std::string_view text) {
@@ -44,11 +48,12 @@ ExitStatus run(const Arguments& arguments) {
 
 ExitStatus compile(const Arguments& arguments) {
   FileClaims::output("-o", arguments.out);
-  const sim::Model model = sim::load_model(arguments.request, sim::machine_for(arguments.request));
+  const Machine machine = sim::machine_for(arguments.request);
+  const sim::Model model = sim::load_model(arguments.request, machine);
   if (arguments.request.iterations > 1 && !model.graph)
     refuse("{}: a program is already compiled, so --iterations applies only to running it", model.name);
-  for (const std::string& assumption : model.program().assumptions)
-    fmt::print(stderr, "hexlane: {}\n", assumption);
+  say(machine.assumptions);
+  say(model.program().assumptions);
   return save(model.program(), arguments.out);
 }
 
@@ -101,8 +106,9 @@ ExitStatus compare(const Arguments& arguments) {
 }
 
 ExitStatus configs(const Arguments& arguments) {
-  if (arguments.request.config || !arguments.request.overrides.empty()) {
+  if (arguments.request.config || !arguments.request.overrides.empty() || arguments.request.toolchain) {
     const Machine machine = sim::machine_for(arguments.request);
+    say(machine.assumptions);
     print(arguments.json ? sim::to_text(sim::machine_json(machine)) : to_yaml(machine));
     return kSuccess;
   }

@@ -184,6 +184,7 @@ int parse_and_run(int argc, char** argv) {
   CLI::App& lister = add_command("configs", "List the presets, or print a resolved machine", configs);
   add_keyed<std::string>(lister, arguments, "config", "config", "A preset or a YAML file");
   add_overrides(lister, arguments);
+  add_option(lister, arguments, *std::ranges::find(sim::run_options(), "toolchain", &sim::Option::name));
   lister.add_flag("--json", arguments.json, "As JSON, with latencies, packet rules and opcodes");
 
   CLI::App& rtl = *app.add_subcommand("rtl", "Work with the RTL outside a run")->require_subcommand(1);

@@ -31,6 +31,7 @@ function showHeadlines() {
     ["Energy", joules(report.energy.total_mj), `${withPrefix(report.energy.mean_watts, "W")}, uncalibrated`],
     ["Area", `${report.area.total_mm2.toPrecision(3)} mm²`, "uncalibrated"],
   ]);
+  byId("toolchain").textContent = report.toolchain.best?.note ?? "";
   showList("assumptions", report.assumptions);
   showList("mismatches", report.mismatches.map((mismatch) => `Mismatch: ${mismatch}`));
 }

@@ -75,17 +75,22 @@ std::string csv_cell(const Json& value) {
 Json config_json(const Machine& machine) {
   Json json;
   for (const MachineKey& key : machine_keys()) {
+    if ((key.flags & MachineKey::kOfToolchain) != 0) json["toolchain"]["name"] = machine.toolchain.name();
     Json* place = &json;
     for (const std::string_view part : split(key.name, '.')) place = &(*place)[std::string(part)];
-    *place = key.real != nullptr ? Json(key.get(machine)) : Json(static_cast<int64_t>(key.get(machine)));
+    if (!key.choices.empty()) {
+      *place = key.text(machine);
+    } else {
+      *place = key.real != nullptr ? Json(key.get(machine)) : Json(static_cast<int64_t>(key.get(machine)));
+    }
   }
   return json;
 }
 
 std::vector<std::string> settings_of(const Machine& machine) {
-  std::vector<std::string> settings;
+  std::vector<std::string> settings{"toolchain.name=" + machine.toolchain.name()};
   for (const MachineKey& key : machine_keys())
-    settings.push_back(fmt::format("{}={}", key.name, key.get(machine)));
+    settings.push_back(fmt::format("{}={}", key.name, key.text(machine)));
   return settings;
 }
 

@@ -220,6 +220,32 @@ double latency_ms(Cycle cycles, const Machine& machine) {
   return (static_cast<double>(cycles) / machine.clock_mhz + machine.launch_us) / 1000;
 }
 
+// The toolchain is the one that made the program, whichever the machine's config names.
+Json config_of_run(const ToolchainRecord& toolchain, Machine machine) {
+  machine.toolchain = {};
+  Json config = config_json(machine);
+  config["toolchain"].update(Json(toolchain.numbers));
+  config["toolchain"]["name"] = toolchain.name;
+  return config;
+}
+
+// An estimate holds only for the chip that it was made for, and for a first launch.
+Json toolchain_json(const ToolchainRecord& toolchain, const Machine& machine, const RunResult& result) {
+  Json json{{"name", toolchain.name}, {"best", nullptr}};
+  if (!toolchain.best_cycles || toolchain.best_on != timing_digest(machine)) return json;
+  const double best_ms = latency_ms(*toolchain.best_cycles, machine);
+  const double times = latency_ms(result.first_cycles, machine) / best_ms;
+  const std::string note = fmt::format(
+      "An estimated {:.4g} ms with this compiler at its best; {} takes {:.2f} times that. {} simulates it.",
+      best_ms, toolchain.name == kOwnToolchain ? "this run" : toolchain.name, times,
+      toolchain.name == kOwnToolchain ? "A run with no toolchain.* key set" : "--toolchain hexlane");
+  json["best"] = {{"estimated_cycles", *toolchain.best_cycles},
+                  {"estimated_latency_ms", best_ms},
+                  {"ratio", times},
+                  {"note", note}};
+  return json;
+}
+
 Json iterations_json(const RunResult& result, const Machine& machine) {
   const auto launch = [&](Cycle cycles) {
     return Json{{"cycles", cycles}, {"latency_ms", latency_ms(cycles, machine)}};
@@ -258,12 +284,13 @@ Json make_report(const Program& program, const Machine& machine, const RunResult
               {"version", version()},
               {"model", result.model},
               {"config_name", machine.name},
-              {"config", config_json(machine)},
+              {"config", config_of_run(program.toolchain, machine)},
               {"mode", result.strict ? "strict" : "fast"},
               {"rtl", Json::array()},
               {"cycles", statistics.cycles},
               {"estimated_cycles", estimated_cycles(program.layers)},
               {"latency_ms", latency_ms(statistics.cycles, machine)},
+              {"toolchain", toolchain_json(program.toolchain, machine, result)},
               {"iterations", iterations_json(result, machine)},
               {"floor", floor_json(floors, statistics.cycles)},
               {"macs", macs},

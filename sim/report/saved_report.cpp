@@ -68,6 +68,7 @@ class ReportField {
     return fields;
   }
 
+  bool is_text() const { return json_->is_string(); }
   bool is_object() const { return json_->is_object(); }
 
  private:
@@ -101,9 +102,22 @@ void read_config_keys(const ReportField& config, const std::string& prefix, Save
     if (field.is_object()) {
       read_config_keys(field, prefix + name + ".", saved);
     } else {
-      saved.settings[prefix + name] = fmt::format("{}", field.number());
+      saved.settings[prefix + name] = field.is_text() ? field.text() : fmt::format("{}", field.number());
     }
   }
+}
+
+// So that keys which came or went since a report was written are no difference, while they do nothing.
+void bring_keys_up_to_date(SavedReport& saved) {
+  const Machine blank;
+  saved.settings.try_emplace("toolchain.name", blank.toolchain.name());
+  for (const MachineKey& key : machine_keys()) {
+    if ((key.flags & MachineKey::kOfToolchain) != 0 || key.name == "dram.type" ||
+        key.name == "interconnect.gb_per_s")
+      saved.settings.try_emplace(std::string(key.name), key.text(blank));
+  }
+  std::erase_if(saved.settings,
+                [](const auto& one) { return one.first == kRetiredKey && one.second == "1"; });
 }
 
 void read_unit_cycles(const ReportField& units, SavedReport& saved) {
@@ -139,6 +153,7 @@ void read_saved_report(const ReportField& report, SavedReport& saved) {
   saved.assumptions = report["assumptions"].texts();
   saved.cycles = std::llround(report["cycles"].number());
   read_config_keys(report["config"], "", saved);
+  bring_keys_up_to_date(saved);
   for (const char* key : {"version", "mode"}) saved.settings[key] = report[key].text();
   if (const auto rtl = report.find("rtl"); rtl && !rtl->texts().empty())
     saved.settings["rtl"] = join(rtl->texts(), ",");

@@ -75,6 +75,8 @@ std::string format_summary(const Json& report) {
         with_commas(iterations["count"]), bytes(iterations["resident_bytes"]),
         number(iterations["first"]["latency_ms"]), with_commas(iterations["first"]["cycles"]));
   }
+  if (const Json& best = report["toolchain"]["best"]; !best.is_null())
+    text += fmt::format("  at best  {}\n", printable(best["note"], std::string::npos));
   if (const Json& floor = report["floor"]; floor["cycles"] != 0) {
     text += fmt::format("  floors   {} cycles of compute, {} of memory; the run takes {} the greater\n",
                         with_commas(floor["compute_cycles"]), with_commas(floor["memory_cycles"]),

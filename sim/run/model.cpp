@@ -16,7 +16,7 @@ namespace {
 
 constexpr size_t kSignatureBytes = 16;
 
-void check_options(const Source& source, const Request& request) {
+void check_options(const Source& source, const Request& request, const Machine& machine) {
   if (request.iterations > 1 && !request.layer.empty())
     refuse("--layer cannot go with --iterations: a layer by itself may overwrite what it would read again");
   if (request.weight_block != 0 && request.precision.value_or(Precision::kW4A16) != Precision::kW4A16)
@@ -30,6 +30,10 @@ void check_options(const Source& source, const Request& request) {
     refuse("{}: a program's layers cannot be taken apart, so --layer needs the graph", request.model);
   } else if (!request.without.empty()) {
     refuse("{}: a program is already compiled, so --without does not apply", request.model);
+  } else if (const std::string& own = std::get<Program>(source).toolchain.name;
+             request.toolchain && own != machine.toolchain.name()) {
+    refuse("{}: a program is already compiled, and this one under '{}', so --toolchain does not apply",
+           request.model, own);
   } else if (request.weights) {
     refuse("{}: a program has its own constants, so --weights does not apply", request.model);
   } else if (!request.shapes.empty() || request.precision || request.weight_block != 0) {
@@ -106,7 +110,7 @@ double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC
 
 Source read_model(const Request& request, const Machine& machine) {
   Source source = import_model(request.model, request.contents, import_options(request), machine);
-  check_options(source, request);
+  check_options(source, request, machine);
   return source;
 }
 
@@ -116,16 +120,16 @@ CompileOptions compile_options(const Request& request) {
 
 Machine machine_for(const Request& request) {
   std::vector<std::string> overrides = request.overrides;
-  if (request.config) return load_machine(*request.config, overrides);
+  if (request.toolchain) overrides.push_back("toolchain=" + *request.toolchain);
+  if (request.config) return load_machine(*request.config, overrides, request.amendments);
   Bytes start(kSignatureBytes);
   if (std::error_code error; !request.contents && std::filesystem::is_regular_file(request.model, error))
     std::ifstream(request.model).read(reinterpret_cast<char*>(start.data()), std::ssize(start));
   if (!executorch::looks_like_pte(request.contents ? *request.contents : start))
-    return load_machine("base", overrides);
+    return load_machine("base", overrides, request.amendments);
   const Bytes file = request.contents ? *request.contents : read_file(request.model);
   const auto spec = at_place(request.model, [&] { return executorch::read_compile_spec(file); });
-  overrides.insert(overrides.begin(), spec.overrides.begin(), spec.overrides.end());
-  return load_machine(spec.config, overrides);
+  return load_machine(spec.config, overrides, spec.overrides);
 }
 
 Model load_model(const Request& request, const Machine& machine) {

@@ -100,6 +100,7 @@ std::span<const Option> run_options() {
 Request read_request(const Json& json, std::string_view Option::* spelling) {
   check_together(json, spelling);
   Request request{.model = json.value("model", ""), .overrides = json.value("overrides", kind::Texts())};
+  request.amendments = json.value("amendments", kind::Texts());
   if (json.contains("config")) request.config = json["config"].get<std::string>();
   const auto read = [&](std::string_view name, auto& member) {
     const Option& option = option_named(name);

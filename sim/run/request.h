@@ -56,6 +56,7 @@ struct Request {
   std::shared_ptr<const Bytes> contents;  // If it is in memory; `model` then only names it.
   std::optional<std::string> config;      // With none, the one that a .pte was lowered for, or else base.
   std::vector<std::string> overrides;     // KEY=VALUE
+  std::vector<std::string> amendments;    // The same, but as part of the config.
   GivenArrays arrays;
 
 #define HEXLANE_OPTION(name, flag, type, initial, ...) kind::type name{initial};
@@ -93,8 +94,8 @@ struct Option {
 };
 std::span<const Option> run_options();
 
-// From an object with `model`, `config`, `overrides` and options by name, whose values are as on the command
-// line; other keys are passed over. Messages call an option by its name or its flag.
+// From an object with `model`, `config`, `overrides`, `amendments` and options by name, whose values are as
+// on the command line; other keys are passed over. Messages call an option by its name or its flag.
 Request read_request(const Json& json, std::string_view Option::* spelling = &Option::name);
 
 // Lets `visit` see and change the path of each file that the options in such an object name for reading.

@@ -68,6 +68,7 @@ RunResult run(const Model& model, const Machine& machine, const Request& request
   SimulationOptions settings = simulation_options(model, request);
   RunResult result{model.name, model.compile_seconds, program.assumptions, settings.strict,
                    settings.rtl.blocks};
+  std::ranges::copy(machine.assumptions, std::back_inserter(result.assumptions));
   const bool has_random_inputs = set_inputs(program, request, result);
   GuardChecker guards(program);
   if (!request.timing_only) guards.check_inputs(result.inputs, request.inputs);

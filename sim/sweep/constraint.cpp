@@ -153,6 +153,10 @@ class Evaluator {
 };
 
 std::optional<double> refuse_unknown_name(const std::string& name) {
+  if (name == kRetiredKey) return std::nullopt;
+  if (const MachineKey* key = find_machine_key(name);
+      name == "toolchain" || (key != nullptr && !key->choices.empty()))
+    refuse("{} is a name, and a constraint takes only numbers", name);
   std::vector<std::string> names;
   for (const MachineKey& key : machine_keys()) names.emplace_back(key.name);
   for (const Metric& metric : metrics()) names.emplace_back(metric.name);

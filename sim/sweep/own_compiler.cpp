@@ -79,7 +79,7 @@ void check_command(const Json& command) {
     has_output |= name == "output";
     std::vector<std::string> names{"output", "config", "machine", "precision"};
     for (const MachineKey& key : machine_keys()) names.emplace_back(key.name);
-    if (std::ranges::count(names, name) == 0)
+    if (std::ranges::count(names, name) == 0 && name != kRetiredKey)
       refuse("{{{}}} is not a placeholder{}", name, did_you_mean(name, names));
     return name;
   });
@@ -108,7 +108,8 @@ void run_own_compiler(Json& options, const Machine& machine, const Path& scratch
     if (name == "output") return std::string(output);
     if (name == "config") return written("config.yaml", to_yaml(machine));
     if (name == "machine") return written("machine.json", to_text(machine_json(machine)));
-    if (name != "precision") return fmt::format("{}", machine_key(name).get(machine));
+    if (name == kRetiredKey) return std::string("1");
+    if (name != "precision") return machine_key(name).text(machine);
     if (!options.contains(name)) refuse("the command asks for {{precision}}, and this point has none");
     takes_precision = true;
     return options[name].get<std::string>();

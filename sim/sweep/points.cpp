@@ -22,13 +22,9 @@ SweepPoint make_point(const SweepFile& sweep, const Shape& index) {
   for (size_t axis = 0; axis < index.size(); ++axis)
     point.choices.insert(sweep.axes[axis][index[axis]].begin(), sweep.axes[axis][index[axis]].end());
   point.choices.insert(sweep.fixed.begin(), sweep.fixed.end());
-  std::vector<std::string> overrides;
-  for (const auto& [key, value] : point.choices) {
-    if (key != "config" && key != "precision") overrides.push_back(fmt::format("{}={}", key, value));
-  }
   try {
     if (point.choices.contains("precision")) parse_precision(point.choices["precision"]);
-    point.machine = load_machine(sweep.config_path(point.choices["config"]), overrides);
+    point.machine = sweep.machine_at(point.choices);
   } catch (const InputError& error) {
     point.problem = error.what();
   }
@@ -52,10 +48,12 @@ bool offer_point(const SweepFile& sweep, const Shape& index, Expansion& into) {
 }  // namespace
 
 std::optional<double> SweepPoint::value_of(const std::string& name) const {
-  if (!machine) return choices.contains(name) ? parse_real(choices.at(name)) : std::nullopt;
+  if (name == kRetiredKey && !choices.contains(name)) return 1;
+  if (!machine || name == kRetiredKey)
+    return choices.contains(name) ? parse_real(choices.at(name)) : std::nullopt;
   if (name == "area_mm2") return area_mm2(*machine).total();
   const MachineKey* key = find_machine_key(name);
-  return key == nullptr ? std::nullopt : std::optional(key->get(*machine));
+  return key == nullptr || !key->choices.empty() ? std::nullopt : std::optional(key->get(*machine));
 }
 
 Expansion expand(const SweepFile& sweep) {

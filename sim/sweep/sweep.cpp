@@ -28,7 +28,7 @@ class RowMaker {
     report_progress();
     const auto make_job = [&](size_t number) {
       const Job& job = jobs_[number];
-      return contents_of(job.rows[0]).job(point_of(job.rows[0]), *job.machine);
+      return contents_of(job.rows[0]).job(point_of(job.rows[0]), job.machine);
     };
     run_jobs(options_, jobs_.size(), make_job,
              [&](size_t number, const Json& answer) { take(jobs_.at(number), answer); });
@@ -40,22 +40,32 @@ class RowMaker {
  private:
   struct Job {
     std::string key;
-    const Machine* machine;
+    Machine machine;
     std::vector<size_t> rows;  // Several, where points come to the same.
   };
 
   const SweepPoint& point_of(size_t row) const { return points_[row / contents_.size()]; }
+  const SweptModel& model_of(size_t row) const { return sweep_.models[row % contents_.size()]; }
   const ModelContents& contents_of(size_t row) const { return contents_[row % contents_.size()]; }
 
+  // A model's own toolchain makes another point of it.
+  SweepPoint point_for(size_t row) const {
+    SweepPoint point = point_of(row);
+    if (const std::string& toolchain = model_of(row).toolchain; point.machine && !toolchain.empty()) {
+      point.machine = sweep_.machine_at(point.choices, toolchain);
+      point.choices["toolchain"] = toolchain;
+    }
+    return point;
+  }
+
   void settle(size_t row, const Json& answer) {
-    rows_[row] =
-        make_row(sweep_, row / contents_.size(), point_of(row), sweep_.models[row % contents_.size()].name,
-                 contents_of(row).precision_at(point_of(row)), answer);
+    rows_[row] = make_row(sweep_, row / contents_.size(), point_for(row), model_of(row).name,
+                          contents_of(row).precision_at(point_of(row)), answer);
     ++progress_.done;
   }
 
   void settle_or_queue(size_t row) {
-    const SweepPoint& point = point_of(row);
+    const SweepPoint point = point_for(row);
     if (!point.machine) {
       settle(row, {});
       return;
@@ -67,7 +77,7 @@ class RowMaker {
       return;
     }
     const auto [entry, is_new] = job_of_key_.emplace(key, jobs_.size());
-    if (is_new) jobs_.push_back({key, &*point.machine});
+    if (is_new) jobs_.push_back({key, *point.machine});
     jobs_[entry->second].rows.push_back(row);
   }
 
@@ -113,8 +123,10 @@ Json run_sweep(const SweepOptions& options) {
                {"fixed", sweep.fixed},   {"keys", sweep.keys},   {"ruled_out", expansion.ruled_out}};
   if (sweep.sample) results["sample"] = sweep.sample->count;
   for (const Constraint& constraint : sweep.constraints) results["constraints"].push_back(constraint.text());
-  for (const SweptModel& model : sweep.models)
+  for (const SweptModel& model : sweep.models) {
     results["models"].push_back({{"name", model.name}, {"weight", model.weight}, {"options", model.options}});
+    if (!model.toolchain.empty()) results["models"].back()["options"]["toolchain"] = model.toolchain;
+  }
   results["rows"] = std::move(rows);
   results["scores"] = std::move(scores);
   if (!options.out.empty()) {

@@ -122,8 +122,13 @@ class SweepReader {
       if (const auto name = entry.find("name")) model.name = name->text();
       if (const auto weight = entry.find("weight")) model.weight = positive(*weight);
       for (const Option& option : run_options()) {
-        if (const auto field = entry.find(option.name))
+        const auto field = entry.find(option.name);
+        if (field && option.name == "toolchain") {
+          model.toolchain = field->text();
+          at_place(field->place(), [&] { sweep_.machine_at({{"config", "base"}}, model.toolchain); });
+        } else if (field) {
           model.options[std::string(option.name)] = value_of(option, *field, model);
+        }
       }
       at_place(entry.place(), [&] { compile_options(read_request(model.options)); });
     } else {
@@ -137,8 +142,10 @@ class SweepReader {
   // As in a config, sections and dotted names mean the same.
   static std::vector<std::pair<std::string, YamlField>> settings_in(const YamlField& map) {
     std::vector<std::pair<std::string, YamlField>> settings;
-    const auto add = [&](const std::string& key, const YamlField& field) {
-      if (key != "config" && key != "precision") at_place(field.place(), [&] { machine_key(key); });
+    const auto add = [&](const std::string& given, const YamlField& field) {
+      const std::string key = given == "toolchain.extends" ? "toolchain" : given;
+      if (key != "config" && key != "precision" && key != kRetiredKey)
+        at_place(field.place(), [&] { check_config_key(key); });
       if (std::ranges::any_of(settings, [&](const auto& earlier) { return earlier.first == key; }))
         refuse("{}: {} is set twice", field.place(), key);
       settings.emplace_back(key, field);
@@ -233,6 +240,22 @@ class SweepReader {
 
 std::string SweepFile::config_path(const std::string& config) const {
   return std::ranges::count(presets(), config, &Preset::name) > 0 ? config : (folder / config).string();
+}
+
+Machine SweepFile::machine_at(Choices choices, const std::string& toolchain) const {
+  if (!toolchain.empty()) {
+    choices["toolchain"] = toolchain;
+    choices.erase("toolchain.name");
+  }
+  std::vector<std::string> overrides;
+  std::vector<std::string> amendments;
+  for (const auto& [key, value] : choices) {
+    if (key == "config" || key == "precision") continue;
+    const bool is_file = key == "toolchain" && !is_built_in_toolchain(value);
+    (key == kRetiredKey ? amendments : overrides)
+        .push_back(fmt::format("{}={}", key, is_file ? (folder / value).string() : value));
+  }
+  return load_machine(config_path(choices["config"]), overrides, amendments);
 }
 
 SweepFile parse_sweep(const std::string& text, const std::string& path) {

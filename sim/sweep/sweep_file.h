@@ -11,7 +11,7 @@ namespace hexlane::sim {
 
 inline constexpr int64_t kMostSweepRows = 100'000;
 
-// By config key, `config` or `precision`, as the file spells the values.
+// By config key, `config`, `toolchain` or `precision`, as the file spells the values.
 using Choices = std::map<std::string, std::string>;
 
 // The point takes one of its alternatives: a value of a key in the grid, or an entry of the list.
@@ -22,6 +22,7 @@ struct SweptModel {
   double weight = 1;
   Json options;                    // For read_request, and `command` and `output` for a user's compiler.
   std::vector<std::string> files;  // Those that the entry names. Like all its paths, from the sweep's folder.
+  std::string toolchain;           // If it has one of its own. It is part of the machine, and so no option.
 };
 
 struct SweepFile {
@@ -40,6 +41,9 @@ struct SweepFile {
   double timeout_s = 3600;
 
   std::string config_path(const std::string& config) const;  // A preset's name stays as it is.
+
+  // A toolchain that is given takes the place of the point's.
+  Machine machine_at(Choices choices, const std::string& toolchain = "") const;
 };
 
 SweepFile parse_sweep(const std::string& text, const std::string& path);

@@ -19,7 +19,11 @@ Json swept_value(const SweepPoint& point, const std::string& key) {
   const auto chosen = point.choices.find(key);
   const auto number = chosen == point.choices.end() ? point.value_of(key) : parse_real(chosen->second);
   if (number) return as_number(*number);
-  return chosen == point.choices.end() ? Json() : Json(chosen->second);
+  if (chosen != point.choices.end()) return chosen->second;
+  if (!point.machine) return {};
+  if (key == "toolchain" || key == "toolchain.name") return point.machine->toolchain.name();
+  const MachineKey* named = find_machine_key(key);
+  return named == nullptr ? Json() : Json(named->text(*point.machine));
 }
 
 void add_swept_values(Json& row, const SweepFile& sweep, const SweepPoint& point) {
@@ -55,7 +59,10 @@ Json make_row(const SweepFile& sweep, size_t number, const SweepPoint& point, co
   for (const Metric& metric : metrics()) row[std::string(metric.name)] = figures.value(metric.name, Json());
   row["bound"] = figures.value("bound", "");
   row["reason"] = reason;
-  row["assumptions"] = figures.value("assumptions", "");
+  std::vector<std::string> assumptions =
+      point.machine ? point.machine->assumptions : std::vector<std::string>();
+  if (figures.contains("assumptions")) assumptions.push_back(figures["assumptions"]);
+  row["assumptions"] = join(assumptions, " ");
   row["schema"] = kSweepSchema;
   return row;
 }

@@ -87,10 +87,25 @@ std::string config_keys() {
   const Machine tiny = load_machine("tiny");
   std::string text = heading({"Key", "`base`", "`tiny`", "Range", "Binds", "Meaning"});
   for (const MachineKey& key : machine_keys()) {
+    if ((key.flags & MachineKey::kOfToolchain) != 0) continue;
     const char* steps = (key.flags & MachineKey::kPowerOfTwo) != 0 ? ", power of 2" : "";
-    text += row({code(key.name), fmt::format("{}", key.get(base)), fmt::format("{}", key.get(tiny)),
-                 fmt::format("{} to {}{}", key.min, key.max, steps),
+    text += row({code(key.name), key.text(base), key.text(tiny),
+                 key.choices.empty() ? fmt::format("{} to {}{}", key.min, key.max, steps)
+                                     : join({key.choices.begin(), key.choices.end()}, ", "),
                  (key.flags & MachineKey::kBindsPrograms) != 0 ? "yes" : "", std::string(key.meaning)});
+  }
+  return text;
+}
+
+std::string toolchain_keys() {
+  const Machine qnn = load_machine("base", {"toolchain=qnn"});
+  std::string text = heading({"Key", "`qnn`", "Range", "Unit", "Meaning"});
+  for (const MachineKey& key : machine_keys()) {
+    if ((key.flags & MachineKey::kOfToolchain) == 0) continue;
+    const bool is_switch = (key.flags & MachineKey::kSwitch) != 0;
+    text +=
+        row({code(key.name), key.text(qnn), is_switch ? "0 or 1" : fmt::format("{} to {}", key.min, key.max),
+             is_switch ? "switch" : std::string(key.unit), std::string(key.meaning)});
   }
   return text;
 }
@@ -143,6 +158,7 @@ void refresh(const std::string& path) {
       {"classes", classes},
       {"matrix registers", matrix_registers},
       {"config keys", config_keys},
+      {"toolchain keys", toolchain_keys},
       {"run options", run_options},
       {"optimisations", optimisations},
       {"graph operators", graph_operators}};

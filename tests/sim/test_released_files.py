@@ -54,7 +54,9 @@ def test_a_program_goes_through_todays_assembly(tmp_path, name):
 
 def test_a_config():
     machine = json.loads(hexlane("configs", RELEASED / "machine.yaml", "--json").stdout)
-    assert_keeps(machine, released_report("conv")["config"], "config")
+    expected = released_report("conv")["config"]
+    assert expected["vector"].pop("least_pixel_bytes") == 1  # No longer a key.
+    assert_keeps(machine, expected, "config")
 
 
 def test_a_report_is_compared_with_a_new_one(tmp_path):
@@ -63,6 +65,11 @@ def test_a_report_is_compared_with_a_new_one(tmp_path):
     assert faster < before
     lines = [line.split()[:3] for line in hexlane("compare", RELEASED / "conv", tmp_path).stdout.splitlines()]
     assert ["dram.gb_per_s", "4", "8"] in lines
+    assert not [
+        line
+        for line in lines
+        if line[1:] and "-" in line[1:] and line[0].startswith(("vector.", "toolchain.", "dram."))
+    ]
     assert ["cycles", f"{before:,}", f"{faster:,}"] in lines
 
 

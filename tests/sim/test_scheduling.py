@@ -159,16 +159,6 @@ def test_a_table_of_halves_rounds_every_value_correctly(tmp_path):
     assert figures["cycles"] < timing(model, "--set=dram.gb_per_s=400", "--without=tables")["cycles"]
 
 
-def test_a_vector_for_each_pixel_costs_cycles_and_no_value(tmp_path):
-    x = np.random.default_rng(0).uniform(-1, 1, (1, 40, 40, 3)).astype(np.float16)
-    means = np.array([0.5, -0.25, 2], np.float16)
-    model = one_node(tmp_path, "Sub", x.shape, means)
-    outputs, figures = run_with(tmp_path, model, {"x": x}, "--set=vector.least_pixel_bytes=128")
-    np.testing.assert_array_equal(outputs["y"], x - means)
-    # A packet takes two cycles, and stores at most one vector.
-    assert figures["units"]["vector"]["busy_cycles"] >= 2 * 40 * 40
-
-
 def test_bad_switches_are_refused(tmp_path):
     assert "no optimisation 'prefech'; there are depth-first" in refusal(
         "run", VOCODER, "--without=overlap,prefech"

@@ -107,6 +107,7 @@ def make_request(
         elif kinds[name] == Flag | None:
             request[name] = bool(value)
     request |= machine_request(model.config if config is None and isinstance(model, Program) else config)
+    request["amendments"] = request.pop("overrides")
     contents = model.contents if isinstance(model, Program) else model if isinstance(model, bytes) else None
     request["model"] = model if contents is None else "(in memory)"
     return to_json(request), contents, arrays

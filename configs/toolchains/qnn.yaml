@@ -1,0 +1,3 @@
+# Compiles as Qualcomm's QNN is seen to.
+version: 1
+dispatch_cycles: 0

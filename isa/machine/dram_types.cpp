@@ -1,0 +1,19 @@
+#include "isa/machine/dram_types.h"
+
+#include <algorithm>
+
+namespace hexlane {
+
+double Machine::dram_bytes_per_cycle() const {
+  const double narrowest =
+      interconnect.gb_per_s > 0 ? std::min(interconnect.gb_per_s, dram.gb_per_s) : dram.gb_per_s;
+  return bytes_per_cycle_at(narrowest) * share_between_refreshes(*this);
+}
+
+double Machine::dram_round_trip() const {
+  const double for_refresh = (1 - share_between_refreshes(*this)) * type_of(*this).refresh_gap() / 2;
+  return cycles_in(dram.latency_ns + dram.row_miss_ns + for_refresh) +
+         2 * static_cast<double>(interconnect.latency);
+}
+
+}  // namespace hexlane
