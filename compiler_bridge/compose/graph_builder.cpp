@@ -88,12 +88,14 @@ void drop_unused_nodes(Graph& graph) {
 
 GraphBuilder& GraphBuilder::at(const std::string& name, const std::string& place) {
   origin_ = {.name = name, .sources = {name}, .place = place};
+  library_cycles_ = 0;
   results_of_origin_ = 0;
   return *this;
 }
 
 GraphBuilder& GraphBuilder::at(const Node& node) {
   origin_ = {.name = node.name, .sources = node.sources, .place = node.place};
+  library_cycles_ = node.library_cycles;
   results_of_origin_ = 1;
   first_new_ = static_cast<TensorId>(graph_.tensors.size());
   return *this;
@@ -193,6 +195,7 @@ TensorId GraphBuilder::add_node(const Operator& op, const std::vector<TensorId>&
       return add_node(op, node.inputs, Tensor::of(result.name, format(node.inputs[0]), result.shape));
     }
   }
+  if (!result.is_constant && !only_moves(op)) node.library_cycles = std::exchange(library_cycles_, 0);
   check_tensor(result);
   node.outputs = {graph_.add(std::move(result))};
   const TensorId id = node.output();

@@ -75,6 +75,7 @@ class GraphBuilder {
 
   Graph graph_;
   Node origin_;
+  double library_cycles_ = 0;  // Of the node being replaced, for the first of its new ones that computes.
   int results_of_origin_ = 0;
   TensorId first_new_ = 0;  // The first tensor that was added for the node being replaced.
 };

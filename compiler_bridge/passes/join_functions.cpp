@@ -13,6 +13,7 @@
 #include "compiler_bridge/passes/passes.h"
 #include "compiler_bridge/passes/producers.h"
 #include "compiler_bridge/passes/steps.h"
+#include "isa/machine/toolchain.h"
 
 namespace hexlane::passes {
 namespace {
@@ -214,7 +215,7 @@ class FunctionFinder {
 }  // namespace
 
 void join_functions(Graph& graph, const Context& context) {
-  if (!context.optimisations.has(Optimisation::kTables)) return;
+  if (!context.optimisations.has(Optimisation::kTables) || context.machine.toolchain->fuses_only_clamps != 0) return;
   const std::map<TensorId, Function> functions = FunctionFinder(graph, context).find();
   if (functions.empty()) return;
   rewrite_nodes(graph, [&](GraphBuilder& builder, Node node) -> std::optional<TensorId> {

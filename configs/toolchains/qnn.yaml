@@ -1,3 +1,21 @@
 # Compiles as Qualcomm's QNN is seen to.
+#
+# docs/toolchains.md has the evidence for each key, and docs/silicon.md the fit.
 version: 1
-dispatch_cycles: 0
+fuses_only_clamps: 1
+pads_products: 1
+widens_decoder_head: 1
+
+dispatch_cycles: 600 # fitted
+elementwise_packets: 5 # fitted
+function_packets: 5 # fitted
+channel_packets: 15 # fitted
+sum_packets: 5 # fitted
+norm_packets: 50 # fitted
+float_softmax_packets: 28 # fitted
+quantised_softmax_packets: 15 # fitted
+stride_packets: 8 # fitted
+copy_packets: 5 # fitted
+transpose_packets: 94 # fitted
+operand_packets: 24 # fitted
+batched_operand_packets: 50 # fitted
