@@ -25,13 +25,13 @@ Runs runs_of(const Transfer& transfer, int64_t address, int64_t TransferAxis::* 
 
 // Some strides keep coming back to one channel or bank, so a sample of the bursts is tried on an idle DRAM:
 // once from an engine, which issues one a cycle while it has places for them, once all at a time, and once
-// among other such streams.
+// among other such streams. The sample is too short for refresh, which takes its share of any.
 Effort sample_bursts(int64_t bytes, int64_t stride, const Machine& machine) {
   const int64_t width = machine.dma.burst_bytes;
   const int64_t warm_up = std::min(machine.dma.outstanding, kBurstsSampled);
-  DramBanks from_engine(machine);
-  DramBanks alone(machine);
-  DramBanks all_together(machine);
+  DramBanks from_engine(machine, Refresh::kLeftOut);
+  DramBanks alone(machine, Refresh::kLeftOut);
+  DramBanks all_together(machine, Refresh::kLeftOut);
   std::queue<int64_t> in_flight;
   std::array<int64_t, 4> sums{};
   std::array<int64_t, 4> when_warm{};
@@ -59,10 +59,21 @@ Effort sample_bursts(int64_t bytes, int64_t stride, const Machine& machine) {
   }
   const auto for_a_byte = [&](size_t at, size_t streams) {
     return std::max(stream_cycles(1, machine), static_cast<double>(sums[at] - when_warm[at]) /
-                                                   static_cast<double>(streams * (sums[2] - when_warm[2])));
+                                                   static_cast<double>(streams * (sums[2] - when_warm[2])) /
+                                                   share_between_refreshes(machine));
   };
   return {.cycles = for_a_byte(0, 1),
           .dram_cycles = std::max(for_a_byte(1, kStreamStarts.size()), for_a_byte(3, 1))};
+}
+
+// Among reads, each batch of writes also turns its channel's bus round and back.
+double cycles_to_write_among_reads(const Runs& written, const Machine& machine) {
+  const DramType& type = type_of(machine);
+  const double turning = machine.cycles_in(type.rl + (type.wtr_s + type.wtr_l) / 2) /
+                         static_cast<double>(LpddrChannel::kWritesInABatch * machine.dram.channels);
+  const double moving =
+      static_cast<double>(machine.dram.burst_bytes) / machine.bytes_per_cycle_at(machine.dram.gb_per_s);
+  return written.blocks(machine.dram.burst_bytes) * (moving + turning) / share_between_refreshes(machine);
 }
 
 }  // namespace
@@ -109,6 +120,9 @@ Effort TransferPrices::of(Transfer transfer) {
     effort += with_dram(written);
     effort.latency *= 2;
   }
+  if (stores && is_lpddr(machine_))
+    effort.dram_cycles +=
+        std::max(0.0, cycles_to_write_among_reads(written, machine_) - with_dram(written).dram_cycles);
   if (transfer.is_indexed) effort.cycles += read.count;
   return effort;
 }

@@ -8,8 +8,9 @@ Dram::Dram(const sc_core::sc_module_name& name, const Machine& machine)
 }
 
 void Dram::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {
-  const DramBanks::Answer answer = banks_.serve(static_cast<int64_t>(payload.get_address()),
-                                                payload.get_data_length(), clock_.cycle_at(delay));
+  const DramBanks::Answer answer =
+      banks_.serve(static_cast<int64_t>(payload.get_address()), payload.get_data_length(),
+                   clock_.cycle_at(delay), payload.is_write());
   if (auto* remarks = payload.get_extension<Remarks>()) {
     remarks->note_wait(answer.queued_cycles, Stall::kDramQueue);
     remarks->counts.of(Counter::kRowMisses) += answer.row_misses;

@@ -10,7 +10,9 @@ Interconnect::Interconnect(const sc_core::sc_module_name& name, const Machine& m
       config_(machine.interconnect),
       clock_(machine),
       is_narrower_than_dram_(static_cast<double>(config_.bytes_per_cycle) < machine.dram_bytes_per_cycle()),
-      links_(machine.cores) {
+      links_(machine.cores),
+      is_port_narrower_(config_.gb_per_s < machine.dram.gb_per_s),
+      port_(machine) {
   payload_.set_extension(remarks_);
 }
 
@@ -27,7 +29,7 @@ Cycle Interconnect::carry(const DramRequest& request, Cycle cycle) {
   payload_.set_streaming_width(bytes);
   payload_.set_dmi_allowed(false);
   payload_.set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
-  sc_core::sc_time delay = clock_.delay_until(cycle + config_.latency);
+  sc_core::sc_time delay = clock_.delay_until(through_port(request.range, cycle + config_.latency));
   memory->b_transport(payload_, delay);
   if (!payload_.is_response_ok())
     fault("the memory {}",
@@ -38,6 +40,12 @@ Cycle Interconnect::carry(const DramRequest& request, Cycle cycle) {
 Cycle Interconnect::carry_back(const DramRequest& request, Cycle cycle) {
   if (!request.writes) cycle = carry_data(request.range.size(), cycle, links_[request.core].inward_free_at);
   return cycle + config_.latency;
+}
+
+Cycle Interconnect::through_port(Interval range, Cycle cycle) {
+  const auto [passed, queued] = port_.pass(range, cycle);
+  remarks_->note_wait(queued, is_port_narrower_ ? Stall::kInterconnect : Stall::kDramQueue);
+  return passed;
 }
 
 Cycle Interconnect::carry_data(int64_t bytes, Cycle cycle, Cycle& free_at) {

@@ -6,6 +6,7 @@
 
 #include "hw/model/clock.h"
 #include "hw/model/remarks.h"
+#include "hw/model/shared_port.h"
 #include "isa/support/interval.h"
 
 namespace hexlane::model {
@@ -17,7 +18,7 @@ struct DramRequest {
   const uint8_t* written = nullptr;  // RTL stores its bytes itself, and gives none.
 };
 
-// A link for each core, of finite width in each direction, in front of the one memory.
+// A link for each core, of finite width in each direction, and then one port in front of the one memory.
 class Interconnect : public sc_core::sc_module {
  public:
   Interconnect(const sc_core::sc_module_name& name, const Machine& machine);
@@ -41,11 +42,14 @@ class Interconnect : public sc_core::sc_module {
   };
 
   Cycle carry_data(int64_t bytes, Cycle cycle, Cycle& free_at);
+  Cycle through_port(Interval range, Cycle cycle);
 
   const Machine::Interconnect& config_;
   Clock clock_;
   bool is_narrower_than_dram_;
   std::vector<Link> links_;
+  bool is_port_narrower_;
+  SharedPort port_;
   Bytes buffer_;
   tlm::tlm_generic_payload payload_;
   Remarks* remarks_ = new Remarks;  // The payload owns it.

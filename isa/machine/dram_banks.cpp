@@ -2,62 +2,75 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
 #include "isa/support/integers.h"
 
 namespace hexlane {
 
-DramBanks::DramBanks(const Machine& machine)
+DramBanks::DramBanks(const Machine& machine, Refresh refresh)
     : config_(machine.dram),
-      burst_time_(std::llround(
-          std::ceil(static_cast<double>(kTicksPerCycle * config_.burst_bytes * config_.channels) /
-                    machine.dram_bytes_per_cycle()))),
-      row_miss_time_(std::llround(kTicksPerCycle * machine.cycles_in(config_.row_miss_ns))),
-      latency_(std::llround(kTicksPerCycle * machine.cycles_in(config_.latency_ns))),
-      bus_free_at_(config_.channels),
-      banks_(config_.channels * config_.banks),
-      place_free_at_(config_.outstanding) {}
+      paired_(type_of(machine).bank_groups > 1 && config_.banks > 1 ? 1 : 0),
+      burst_time_(ticks_to_move(config_.burst_bytes * config_.channels, config_.gb_per_s, machine)),
+      row_miss_time_(ticks_in(config_.row_miss_ns, machine)),
+      latency_(ticks_in(config_.latency_ns, machine)),
+      place_free_at_(config_.outstanding) {
+  if (is_lpddr(machine)) {
+    lpddr_.assign(config_.channels, LpddrChannel(type_of(machine), machine, refresh));
+  } else {
+    bus_free_at_.resize(config_.channels);
+    banks_.resize(config_.channels * config_.banks);
+  }
+}
 
-DramBanks::Answer DramBanks::serve(int64_t address, int64_t bytes, int64_t cycle) {
+DramBanks::Answer DramBanks::serve(int64_t address, int64_t bytes, int64_t cycle, bool writes) {
   Answer answer;
   Tick done = cycle * kTicksPerCycle;
   for (int64_t burst = address & -config_.burst_bytes; burst < address + bytes;
        burst += config_.burst_bytes) {
-    done = std::max(done, serve_burst(burst, cycle * kTicksPerCycle, answer));
+    done = std::max(done, serve_burst(burst, cycle * kTicksPerCycle, writes, answer));
     ++answer.bursts;
   }
   answer.cycle = ceil_div(done, kTicksPerCycle);
   return answer;
 }
 
-DramBanks::Tick DramBanks::serve_burst(int64_t address, Tick arrival, Answer& answer) {
-  // Both maps are skewed, so that power-of-two strides still spread over channels and banks.
-  const int64_t row = (address >> std::countr_zero<uint64_t>(config_.row_bytes)) / config_.channels;
-  const int64_t channel =
-      ((address >> std::countr_zero<uint64_t>(config_.stripe_bytes)) + row) % config_.channels;
-  const int64_t skew = row >> std::countr_zero<uint64_t>(config_.banks);
-  Bank& bank = banks_[channel * config_.banks + ((row + skew) & (config_.banks - 1))];
+// The maps are skewed, so that power-of-two strides still spread over channels, banks and groups.
+DramBanks::Location DramBanks::locate(int64_t address) const {
+  const auto over = [](int64_t value, int64_t power_of_two) {
+    return value >> std::countr_zero<uint64_t>(power_of_two);
+  };
+  const int64_t row = over(address, config_.row_bytes << paired_) / config_.channels;
+  const int64_t channel = (over(address, config_.stripe_bytes) + row) % config_.channels;
+  const int64_t pair = row + over(row, config_.banks >> paired_);
+  const int64_t side = paired_ & std::popcount<uint64_t>(over(address, config_.burst_bytes));
+  return {channel, ((pair << paired_) + side) & (config_.banks - 1), row};
+}
+
+LpddrChannel::Served DramBanks::serve_without_type(const Location& at, Tick ready) {
+  RecentRows& bank = banks_[at.channel * config_.banks + at.bank];
+  const bool misses = !bank.is_hit(at.row, ready);
+  if (misses) ready = std::max(ready, bank.busy_until()) + row_miss_time_;
+  Tick& bus_free_at = bus_free_at_[at.channel];
+  bus_free_at = std::max(ready, bus_free_at) + burst_time_;
+  bank.visit(at.row, bus_free_at);
+  return {bus_free_at, misses};
+}
+
+Tick DramBanks::serve_burst(int64_t address, Tick arrival, bool writes, Answer& answer) {
+  const Location at = locate(address);
   Tick& place = place_free_at_[next_place_];
   if (++next_place_ == place_free_at_.size()) next_place_ = 0;
 
   // A wait of one burst is only a matter of phase, and a request's own bursts are no queue.
-  if (const Tick wait = std::max(place, bus_free_at_[channel]) - arrival;
-      wait > burst_time_ && answer.bursts == 0)
+  const Tick bus_free_at = lpddr_.empty() ? bus_free_at_[at.channel] : lpddr_[at.channel].bus_free_at();
+  if (const Tick wait = std::max(place, bus_free_at) - arrival; wait > burst_time_ && answer.bursts == 0)
     answer.queued_cycles = wait / kTicksPerCycle;
-  Tick ready = std::max(arrival, place);
-  // A controller serves the queued bursts of a row together, so a row that still has some is a hit too.
-  auto* visit = std::ranges::find(bank, row, &Visit::row);
-  if (visit == bank.end() || (visit != bank.begin() && visit->until <= ready)) {
-    ready = std::max(ready, bank[0].until) + row_miss_time_;
-    ++answer.row_misses;
-  }
-  for (size_t at = bank.size() - 1; visit != bank.begin() && at > 0; --at) {
-    if (&bank[at] <= visit) bank[at] = bank[at - 1];
-  }
-  bus_free_at_[channel] = std::max(ready, bus_free_at_[channel]) + burst_time_;
-  bank[0] = {row, bus_free_at_[channel]};
-  return place = bus_free_at_[channel] + latency_;
+  const Tick ready = std::max(arrival, place);
+  const auto [end, missed_its_row] = lpddr_.empty()
+                                         ? serve_without_type(at, ready)
+                                         : lpddr_[at.channel].serve({at.bank, at.row, writes}, ready);
+  answer.row_misses += missed_its_row ? 1 : 0;
+  return place = end + latency_;
 }
 
 }  // namespace hexlane

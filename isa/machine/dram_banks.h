@@ -1,9 +1,8 @@
 #pragma once
 
-#include <array>
 #include <vector>
 
-#include "isa/machine/machine.h"
+#include "isa/machine/lpddr_channel.h"
 
 namespace hexlane {
 
@@ -18,29 +17,28 @@ class DramBanks {
     int64_t row_misses = 0;
   };
 
-  explicit DramBanks(const Machine& machine);
+  explicit DramBanks(const Machine& machine, Refresh refresh = Refresh::kIncluded);
 
   // The address counts from the start of DRAM.
-  Answer serve(int64_t address, int64_t bytes, int64_t cycle);
+  Answer serve(int64_t address, int64_t bytes, int64_t cycle, bool writes = false);
 
  private:
-  using Tick = int64_t;  // A burst takes no whole number of cycles.
-  static constexpr Tick kTicksPerCycle = 4096;
-
-  struct Visit {
-    int64_t row = -1;
-    Tick until = 0;  // When the row's last burst leaves the bus.
+  struct Location {
+    int64_t channel, bank, row;
   };
-  using Bank = std::array<Visit, 4>;  // Its latest rows; the first is the open one.
 
-  Tick serve_burst(int64_t address, Tick arrival, Answer& answer);
+  Location locate(int64_t address) const;
+  Tick serve_burst(int64_t address, Tick arrival, bool writes, Answer& answer);
+  LpddrChannel::Served serve_without_type(const Location& at, Tick ready);
 
   const Machine::Dram& config_;
+  int paired_;  // 1 where the bursts of a stream alternate between two bank groups, and otherwise 0.
   Tick burst_time_;
   Tick row_miss_time_;
   Tick latency_;
+  std::vector<LpddrChannel> lpddr_;  // With a type; the next two are for DRAM without one.
   std::vector<Tick> bus_free_at_;
-  std::vector<Bank> banks_;
+  std::vector<RecentRows> banks_;
   std::vector<Tick> place_free_at_;  // A ring, one for each burst that can be outstanding.
   size_t next_place_ = 0;
 };

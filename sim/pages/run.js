@@ -44,7 +44,7 @@ function describeLayer(layer) {
 function drawRoofline(chosen) {
   const hertz = config.clock_mhz * 1e6;
   const peak = config.cores * config.matrix.m * config.matrix.n * config.matrix.k * hertz;
-  const bandwidth = config.dram.gb_per_s * 1e9;
+  const bandwidth = (report.dram.sustained_gb_per_s ?? config.dram.gb_per_s) * 1e9;
   const pointOf = (layer) => {
     const work = layer.macs || (layer.events.vector_adds + layer.events.vector_multiplies) * config.vector.bytes;
     return {

@@ -310,6 +310,8 @@ Json make_report(const Program& program, const Machine& machine, const RunResult
               {"mismatches", result.mismatches}};
   add_counters(report, statistics.totals, machine);
   report["dram"]["gb_per_s"] = ratio(dram_bytes, statistics.cycles) * machine.clock_mhz / 1000;
+  if (machine.dram_bytes_per_cycle() < machine.bytes_per_cycle_at(machine.dram.gb_per_s))
+    report["dram"]["sustained_gb_per_s"] = machine.dram_bytes_per_cycle() * machine.clock_mhz / 1000;
   report["energy"]["mean_watts"] =
       report["energy"]["total_mj"].get<double>() * ratio(1000, statistics.cycles) * machine.clock_mhz;
   for (const RtlBlock block : result.rtl_blocks) report["rtl"].push_back(name_of(block));

@@ -91,9 +91,12 @@ std::string format_summary(const Json& report) {
     text += fmt::format("  MACs     {}: {} of the matrix unit's peak\n", with_commas(report["macs"]),
                         percent(report["units"]["matrix"]["mac_utilisation"]));
   }
-  text += fmt::format("  DRAM     {} read, {} written: {:.3g} of {} GB/s\n", bytes(dram["read_bytes"]),
-                      bytes(dram["write_bytes"]), number(dram["gb_per_s"]),
-                      number(report["config"]["dram"]["gb_per_s"]));
+  text += fmt::format(
+      "  DRAM     {} read, {} written: {:.3g} of {} GB/s{}\n", bytes(dram["read_bytes"]),
+      bytes(dram["write_bytes"]), number(dram["gb_per_s"]), number(report["config"]["dram"]["gb_per_s"]),
+      dram.contains("sustained_gb_per_s")
+          ? fmt::format(", of which {:.3g} can be sustained", number(dram["sustained_gb_per_s"]))
+          : "");
   text += fmt::format("  TCM      {} live at most, {} spilled, {} fetched again\n", bytes(tcm["peak_bytes"]),
                       bytes(tcm["spilled_bytes"]), bytes(tcm["refetched_bytes"]));
   text +=

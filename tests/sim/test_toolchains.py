@@ -111,7 +111,8 @@ def test_the_report_estimates_what_this_compiler_would_do(tmp_path, mine):
     assert best["estimated_cycles"] == own["estimated_cycles"]
     assert best["estimated_latency_ms"] == pytest.approx(own["estimated_cycles"] / 1478e3 + 0.002)
     assert best["ratio"] == pytest.approx(other["latency_ms"] / best["estimated_latency_ms"])
-    assert "estimated" in best["note"] and "--toolchain hexlane simulates it" in best["note"]
+    assert "estimated" in best["note"]
+    assert "--toolchain hexlane simulates it" in best["note"]
     assert best["note"] in hexlane("run", *run, "--toolchain", mine).stdout
     assert "at best" not in hexlane("run", *run).stdout
 
