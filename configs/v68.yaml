@@ -1,12 +1,11 @@
-# Like the NPU of the QCS6490 under QNN, fitted to published latencies.
+# The NPU of the QCS6490, under QNN.
 #
-# docs/silicon.md has the method and the error. Keys that are not here are inferred: they are base's.
+# docs/silicon.md has the source of each value, and the error. Keys that are not here are base's.
 version: 1
 extends: base
-toolchain: qnn
 cores: 1 # inferred: one matrix unit
-clock_mhz: 814 # fitted
-launch_us: 400 # fitted
+clock_mhz: 1400 # fitted
+launch_us: 390 # fitted
 
 vector:
   bytes: 128 # documented
@@ -17,12 +16,21 @@ matrix:
   m: 32 # documented: the side of a tile
   n: 32 # documented
   k: 3 # fitted
-  output_lanes: 80 # inferred: as v73
+  output_lanes: 200 # inferred: as v79
   passes_16bit: 2 # inferred
-  passes_fp16: 4 # inferred: as base, since no float network was measured on this chip
+  passes_fp16: 4 # inferred
 
 tcm:
   kib: 2048 # documented
 
-dram:
+interconnect:
   gb_per_s: 25.6 # fitted
+
+dram:
+  type: lpddr5 # inferred
+  gb_per_s: 25.6 # inferred: the rate of the pins
+
+toolchain: qnn
+toolchain.library_slowdown: 0.8 # fitted
+toolchain.likely_below: 0.15 # from the errors
+toolchain.likely_above: 0.2 # from the errors

@@ -1,12 +1,11 @@
-# Like the NPU of the Snapdragon 8 Elite Gen 5 under QNN, fitted to published latencies.
+# The NPU of the Snapdragon 8 Elite Gen 5, under QNN.
 #
-# docs/silicon.md has the method and the error. Keys that are not here are inferred: they are base's.
+# docs/silicon.md has the source of each value, and the error. Keys that are not here are base's.
 version: 1
 extends: base
-toolchain: qnn
 cores: 1 # measured: one matrix unit
-clock_mhz: 2127 # fitted
-launch_us: 35 # fitted
+clock_mhz: 2570 # fitted
+launch_us: 36 # fitted
 
 vector:
   bytes: 128 # documented
@@ -16,13 +15,22 @@ vector:
 matrix:
   m: 32 # documented: the side of a tile
   n: 32 # documented
-  k: 10 # fitted
-  output_lanes: 110 # inferred: as v79
+  k: 16 # inferred: as v73 and v79
+  output_lanes: 200 # inferred: as v79
   passes_16bit: 2 # inferred
-  passes_fp16: 3 # fitted
+  passes_fp16: 4 # inferred
 
 tcm:
   kib: 8192 # documented
 
-dram:
+interconnect:
   gb_per_s: 84.8 # fitted
+
+dram:
+  type: lpddr5x # inferred
+  gb_per_s: 84.8 # inferred: the rate of the pins
+
+toolchain: qnn
+toolchain.library_slowdown: 0.7 # fitted
+toolchain.likely_below: 0.15 # from the errors
+toolchain.likely_above: 0.2 # from the errors

@@ -4,6 +4,8 @@
 
 #include "compiler_bridge/cost/matrix_timer.h"
 #include "compiler_bridge/kernels/builder/cycle_estimate.h"
+#include "compiler_bridge/kernels/library_pace.h"
+#include "isa/machine/toolchain.h"
 
 namespace hexlane::kernels {
 namespace {
@@ -89,7 +91,8 @@ Shape least_tile(const TiledKernel& kernel, Shape size) {
 Shape signature_of(const TiledKernel& kernel) {
   const Shape whole = kernel.all_work().size;
   Shape numbers{std::bit_cast<int64_t>(kernel.cycles(least_tile(kernel, whole)).value_or(0)),
-                std::bit_cast<int64_t>(kernel.cycles(whole).value_or(0))};
+                std::bit_cast<int64_t>(kernel.cycles(whole).value_or(0)),
+ std::bit_cast<int64_t>(kernel.library_cycles)};
   for (const Axis& axis : kernel.axes)
     numbers.insert(numbers.end(), {static_cast<int64_t>(axis.family), axis.extent, axis.granule});
   for (const Operand& operand : kernel.operands) {
@@ -112,7 +115,30 @@ KernelCosts CostModel::of(const TiledKernel& kernel) {
   return {kernel, kinds_.try_emplace({typeid(kernel), signature_of(kernel)}, fresh).first->second};
 }
 
+double KernelCosts::library_cycles(const Shape& size) const {
+  double cycles = kernel_->library_cycles;
+  for (size_t axis = 0; cycles > 0 && axis < size.size(); ++axis)
+    cycles *= static_cast<double>(size[axis]) / static_cast<double>(kernel_->axes[axis].extent);
+  return cycles;
+}
+
+double KernelCosts::dispatch_cycles() const {
+  return kernel_->worker == Worker::kDma ? 0 : machine().toolchain->dispatch_cycles;
+}
+
 cost::Effort KernelCosts::tile(const Box& tile, std::span<const Placed> placed) const {
+  auto [effort, stretch] = priced(tile, placed);
+  effort.cycles += stretch + dispatch_cycles();
+  return effort;
+}
+
+void KernelCosts::emit(const Box& tile, std::span<const Placed> placed, TileCode& code) const {
+  if (dispatch_cycles() > 0) emit_dispatch(code, machine());
+  if (kernel_->library_cycles == 0) return kernel_->emit(tile, placed, code);
+  emit_stretched(*kernel_, tile, placed, priced(tile, placed).stretch, machine(), code);
+}
+
+const KernelCosts::PricedTile& KernelCosts::priced(const Box& tile, std::span<const Placed> placed) const {
   const bool is_on_lanes = kernel_->worker == Worker::kVector;
   Shape key = tile.size;
   key.push_back(kernel_->ends_reduction(tile) ? 1 : 0);
@@ -122,15 +148,16 @@ cost::Effort KernelCosts::tile(const Box& tile, std::span<const Placed> placed) 
     key.push_back(is_on_lanes && part.address % machine().vector.bytes != 0 ? 1 : 0);
   }
   const auto [entry, is_new] = kind_->tiles.try_emplace(std::move(key));
-  cost::Effort& effort = entry->second;
-  if (!is_new) return effort;
+  if (!is_new) return entry->second;
+  cost::Effort& effort = entry->second.effort;
   TilePricer pricer(*kind_);
   kernel_->emit(tile, placed, pricer);
   const std::optional<cost::Effort> priced = pricer.effort();
   effort = priced ? *priced : cost::Effort{kernel_->cycles(tile.size).value_or(0)};
   if (is_on_lanes)
     effort.cycles += static_cast<double>(kCommandsRoundATask * machine().scalar.issue_interval);
-  return effort;
+  entry->second.stretch = std::max(0.0, library_cycles(tile.size) - effort.cycles);
+  return entry->second;
 }
 
 double KernelCosts::scale() const {
@@ -146,13 +173,13 @@ double KernelCosts::scale() const {
     placed.push_back({part, address, dense_strides(part.size, operand.element_bytes), operand.element_bytes});
     address += round_up(element_count(part.size) * operand.element_bytes, tcm_alignment(machine()));
   }
-  return kind_->scale.emplace(std::max(1.0, tile(probe, placed).cycles) / outlined);
+  return kind_->scale.emplace(std::max(1.0, priced(probe, placed).effort.cycles) / outlined);
 }
 
 std::optional<double> KernelCosts::tile_cycles(const Shape& size) const {
   const std::optional<double> outlined = kernel_->cycles(size);
   if (!outlined) return std::nullopt;
-  return *outlined * scale() + handoff_cycles(machine());
+  return std::max(*outlined * scale(), library_cycles(size)) + dispatch_cycles() + handoff_cycles(machine());
 }
 
 double KernelCosts::work_cycles(const Shape& size) const {
@@ -168,7 +195,8 @@ double KernelCosts::work_cycles(const Shape& size) const {
   const double cycles = at_once ? *at_once : pieces * tile_cycles(least).value_or(0);
   if (kernel_->worker != Worker::kVector) return cycles;
   const double rounds = std::ceil(independent_pieces / static_cast<double>(machine().vector.contexts));
-  return cycles * rounds / independent_pieces + handoff_cycles(machine());
+  // Each context pays for a dispatch of its own.
+  return (cycles - dispatch_cycles()) * rounds / independent_pieces + dispatch_cycles() + handoff_cycles(machine());
 }
 
 cost::Effort KernelCosts::transfer(const Operand& operand, const Shape& size) const {

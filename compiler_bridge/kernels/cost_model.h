@@ -11,6 +11,11 @@ namespace hexlane::kernels {
 // The prices of one kernel's work. Kernels of the same kind share them.
 class KernelCosts {
  public:
+  struct PricedTile {
+    cost::Effort effort;
+    double stretch = 0;  // The cycles that bring it to the pace of the toolchain's library.
+  };
+
   struct Kind {
     int number;
     const Machine& machine;
@@ -18,7 +23,7 @@ class KernelCosts {
     cost::TransferPrices& transfers;
     std::optional<double> scale;
     std::map<Shape, cost::Effort> subroutines;
-    std::map<Shape, cost::Effort> tiles;
+    std::map<Shape, PricedTile> tiles;
   };
 
   KernelCosts(const TiledKernel& kernel, Kind& kind) : kernel_(&kernel), kind_(&kind) {}
@@ -30,6 +35,9 @@ class KernelCosts {
 
   // From the very code of a tile on the matrix unit or a context.
   cost::Effort tile(const Box& tile, std::span<const Placed> placed) const;
+
+  // That code: the kernel's own, and what the toolchain adds.
+  void emit(const Box& tile, std::span<const Placed> placed, TileCode& code) const;
 
   // For any tile of this size, with its waits and signal. Nothing if there can be no such tile.
   std::optional<double> tile_cycles(const Shape& size) const;
@@ -45,6 +53,10 @@ class KernelCosts {
   double scale() const;
 
  private:
+  const PricedTile& priced(const Box& tile, std::span<const Placed> placed) const;
+  double library_cycles(const Shape& size) const;
+  double dispatch_cycles() const;
+
   const TiledKernel* kernel_;
   Kind* kind_;
 };

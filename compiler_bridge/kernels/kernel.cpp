@@ -137,7 +137,7 @@ graph::TensorId KernelContext::add_constant(std::string_view role, DataType type
 }
 
 Kernel select_kernel(const KernelContext& context) {
-  return std::visit(
+  Kernel kernel = std::visit(
       [&]<typename Known>(const Known& op) {
         if constexpr (Known::kTraits.has(graph::Trait::kOnlyMoves)) {
           return make_move_kernel(context);
@@ -146,6 +146,8 @@ Kernel select_kernel(const KernelContext& context) {
         }
       },
       context.node.op);
+  kernel->library_cycles = context.node.library_cycles;
+  return kernel;
 }
 
 }  // namespace hexlane::kernels

@@ -131,6 +131,7 @@ class TiledKernel {
   std::vector<Axis> axes;
   std::vector<Operand> operands;          // The result is the last.
   std::vector<graph::TensorId> reusable;  // Inputs that the result may overwrite, element for element.
+  double library_cycles = 0;              // Its node's.
 };
 
 using Kernel = std::unique_ptr<TiledKernel>;

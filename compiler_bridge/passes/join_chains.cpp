@@ -11,6 +11,7 @@
 #include "compiler_bridge/passes/input_limits.h"
 #include "compiler_bridge/passes/passes.h"
 #include "compiler_bridge/passes/producers.h"
+#include "isa/machine/toolchain.h"
 
 namespace hexlane::passes {
 namespace {
@@ -131,6 +132,7 @@ class ChainJoiner {
   bool take_in(Node& node, TensorId link) {
     const Shape& shape = tensor(node.output()).shape;
     Chain& second = chains_.at(node.output());
+    if (machine_.toolchain->fuses_only_clamps != 0 && !clamp_bounds(node.op)) return false;
     if (!chains_.contains(link) || uses_[link] != std::ranges::count(node.inputs, link) ||
         tensor(link).shape != shape || !can_hide(second, link))
       return false;

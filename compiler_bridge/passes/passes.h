@@ -56,6 +56,9 @@ Pass fold_layouts;
 // Joins chains of tables, folds clamps into products, and zero padding and needless trimming into windows.
 Pass fuse;
 
+// Adds the changes of layout that the toolchain's library needs, and the least cycles of each of its kernels.
+Pass follow_library;
+
 // Rewrites what the vector kernels cannot take, or would waste most of their lanes on.
 Pass lower_lanes;
 
@@ -81,6 +84,7 @@ inline constexpr auto kPasses = std::to_array<PassInfo>({
     {"make-tables", make_tables, Optimisation::kTables},
     {"fold-layouts", fold_layouts},
     {"fuse", fuse},
+    {"follow-library", follow_library},
     {"lower-lanes", lower_lanes},
     {"lower-moves", lower_moves},
 });

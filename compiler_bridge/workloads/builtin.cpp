@@ -78,7 +78,7 @@ class SizeReader {
 
 }  // namespace
 
-graph::Graph make_builtin(std::string_view request, const PrecisionOptions& options) {
+graph::Graph make_builtin(std::string_view request, const PrecisionOptions& options, bool widens_head) {
   std::string text(request);
   std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
   const size_t colon = text.find(':');
@@ -90,7 +90,7 @@ graph::Graph make_builtin(std::string_view request, const PrecisionOptions& opti
   }
   const Precision chosen = options.precision.value_or(workload.precision);
   precision::check_weight_block(chosen, options.weight_block);
-  Network net(chosen, options.weight_block);
+  Network net(chosen, options.weight_block, widens_head);
   workload.build(net, reader.sizes());
   return net.done();
 }

@@ -38,7 +38,7 @@ class Decoder {
       x = net_.add(name + ".add2", x, swiglu(name + ".ffn", net_.rms_norm(name + ".norm2", x, kEpsilon)));
     }
     x = net_.reshape(net_.at("last_token").slice(x, 1, sequence_ - 1, 1), {sizes_.at("batch"), hidden_});
-    net_.output(project("head", net_.rms_norm("norm", x, kEpsilon), sizes_.at("vocabulary")), "logits");
+    net_.output(net_.head("head", net_.rms_norm("norm", x, kEpsilon), sizes_.at("vocabulary")), "logits");
     for (const auto& [id, name] : new_entries_) net_.output(id, name);
   }
 

@@ -99,6 +99,15 @@ TensorId Network::linear(const std::string& name, TensorId x, int64_t outputs, c
   return reshape(product(name, rows, {1, 1, depth, outputs}, {}, result, has_bias), sizes);
 }
 
+TensorId Network::head(const std::string& name, TensorId x, int64_t vocabulary) {
+  if (widens_head_ && precision_ == Precision::kW4A16) {
+    assume("The toolchain keeps the output head's weights in 8 bits.");
+    precision_ = Precision::kW8A16;
+    weight_block_ = 0;
+  }
+  return linear(name, x, vocabulary, activation(), false);
+}
+
 TensorId Network::layer_norm(const std::string& name, TensorId x, double epsilon) {
   const int64_t rank = tensor(x).rank();
   const TensorId gain = parameter(name + ".gain", {shape(x).back()}, kFloat);

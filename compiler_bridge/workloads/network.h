@@ -31,7 +31,7 @@ struct Filter {
 // invented. It refuses a network that is absurdly large as soon as it becomes so.
 class Network : public graph::GraphBuilder {
  public:
-  Network(Precision precision, int64_t weight_block) : precision_(precision), weight_block_(weight_block) {}
+  Network(Precision precision, int64_t weight_block, bool widens_head) : precision_(precision), weight_block_(weight_block), widens_head_(widens_head) {}
 
   Precision precision() const { return precision_; }
   Format activation(const Range& range = kOrdinary) const;
@@ -47,6 +47,9 @@ class Network : public graph::GraphBuilder {
   TensorId convolve(const std::string& name, TensorId x, const Filter& filter);
   TensorId linear(const std::string& name, TensorId x, int64_t outputs, const Format& result,
                   bool has_bias = true);
+  // A decoder's last product, whose weights a toolchain may keep in 8 bits where the others have 4.
+  TensorId head(const std::string& name, TensorId x, int64_t vocabulary);
+
   TensorId layer_norm(const std::string& name, TensorId x, double epsilon);
   TensorId rms_norm(const std::string& name, TensorId x, double epsilon);
 
@@ -69,6 +72,7 @@ class Network : public graph::GraphBuilder {
 
   Precision precision_;
   int64_t weight_block_;
+  bool widens_head_;
   int64_t parameters_ = 0;
 };
 

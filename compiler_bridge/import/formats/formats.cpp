@@ -6,6 +6,7 @@
 #include "compiler_bridge/workloads/builtin.h"
 #include "isa/support/error.h"
 #include "isa/support/text.h"
+#include "isa/machine/toolchain.h"
 
 namespace hexlane {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 Source read_builtin(const ModelFile& file) {
   const std::string name = file.path.substr(workloads::kBuiltinPrefix.size());
   return as_imported(
-      at_place(file.path, [&] { return workloads::make_builtin(name, file.options.precision); }));
+      at_place(file.path, [&] { return workloads::make_builtin(name, file.options.precision, file.machine.toolchain->widens_decoder_head != 0); }));
 }
 
 constexpr FileFormat kBuiltin{.read = read_builtin, .floats = ImportedGraph::Floats::kMadeInPrecision};

@@ -46,7 +46,16 @@ double packets_in_lanes(const Arithmetic& work) {
 
 bool is_gathered(const Arithmetic& work) { return table_for(work) && !in_narrow_lanes(work); }
 
-Kernel make_kernel(const KernelContext& context, const graph::Unary&) { return in_cheapest_form(context); }
+Kernel make_kernel(const KernelContext& context, const graph::Unary& op) {
+  const graph::Format format = context.output().format();
+  const bool only_copies = op.kind == graph::Unary::Kind::kConvert && format == context.input(0).format() &&
+                           info(format.type).bits <= 32;
+  if (!only_copies) return in_cheapest_form(context);
+  LaneProgram copy{.inputs = context.node.inputs, .shape = context.output().shape, .packets = 1, .unroll = unroll_for(1)};
+  copy.prepare = [](KernelBuilder&, Address) { return [](std::span<const Vector> inputs) { return inputs[0]; }; };
+  return make_elementwise(context, std::move(copy));
+}
+
 Kernel make_kernel(const KernelContext& context, const graph::Binary&) { return in_cheapest_form(context); }
 Kernel make_kernel(const KernelContext& context, const graph::Select&) { return in_cheapest_form(context); }
 Kernel make_kernel(const KernelContext& context, const graph::Rescale&) { return in_cheapest_form(context); }

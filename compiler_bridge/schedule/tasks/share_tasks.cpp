@@ -246,7 +246,7 @@ class ShareTasks {
                  1);
     const bool is_move = kernel_.worker == kernels::Worker::kDma;
     if (!is_move) task.effort = job_.costs[layer_.number].tile(tile_, placed_);
-    if (is_move || core_.pools.writes_code) kernel_.emit(tile_, placed_, core_.code);
+    if (is_move || core_.pools.writes_code) job_.costs[layer_.number].emit(tile_, placed_, core_.code);
     core_.add(next_worker(), std::move(task), completes ? &kernel_.operands.back() : nullptr, placed_.back());
     ++tiles_;
     if (completes && (rings_.back().location().is_in_dram || rings_.back().location().home))

@@ -1,6 +1,7 @@
 #include "compiler_bridge/schedule/tasks/task_graph.h"
 
 #include "isa/address_spaces.h"
+#include "isa/machine/toolchain.h"
 
 namespace hexlane::schedule {
 namespace {
@@ -42,9 +43,15 @@ int TaskGraph::thread_of(int worker) const {
   return worker < contexts_ ? worker : std::min(worker, static_cast<int>(machine_.scalar.threads) - 1);
 }
 
+// A toolchain that dispatches kernels starts one only when its inputs are there and the last has ended.
+bool TaskGraph::is_dispatched(int worker) const {
+  return worker == matrix() && machine_.toolchain->dispatch_cycles > 0;
+}
+
 Step TaskGraph::synchronise(int worker, int layer, bool waits, int token, Shape count) const {
   Op op = waits ? Op::kWait : Op::kSignal;
   if (worker == matrix()) op = waits ? Op::kMxWait : Op::kMxSignal;
+  if (waits && is_dispatched(worker)) op = Op::kWait;
   if (worker > matrix()) op = waits ? Op::kDmaWait : Op::kDmaSignal;
   return {op, layer, std::max(0, worker - engine(0)), token, std::move(count)};
 }
@@ -94,6 +101,7 @@ int64_t TaskGraph::add(int worker, Task task) {
   const auto number = static_cast<int32_t>(own.signals.size() + 1);
   Counts needed = cleared_;
   if (task.waits_for_fence) raise_to(needed, fence_);
+  if (is_dispatched(worker)) needed[worker] = number - 1;
   for (const Access& access : task.accesses) hazards_.find(access, worker, needed);
   for (const Access& access : task.accesses) hazards_.record(access, worker, number);
 

@@ -84,6 +84,7 @@ class TaskGraph {
   void send(int worker, std::vector<Step> steps);
   void release_oldest();
   int thread_of(int worker) const;
+  bool is_dispatched(int worker) const;
   Step synchronise(int worker, int layer, bool waits, int token, Shape count) const;
 
   const Machine& machine_;
