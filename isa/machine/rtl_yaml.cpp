@@ -121,8 +121,8 @@ void check_rtl_key(const std::string& name) {
 }
 
 RtlSources load_rtl_sources(const std::string& config, const std::vector<std::string>& overrides,
-                            const std::set<RtlBlock>& blocks) {
-  const Settings settings = read_settings(config, overrides);
+                            const std::vector<std::string>& amendments, const std::set<RtlBlock>& blocks) {
+  const Settings settings = read_settings(config, overrides, amendments);
   RtlSources sources;
   for (const RtlBlock block : blocks) {
     for (const RtlKey& key : kRtlKeys) {

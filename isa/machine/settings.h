@@ -17,7 +17,7 @@ struct Setting {
 using Settings = std::map<std::string, Setting, std::less<>>;
 
 Settings read_settings(const std::string& config, const std::vector<std::string>& overrides,
-                       const std::vector<std::string>& amendments = {});
+                       const std::vector<std::string>& amendments);
 
 inline constexpr int kMaxExtendsDepth = 32;
 

@@ -229,12 +229,17 @@ Json config_of_run(const ToolchainRecord& toolchain, Machine machine) {
   return config;
 }
 
-// An estimate holds only for the chip that it was made for, and for a first launch.
-Json toolchain_json(const ToolchainRecord& toolchain, const Machine& machine, const RunResult& result) {
+// An estimate holds only for the chip that it was made for. Where constants stay in TCM, it is of a later
+// launch.
+Json toolchain_json(const Program& program, const Machine& machine, const RunResult& result) {
+  const ToolchainRecord& toolchain = program.toolchain;
+  const bool keeps_constants =
+      std::ranges::any_of(program.entries, [](const Entry& entry) { return entry.again.has_value(); });
   Json json{{"name", toolchain.name}, {"best", nullptr}};
   if (!toolchain.best_cycles || toolchain.best_on != timing_digest(machine)) return json;
+  if (keeps_constants && result.iterations == 1) return json;
   const double best_ms = latency_ms(*toolchain.best_cycles, machine);
-  const double times = latency_ms(result.first_cycles, machine) / best_ms;
+  const double times = latency_ms(result.simulation.statistics.cycles, machine) / best_ms;
   const std::string note = fmt::format(
       "An estimated {:.4g} ms with this compiler at its best; {} takes {:.2f} times that. {} simulates it.",
       best_ms, toolchain.name == kOwnToolchain ? "this run" : toolchain.name, times,
@@ -290,7 +295,7 @@ Json make_report(const Program& program, const Machine& machine, const RunResult
               {"cycles", statistics.cycles},
               {"estimated_cycles", estimated_cycles(program.layers)},
               {"latency_ms", latency_ms(statistics.cycles, machine)},
-              {"toolchain", toolchain_json(program.toolchain, machine, result)},
+              {"toolchain", toolchain_json(program, machine, result)},
               {"iterations", iterations_json(result, machine)},
               {"floor", floor_json(floors, statistics.cycles)},
               {"macs", macs},

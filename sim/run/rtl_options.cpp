@@ -21,7 +21,8 @@ RtlOptions rtl_options(const Request& request) {
     }
   }
   if (options.blocks.empty()) return options;
-  options.sources = load_rtl_sources(request.config.value_or("base"), request.overrides, options.blocks);
+  options.sources = load_rtl_sources(request.config.value_or("base"), request.overrides, request.amendments,
+                                     options.blocks);
   const bool is_chance = options.back_pressure >= 0 && options.back_pressure < 1;
   if (!is_chance) refuse("--back-pressure must be at least 0 and below 1, not {}", options.back_pressure);
   options.report_building = [say = request.say](const std::string& text) {

@@ -117,6 +117,22 @@ def test_the_report_estimates_what_this_compiler_would_do(tmp_path, mine):
     assert "at best" not in hexlane("run", *run).stdout
 
 
+def test_the_estimate_is_of_the_launch_that_is_reported(tmp_path, mine):
+    run = ("builtin:gemm:1x1024x1024", "--iterations=3")
+    other = report(*run, "--toolchain", mine)
+    best = other["toolchain"]["best"]
+    assert best["estimated_cycles"] == report(*run)["estimated_cycles"]
+    assert best["ratio"] == pytest.approx(other["cycles"] / best["estimated_cycles"])
+    hexlane("compile", *run, "--toolchain", mine, "-o", tmp_path / "p.hlx")
+    assert report(tmp_path / "p.hlx")["toolchain"]["best"] is None
+
+
+def test_a_python_configs_rtl_section_is_read(tmp_path):
+    config = {"extends": "tiny", "rtl": {"matrix": {"files": [str(tmp_path / "absent.sv")]}}}
+    with pytest.raises(package.InputError, match=r"absent\.sv"):
+        package.run(GEMM, config, rtl=["matrix"])
+
+
 def test_compare_names_the_profiles_and_memory_types(tmp_path, mine):
     report(GEMM, "--out", tmp_path / "a")
     report(GEMM, "--out", tmp_path / "b", "--toolchain", mine, "--set=dram.type=lpddr5")
