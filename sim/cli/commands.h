@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "sim/fit/fit.h"
 #include "sim/run/run.h"
 #include "sim/sweep/sweep.h"
 
@@ -24,6 +25,7 @@ struct Arguments {
   std::string stage;
   std::array<std::string, 2> reports;
   sim::SweepOptions sweep;
+  sim::FitOptions fit;
 
   struct Stress {
     std::vector<std::string> opcodes;
@@ -44,6 +46,7 @@ ExitStatus inspect(const Arguments& arguments);
 ExitStatus compare(const Arguments& arguments);
 ExitStatus sweep(const Arguments& arguments);
 ExitStatus sweep_worker(const Arguments& arguments);
+ExitStatus fit(const Arguments& arguments);
 ExitStatus configs(const Arguments& arguments);
 ExitStatus rtl_sources(const Arguments& arguments);
 ExitStatus rtl_export(const Arguments& arguments);

@@ -113,11 +113,7 @@ void add_stress_options(CLI::App& command, Arguments& arguments) {
   command.add_flag("--keep", stress.keeps_programs, "Write the programs that pass there too");
 }
 
-void add_sweep_options(CLI::App& command, sim::SweepOptions& options) {
-  command.add_option("file", options.file, "A YAML file with models, a config and a grid")->required();
-  command.add_option("--out", options.out, "Write results.csv, scores.csv and results.html")
-      ->type_name("DIR")
-      ->required();
+void add_worker_options(CLI::App& command, sim::SweepOptions& options) {
   auto* jobs =
       command.add_option("-j,--jobs", options.jobs, "Points at a time; default one for each processor")
           ->type_name("N")
@@ -127,6 +123,34 @@ void add_sweep_options(CLI::App& command, sim::SweepOptions& options) {
       ->excludes(jobs);
   command.add_option("--cache", options.cache, "Keep finished points here; default in hexlane's own cache")
       ->type_name("DIR");
+}
+
+void add_sweep_options(CLI::App& command, sim::SweepOptions& options) {
+  command.add_option("file", options.file, "A YAML file with models, a config and a grid")->required();
+  command.add_option("--out", options.out, "Write results.csv, scores.csv and results.html")
+      ->type_name("DIR")
+      ->required();
+  add_worker_options(command, options);
+}
+
+void add_fit_options(CLI::App& command, Arguments& arguments) {
+  sim::FitOptions& options = arguments.fit;
+  command.add_option("file", options.file, "A CSV file with the columns model and latency_ms")->required();
+  add_machine_options(command, arguments);
+  command.add_option("-o,--output", options.output, "The fitted config to write, or a folder for several")
+      ->type_name("FILE.yaml");
+  add_list(command, "--vary", options.vary, "[CONFIG:]KEY[=LOW:HIGH]",
+           "A config key to fit; repeatable. Default: the clock, the launch and the main rates and sizes");
+  command
+      .add_option("--steps", options.steps,
+                  fmt::format("The most to take; default {}. With 0 it only reports", sim::kDefaultFitSteps))
+      ->type_name("N");
+  command.add_flag("--held-out-only", options.held_out_only,
+                   "Do not run the rows on the config that is fitted to all");
+  command.add_option("--out", options.out, "Write fit.json, rows.csv and each fitted config")
+      ->type_name("DIR");
+  command.add_flag("--json", arguments.json, "Print fit.json in place of the summary");
+  add_worker_options(command, options.workers);
 }
 
 int parse_and_run(int argc, char** argv) {
@@ -180,6 +204,8 @@ int parse_and_run(int argc, char** argv) {
   add_sweep_options(add_command("sweep", "Run models on many machines", sweep), arguments.sweep);
   add_command("sweep-worker", "", sweep_worker)
       .group("");  // What a sweep starts; its protocol is not public.
+
+  add_fit_options(add_command("fit", "Fit a config to measured latencies", fit), arguments);
 
   CLI::App& lister = add_command("configs", "List the presets, or print a resolved machine", configs);
   add_keyed<std::string>(lister, arguments, "config", "config", "A preset or a YAML file");

@@ -86,4 +86,13 @@ class SweepProgressLine : public StatusLine {
   std::optional<std::pair<Clock::time_point, int64_t>> start_;  // With the rows that were done by then.
 };
 
+class FitProgressLine : public StatusLine {
+ public:
+  void update(const std::string& stage, const sim::SweepProgress& progress) {
+    if (!is_due()) return;
+    show(fmt::format("fit: {}, {} of {}, {} from the cache", stage, with_commas(progress.done),
+                     with_commas(progress.total), with_commas(progress.cached)));
+  }
+};
+
 }  // namespace hexlane::cli

@@ -15,6 +15,7 @@
 #include "isa/support/files.h"
 #include "isa/support/interruption.h"
 #include "sim/built_in/version.h"
+#include "sim/fit/fit.h"
 #include "sim/run/run.h"
 #include "sim/sweep/sweep.h"
 
@@ -112,8 +113,7 @@ void save(const nb::bytes& path, const nb::bytes& contents, const std::vector<nb
   write_file(path.c_str(), as_text(view(contents)));
 }
 
-std::string sweep(const std::string& text, const std::optional<nb::callable>& progress) {
-  const Json request = Json::parse(text);
+sim::SweepOptions sweep_options(const Json& request, const std::optional<nb::callable>& progress) {
   sim::SweepOptions options{.file = request.at("file"),
                             .out = request.value("out", ""),
                             .cache = request.value("cache", ""),
@@ -128,8 +128,31 @@ std::string sweep(const std::string& text, const std::optional<nb::callable>& pr
     const nb::gil_scoped_acquire held;
     if (progress) (*progress)(so_far.done, so_far.total);
   };
+  return options;
+}
+
+std::string sweep(const std::string& text, const std::optional<nb::callable>& progress) {
+  const sim::SweepOptions options = sweep_options(Json::parse(text), progress);
   const FileClaims claims;
   return without_the_gil([&] { return sim::to_line(sim::run_sweep(options)); });
+}
+
+std::string fit(const std::string& text, const std::optional<nb::callable>& progress) {
+  const Json request = Json::parse(text);
+  const sim::SweepOptions workers = sweep_options(request, progress);
+  const sim::FitOptions options{
+      .file = workers.file,
+      .config = request.value("config", "base"),
+      .overrides = request.at("overrides"),
+      .vary = request.at("vary"),
+      .steps = request.value("steps", sim::kDefaultFitSteps),
+      .held_out_only = request.at("held_out_only"),
+      .output = request.value("output", ""),
+      .out = workers.out,
+      .workers = workers,
+      .progress = [&](const std::string&, const sim::SweepProgress& so_far) { workers.progress(so_far); }};
+  const FileClaims claims;
+  return without_the_gil([&] { return sim::to_line(sim::run_fit(options)); });
 }
 
 // A message may quote a name that is not UTF-8.
@@ -165,5 +188,6 @@ NB_MODULE(core, module) {
   module.def("problems", problems, nb::arg(), nb::arg().none(), nb::arg());
   module.def("save", save);
   module.def("settings", settings);
+  module.def("fit", fit, nb::arg(), nb::arg().none());
   module.def("sweep", sweep, nb::arg(), nb::arg().none());
 }

@@ -16,9 +16,12 @@ class ResultCache {
   explicit ResultCache(const std::string& folder)
       : folder_(folder.empty() ? cache_folder() / "sweeps" : Path(folder)) {}
 
-  // A damaged entry counts as missing.
+  // It contains nothing if the entry is missing or damaged.
+  Json read(const std::string& key) const { return Json::parse(std::ifstream(file_of(key)), nullptr, false); }
+
+  // Only if it has every metric.
   std::optional<Json> find(const std::string& key) const {
-    Json found = Json::parse(std::ifstream(file_of(key)), nullptr, false);
+    Json found = read(key);
     const auto is_there = [&](const Metric& metric) { return found.contains(metric.name); };
     return std::ranges::all_of(metrics(), is_there) ? std::optional(std::move(found)) : std::nullopt;
   }

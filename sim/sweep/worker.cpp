@@ -1,5 +1,6 @@
 // A worker answers each line of JSON with one: {"id", "metrics"}, or {"id", "reason"} if the point failed.
-// Each point runs in a child, so that a crash or a hang is only that point's.
+// Each point runs in a child, so that a crash or a hang is only that point's. A fit's job says that
+// it wants "only" the "cycles" or their "estimate".
 
 #include <fcntl.h>
 #include <poll.h>
@@ -51,6 +52,18 @@ Json failure(std::string reason, const Path& scratch) {
   return {{"reason", reason}};
 }
 
+// The cycles stand in for the estimate where the compiler has made none of this run on this machine.
+Json count_cycles(const Request& request, const Machine& machine, bool simulates) {
+  const Model model = load_model(request, machine);
+  Cycle estimate = 0;
+  if (model.graph && request.iterations == 1) {
+    for (const Layer& layer : model.program().layers) estimate += layer.estimated_cycles.value_or(0);
+  }
+  if (estimate > 0 && !simulates) return {{"estimated_cycles", estimate}};
+  const Cycle cycles = run(model, machine, request).simulation.statistics.cycles;
+  return {{"estimated_cycles", estimate > 0 ? estimate : cycles}, {"cycles", cycles}};
+}
+
 Json compute_point(Json job, const Path& scratch) {
   try {
     std::filesystem::current_path(job["folder"].get<std::string>());
@@ -58,6 +71,7 @@ Json compute_point(Json job, const Path& scratch) {
     if (job["options"].contains("command")) run_own_compiler(job["options"], machine, scratch);
     Request request = read_request(job["options"]);
     request.timing_only = true;
+    if (job.contains("only")) return {{"metrics", count_cycles(request, machine, job["only"] == "cycles")}};
     return {{"metrics", metrics_of(run_and_report(load_model(request, machine), machine, request).report)}};
   } catch (const Fault& error) {
     return failure(fmt::format("fault: {}", error.what()), scratch);

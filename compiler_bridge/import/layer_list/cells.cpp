@@ -50,8 +50,13 @@ Cells cells_of(std::string_view line, bool has_comments) {
       std::ranges::max(std::string_view(",;"), {}, [&](char one) { return std::ranges::count(masked, one); });
   const bool has_tabs_only =
       std::ranges::count(masked, separator) < 2 && std::ranges::count(masked, '\t') >= 2;
+  return cells_between(has_tabs_only ? '\t' : separator, line, has_comments);
+}
+
+Cells cells_between(char separator, std::string_view line, bool has_comments) {
+  const std::string masked = without_quoted_cells(line);
   Cells cells;
-  for (const std::string_view piece : split(masked, has_tabs_only ? '\t' : separator)) {
+  for (const std::string_view piece : split(masked, separator)) {
     const std::string_view raw = line.substr(piece.data() - masked.data(), piece.size());
     // A name may hold a #, but cannot start with one.
     const bool is_whole = !has_comments || is_spreadsheet_error(trimmed(raw)) ||

@@ -11,6 +11,9 @@ using Cells = std::vector<std::string>;
 // Without the comment, and without empty cells at the end.
 Cells cells_of(std::string_view line, bool has_comments = true);
 
+// The same, where the separator is known.
+Cells cells_between(char separator, std::string_view line, bool has_comments);
+
 // Such as #N/A and #DIV/0!, which would otherwise hide the rest of their row as a comment.
 bool is_spreadsheet_error(std::string_view cell);
 

@@ -1,6 +1,7 @@
 """A cycle-approximate simulator of a vector/tensor DSP."""
 
 from ._errors import Error, Fault, InputError, Mismatch
+from ._fitting import fit
 from ._kinds import Tensors as Inputs
 from ._native.core import version as __version__
 from ._native.options import ModelOptions, RunOptions
@@ -22,6 +23,7 @@ __all__ = [
     "Sweep",
     "__version__",
     "compile",
+    "fit",
     "run",
     "sweep",
 ]
