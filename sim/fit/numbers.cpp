@@ -14,6 +14,9 @@ namespace {
 constexpr std::string_view kUsualKeys[] = {
     kClockKey,         kLaunchKey, "dram.gb_per_s",       "interconnect.gb_per_s", "matrix.k",
     "vector.contexts", "tcm.kib",  "matrix.passes_16bit", "matrix.passes_fp16"};
+// Few chips differ in this, and a few rows easily mistake it for the vector unit's speed.
+constexpr std::string_view kSteadyKey = "matrix.passes_16bit";
+constexpr double kReluctanceOfSteadyKey = 2;
 constexpr std::string_view kSharedPrefix = "toolchain.";
 constexpr double kUsualReach = 4;       // Without bounds, a number stays within this factor of its start.
 constexpr double kUsualLaunchUs = 50;   // What counts as a large change to a launch that starts near zero.
@@ -111,6 +114,7 @@ Number make_number(const Measurements& data, const Wish& wish, std::optional<siz
         (number.start > 0 ? number.start : kOffsetOfRange * (number.high - number.low)) - number.low;
     if (number.offset == 0) number.offset = 1;
   }
+  if (key.name == kSteadyKey) number.reluctance = kReluctanceOfSteadyKey;
   return number;
 }
 

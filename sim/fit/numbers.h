@@ -17,7 +17,8 @@ struct Number {
   double start = 0;
   double low = 0;
   double high = 0;
-  double offset = 0;  // Added to the values first, if they may be zero.
+  double offset = 0;      // Added to the values first, if they may be zero.
+  double reluctance = 0;  // How much more evidence than usual it takes to move, as a log-likelihood.
 
   bool is_whole() const { return key->integer != nullptr; }
   bool applies_to(size_t other) const { return config.value_or(other) == other; }

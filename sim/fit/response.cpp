@@ -24,7 +24,7 @@ double probed_value(const Number& number, double position, int direction) {
   const double far = position + direction * (number.is_whole() || !number.config ? kLongProbe : kRealProbe);
   if (number.is_whole()) return number.value_beyond(far, direction);
   Number unbounded = number;
-  if (number.offset == 0) unbounded.low = std::max(number.key->min, number.low / 2);
+  unbounded.low = std::max(number.key->min, number.value_at(position) / 2);  // 0 may switch something off.
   unbounded.high = number.key->max;
   return unbounded.value_at(far);
 }

@@ -9,8 +9,12 @@ namespace {
 
 constexpr double kFullReach = 0.9;  // Of one step: a factor of 2.5, a little more than the probes.
 constexpr double kFarMove = 0.3;
-constexpr double kMostMiss = 0.5;   // Of the Response's predictions, as a share of the noise.
-constexpr double kLeastGain = 0.2;  // In the Solver's cost.
+constexpr double kMostMiss = 0.5;  // Of the Response's predictions, as a share of the noise.
+
+// What a step must promise, in the Solver's cost for each row, which is about 1. More is asked if it means
+// that many rows are simulated once more.
+constexpr double kLeastGain = 0.01;
+constexpr double kLeastGainAfterRuns = 0.1;
 constexpr double kReportedSlopeDistance = 0.1;
 
 Eigen::ArrayXd latencies_of(const std::vector<Timing>& timings) {
@@ -33,13 +37,15 @@ class Descent {
         response_(data, numbers, timer, point_, timings_, nullptr) {}
 
   // False if no step is worth trying.
-  bool step(int number) {
+  bool step(int number, double least_gain) {
     const Solution solution = solver_.solve(response_, point_, reach_);
     const Point& next = solution.point;
     const Eigen::ArrayXd expected = response_.latencies_ms(next);
     const double before = solver_.cost(point_, latencies_of(timings_), solution.noise);
     const bool returns_one = (next == 0 && point_ != 0).any();
-    if (before - solver_.cost(next, expected, solution.noise) < (returns_one ? 0 : kLeastGain)) return false;
+    const double gain =
+        (before - solver_.cost(next, expected, solution.noise)) / static_cast<double>(expected.size());
+    if (gain <= (returns_one && has_few_rows(data_) ? 0 : least_gain)) return false;
 
     const std::optional<std::vector<Timing>> checked = check(next, fmt::format("step {}", number));
     const bool has_missed =
@@ -59,7 +65,10 @@ class Descent {
     return true;
   }
 
-  void take_runs(const std::vector<Timing>& timings) { response_.correct(point_, timings); }
+  void take_runs(const std::vector<Timing>& timings) {
+    timings_ = timings;
+    response_.correct(point_, timings);
+  }
 
   Solution solve(const Solver::RowFilter& takes) const {
     return Solver(data_, numbers_, takes).solve(response_, point_, kFullReach);
@@ -113,13 +122,21 @@ Findings search(const Measurements& data, const Numbers& numbers, const Timer& t
     return found;
   }
   Descent descent(data, numbers, timer, start);
-  while (found.steps < options.steps && descent.step(found.steps + 1)) ++found.steps;
-  found.point = descent.point();
-  if (!options.held_out_only) {
-    const std::vector<Timing> fitted = timer.simulate(trials_at(data, numbers, found.point), "after the fit");
+  const auto takes_step = [&](double least_gain) {
+    const bool is_taken = found.steps < options.steps && descent.step(found.steps + 1, least_gain);
+    found.steps += is_taken ? 1 : 0;
+    return is_taken;
+  };
+  while (takes_step(kLeastGain)) {
+  }
+  // The runs may show that the compiler's estimates have led it astray.
+  for (bool simulates = !options.held_out_only; simulates; simulates = takes_step(kLeastGainAfterRuns)) {
+    const std::vector<Timing> fitted =
+        timer.simulate(trials_at(data, numbers, descent.point()), "after the fit");
     found.fitted_ms = latencies_of(fitted);
     descent.take_runs(fitted);
   }
+  found.point = descent.point();
   found.solution = descent.solve([](const Measurement&) { return true; });
   found.slopes = descent.response().slopes(found.point, kReportedSlopeDistance);
 

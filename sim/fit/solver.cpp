@@ -2,6 +2,7 @@
 
 #include <Eigen/Cholesky>
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <numbers>
@@ -21,7 +22,9 @@ constexpr double kUsualMove = 0.5;
 constexpr double kMoveCorner = 0.03;
 constexpr double kWideCorner = 1;  // For a first descent, in which no number should stick at its start.
 constexpr double kCostOfMoving = 0.5;
-constexpr double kCostOfOddSize = 0.7;  // Hardware comes in powers of two more often than not.
+
+// By the bits that a whole number needs: hardware has 16 of a thing more often than 12, and 12 than 11.
+constexpr std::array kCostsOfOddSizes{0.0, 0.2, 1.2};
 
 constexpr double kMostDeviation = 0.15;  // Beyond this, a number only moves if the fit needs it to.
 constexpr double kSlopeDistance = 0.02;
@@ -40,10 +43,11 @@ double cost_of_choices(const Numbers& numbers, const Point& point) {
   double cost = 0;
   for (Eigen::Index at = 0; at < point.size(); ++at) {
     if (point[at] == 0) continue;
-    cost += kCostOfMoving;
-    if (numbers[at].is_whole() &&
-        !std::has_single_bit(static_cast<uint64_t>(numbers[at].value_at(point[at]))))
-      cost += kCostOfOddSize;
+    cost += kCostOfMoving + numbers[at].reluctance;
+    if (!numbers[at].is_whole()) continue;
+    const auto size = static_cast<uint64_t>(std::max(1.0, numbers[at].value_at(point[at])));
+    const size_t further_bits = std::bit_width(size) - std::countr_zero(size) - 1;
+    cost += kCostsOfOddSizes[std::min(further_bits, kCostsOfOddSizes.size() - 1)];
   }
   return cost;
 }
@@ -85,10 +89,11 @@ class Solver::Attempt {
     return other;
   }
 
-  Point deviations(bool frees_all) const {
+  // With the numbers that are fixed taken as known, but for those that it `frees`.
+  Point deviations(const std::function<bool(Eigen::Index)>& frees = nullptr) const {
     Eigen::MatrixXd slopes = response_->slopes(point_, kDeviationDistance);
     for (Eigen::Index at = 0; at < point_.size(); ++at) {
-      if (!frees_all && !is_free(at)) slopes.col(at).setZero();
+      if (!is_free(at) && !(frees && frees(at))) slopes.col(at).setZero();
     }
     const double variance = noise_ * noise_ * std::numbers::pi / 2;  // As for a normal distribution.
     Eigen::MatrixXd information =
@@ -98,6 +103,10 @@ class Solver::Attempt {
         .solve(Eigen::MatrixXd::Identity(point_.size(), point_.size()))
         .diagonal()
         .cwiseSqrt();
+  }
+
+  Point deviations_of_all() const {
+    return deviations([](Eigen::Index) { return true; });
   }
 
  private:
@@ -114,7 +123,7 @@ class Solver::Attempt {
   // The errors that are left understate it, by as much as the numbers have absorbed.
   void estimate_noise() {
     const double rows = solver_->weights_.sum();
-    const double absorbed = (1 - deviations(true).square() / kVarianceOfMoves).sum();
+    const double absorbed = (1 - deviations_of_all().square() / kVarianceOfMoves).sum();
     const double sum = (solver_->weights_ * errors_at(point_).abs()).sum();
     noise_ = std::max(kLeastNoise, sum / std::sqrt(std::max(rows * (rows - absorbed), 1.0)));
   }
@@ -160,7 +169,10 @@ class Solver::Attempt {
 };
 
 Solver::Solver(const Measurements& data, const Numbers& numbers, const RowFilter& takes)
-    : numbers_(numbers), measured_ms_(data.rows.size()), weights_(data.rows.size()) {
+    : numbers_(numbers),
+      has_few_rows_(has_few_rows(data)),
+      measured_ms_(data.rows.size()),
+      weights_(data.rows.size()) {
   for (Eigen::Index at = 0; at < weights_.size(); ++at) {
     measured_ms_[at] = data.rows[at].latency_ms;
     weights_[at] = takes(data.rows[at]) ? data.rows[at].weight : 0;
@@ -180,22 +192,26 @@ double Solver::cost(const Point& point, const Eigen::ArrayXd& latencies_ms, doub
 
 // One at a time, since holding one of two numbers with the same effect determines the other.
 std::vector<bool> Solver::hold_undetermined(Attempt& attempt) const {
-  std::vector<bool> is_held(numbers_.size());
   std::vector<Eigen::Index> untried(numbers_.size());
   std::iota(untried.begin(), untried.end(), 0);
   for (;;) {
-    const Point deviations = attempt.deviations(false);
+    const Point deviations = attempt.deviations();
     std::erase_if(untried, [&](Eigen::Index at) { return deviations[at] <= kMostDeviation; });
-    if (untried.empty()) return is_held;
+    if (untried.empty()) break;
     const Eigen::Index least_needed = std::ranges::min(untried, {}, [&](Eigen::Index at) {
       return (std::abs(attempt.point()[at]) + kMoveCorner) / deviations[at];
     });
     std::erase(untried, least_needed);
     const Attempt holding = attempt.with(least_needed, 0);
-    if (holding.cost() > attempt.cost() + kCostOfMoving) continue;
-    attempt = holding;
-    is_held[least_needed] = true;
+    if (holding.cost() <= attempt.cost() + kCostOfMoving + numbers_[least_needed].reluctance)
+      attempt = holding;
   }
+  std::vector<bool> is_held(numbers_.size());
+  for (Eigen::Index at = 0; at < attempt.point().size(); ++at) {
+    is_held[at] = !attempt.is_free(at) &&
+                  attempt.deviations([&](Eigen::Index other) { return other == at; })[at] > kMostDeviation;
+  }
+  return is_held;
 }
 
 void Solver::round_whole_numbers(Attempt& attempt, const Point& centre) const {
@@ -206,8 +222,8 @@ void Solver::round_whole_numbers(Attempt& attempt, const Point& centre) const {
     const double above = number.value_beyond(position, 1);
     const auto power = static_cast<double>(std::bit_floor(static_cast<uint64_t>(above)));
     std::vector<Attempt> choices{attempt.with(at, centre[at])};
-    for (const double value :
-         std::set{number.start, number.value_beyond(position, -1), above, power, 2 * power}) {
+    for (const double value : std::set{number.start, number.value_beyond(position, -1), above, power,
+                                       std::ceil(1.5 * power), 2 * power}) {
       if (attempt.allows(at, number.position_of(value)))
         choices.push_back(attempt.with(at, number.position_of(value)));
     }
@@ -219,14 +235,28 @@ void Solver::round_whole_numbers(Attempt& attempt, const Point& centre) const {
   }
 }
 
-Solution Solver::solve(const Response& response, const Point& centre, double reach) const {
-  Attempt attempt(*this, response, centre, reach);
+Solution Solver::settle(Attempt attempt, const Point& centre) const {
   std::vector<bool> is_held = hold_undetermined(attempt);
   round_whole_numbers(attempt, centre);
   Point point = attempt.point();
   for (Eigen::Index at = 0; at < point.size(); ++at)
     point[at] = numbers_[at].position_of(numbers_[at].value_at(point[at]));
-  return {point, std::move(is_held), attempt.deviations(true), attempt.noise()};
+  return {point, std::move(is_held), attempt.deviations_of_all(), attempt.noise()};
+}
+
+Solution Solver::solve(const Response& response, const Point& centre, double reach) const {
+  const Attempt loose(*this, response, centre, reach);
+  const auto cost_of = [&](const Solution& one) {
+    return cost(one.point, response.latencies_ms(one.point), one.noise);
+  };
+  Solution best = settle(loose, centre);
+  // A few rows may have several explanations, so each number that moved has to beat the best without it.
+  for (Eigen::Index at = 0; at < centre.size() && has_few_rows_; ++at) {
+    if (best.point[at] == 0) continue;
+    Solution rival = settle(loose.with(at, 0), centre);
+    if (cost_of(rival) < cost_of(best)) best = std::move(rival);
+  }
+  return best;
 }
 
 }  // namespace hexlane::sim::fit

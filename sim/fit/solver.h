@@ -29,10 +29,12 @@ class Solver {
 
   double cost_of_sizes(const Point& point, const Eigen::ArrayXd& latencies_ms, double noise,
                        double corner) const;
+  Solution settle(Attempt attempt, const Point& centre) const;
   std::vector<bool> hold_undetermined(Attempt& attempt) const;
   void round_whole_numbers(Attempt& attempt, const Point& centre) const;
 
   const Numbers& numbers_;
+  bool has_few_rows_;
   Eigen::ArrayXd measured_ms_;
   Eigen::ArrayXd weights_;  // 0 for a row that is left out, and 1 on average for the others.
 };

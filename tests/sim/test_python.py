@@ -145,6 +145,26 @@ def test_ctrl_c_stops_work_that_would_never_end(tmp_path, work):
     assert os.waitpid(child, 0)[1] == 0
 
 
+def test_a_fit_gives_its_results_and_a_config(tmp_path):
+    measured = report(GEMM, "--set=matrix.k=8", "--set=launch_us=7")["latency_ms"]
+    (tmp_path / "measured.csv").write_text(f"model,latency_ms\n{GEMM},{measured}\n")
+    seen = []
+    results = hexlane.fit(
+        tmp_path / "measured.csv",
+        {"matrix.k": 8},
+        tmp_path / "chip.yaml",
+        vary="launch_us",
+        cache=tmp_path / "cache",
+        progress=lambda *done: seen.append(done),
+    )
+    assert results["numbers"]["configs"]["base"]["launch_us"]["value"] == pytest.approx(7, rel=0.02)
+    fitted = hexlane.run(GEMM, tmp_path / "chip.yaml").report
+    assert (fitted["latency_ms"], fitted["config"]["matrix"]["k"]) == (pytest.approx(measured, rel=0.02), 8)
+    assert seen[-1] == (1, 1)
+    with pytest.raises(hexlane.InputError, match="unknown config key"):
+        hexlane.fit(tmp_path / "measured.csv", vary=["lunch_us"])
+
+
 def test_a_sweep_gives_its_tables(tmp_path):
     stream = TRACES / "timing" / "dram_stream.s"
     seen = []
