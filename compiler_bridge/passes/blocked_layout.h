@@ -9,6 +9,10 @@ namespace hexlane::passes {
 // The sizes that tensors have in a vendor's blocked layout. A block holds 32 channels of 8 rows of an image,
 // and 8 bytes' worth of its columns. A sequence is cut into as many positions.
 inline constexpr int64_t kBlockChannels = 32;
+inline constexpr int64_t kBlockHeight = 8;
+
+// Whether just one axis before the channels has several positions.
+bool is_sequence(const Shape& shape);
 
 // Of an image, or of a sequence if either side is 1.
 int64_t padded_positions(int64_t images, int64_t height, int64_t width, int64_t element_bytes);

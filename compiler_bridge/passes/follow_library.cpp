@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
+#include <set>
 #include <utility>
 
 #include "compiler_bridge/graph/kinds.h"
@@ -22,7 +22,7 @@ using namespace graph;
 class LibraryFollower {
  public:
   LibraryFollower(Graph& graph, const Machine& machine)
-      : graph_(graph), machine_(machine), profile_(*machine.toolchain) {}
+      : graph_(graph), machine_(machine), profile_(*machine.toolchain), given_(graph.inputs.begin(), graph.inputs.end()) {}
 
   void run() {
     for (Node& node : std::exchange(graph_.nodes, {})) {
@@ -111,6 +111,8 @@ class LibraryFollower {
                             static_cast<double>(round_up(out[3], kBlockChannels) * depth) *
                             static_cast<double>(types.passes(machine_)) /
                             static_cast<double>(machine_.macs_per_cycle());
+      if (op.groups > 1 && filter[2] > 1 && filter[2] % kBlockChannels != 0)
+        node.library_cycles *= 1 + profile_.group_slowdown;
     }
     if (op.stride[0] * op.stride[1] * op.dilation[0] * op.dilation[1] == 1) return;
     const int64_t bytes = padded_bytes(tensor(x).shape, element_bytes(x));
@@ -119,15 +121,17 @@ class LibraryFollower {
                            bytes * stacked[0] * stacked[1] / (op.stride[0] * op.stride[1])));
   }
 
-  // The second operand has to be laid out as weights are.
+  // The second operand has to be laid out as weights are. Several heads must also be taken apart, unless they
+  // are a cache that was given so.
   void follow(const MatMul& /*op*/, Node& node) {
     const Shape b = tensor(node.inputs[1]).shape;
     const int64_t matrices = around_axes(b, std::ssize(b) - 2, std::ssize(b))[0];
     const int64_t bytes = matrices * round_up(b.end()[-2], kBlockChannels) * round_up(b.back(), kBlockChannels) *
                           element_bytes(node.inputs[1]);
+    const bool is_batched = matrices > 1 && !given_.contains(node.inputs[1]);
     note_as_rows(node.output());
     copy_input(node, 1,
-               lane_cycles(matrices > 1 ? profile_.batched_operand_packets : profile_.operand_packets, bytes));
+               lane_cycles(is_batched ? profile_.batched_operand_packets : profile_.operand_packets, bytes));
   }
 
   void follow(const Pool& op, Node& node) {
@@ -140,6 +144,8 @@ class LibraryFollower {
   void follow(const Reduce& /*op*/, Node& node) {
     node.library_cycles = lane_cycles(profile_.sum_packets, blocked_bytes(node.inputs[0]));
   }
+
+  void follow(const ArgMax& /*op*/, Node& node) { follow(Reduce{}, node); }
 
   void follow(const Softmax& /*op*/, Node& node) {
     const Tensor& x = tensor(node.inputs[0]);
@@ -156,10 +162,14 @@ class LibraryFollower {
 
   void follow(const Interpolate& /*op*/, Node& node) {
     blocked_.note(node.output(), tensor(node.output()).shape);
-    node.library_cycles = lane_cycles(profile_.elementwise_packets, blocked_bytes(node.output()));
+    node.library_cycles = lane_cycles(profile_.function_packets, blocked_bytes(node.output()));
   }
 
-  void follow(const Reshape& /*op*/, Node& node) { blocked_.pass_on(node.inputs[0], node.output()); }
+  void follow(const Reshape& /*op*/, Node& node) {
+    blocked_.pass_on(node.inputs[0], node.output());
+    if (computed_.contains(node.inputs[0])) computed_.insert(node.output());
+    if (given_.contains(node.inputs[0])) given_.insert(node.output());
+  }
 
   // Runs of whole blocks' channels only change places. Anything else is taken apart element by element.
   void follow(const Transpose& op, Node& node) {
@@ -171,27 +181,34 @@ class LibraryFollower {
     if (keeps_channels) note_as_rows(node.output());
   }
 
-  // A tensor is a table of its blocks, so joining whole blocks along the channels moves nothing.
+  // A tensor is a table of its blocks, so a part that starts with a block joins the channels without moving.
   void follow(const Concat& op, Node& node) {
     const Tensor& result = tensor(node.output());
-    const bool joins_channels = op.axis + 1 == result.rank();
-    if (const Shape* first = blocked_.find(node.inputs[0]); joins_channels && first != nullptr) {
+    if (op.axis + 1 < result.rank()) return follow_move(node);
+    const int64_t channels = result.shape.back();
+    if (const Shape* first = blocked_.find(node.inputs[0])) {
       Shape joined = *first;
-      const int64_t positions = element_count(joined) / joined.back();
-      joined.back() = ceil_div(result.elements(), positions);
+      joined.back() = ceil_div(result.elements(), element_count(joined) / joined.back());
       blocked_.note(node.output(), joined);
     }
-    const auto fills_blocks = [&](TensorId id) { return tensor(id).shape.back() % kBlockChannels == 0; };
-    if (!joins_channels || !std::all_of(node.inputs.begin(), node.inputs.end() - 1, fills_blocks))
-      copy_after_ = lane_cycles(profile_.copy_packets, held_bytes(node.output()));
+    int64_t start = 0;
+    int64_t shifted = 0;
+    for (const TensorId id : node.inputs) {
+      if (start % kBlockChannels != 0) shifted += tensor(id).shape.back();
+      start += tensor(id).shape.back();
+    }
+    copy_after_ = lane_cycles(profile_.transpose_packets, result.bytes() / channels * shifted);
   }
 
-  // Nor does taking one stretch of a tensor.
+  // Nor does a slice move anything that takes one stretch of a tensor, or channels from the start of a block.
   void follow(const Slice& op, Node& node) {
     const Shape& whole = tensor(node.inputs[0]).shape;
+    if (whole.empty()) return;
     int64_t innermost_cut = std::ssize(whole) - 1;
     while (innermost_cut > 0 && op.size[innermost_cut] == whole[innermost_cut]) --innermost_cut;
-    if (!whole.empty() && around_axes(op.size, innermost_cut, innermost_cut + 1)[0] > 1) follow_move(node);
+    const bool takes_blocks = std::equal(whole.begin(), whole.end() - 1, op.size.begin()) &&
+                              op.step.back() == 1 && op.start.back() % kBlockChannels == 0;
+    if (!takes_blocks && around_axes(op.size, innermost_cut, innermost_cut + 1)[0] > 1) follow_move(node);
   }
 
   void follow_move(const Node& node) {
@@ -200,34 +217,56 @@ class LibraryFollower {
     if (blocked_.find(node.inputs[0]) != nullptr && result.rank() > 2) blocked_.note(node.output(), result.shape);
   }
 
-  // Whether it repeats one value for each index of the last axis.
+  // Whether it is a constant with one value for each index of the last axis.
   bool varies_by_channel(TensorId id, const Tensor& result) const {
     const Tensor& x = tensor(id);
-    return x.elements() > 1 && x.elements() < result.elements() && x.elements() == result.shape.back() &&
+    return x.is_constant && x.elements() > 1 && x.elements() < result.elements() && x.elements() == result.shape.back() &&
            x.shape.back() == result.shape.back();
   }
 
-  double packets_of(const Node& node, int64_t inputs_by_channel) const {
-    const Tensor& result = tensor(node.output());
-    // Only floats have a batch norm of their own; the others take a product and a sum.
-    if (inputs_by_channel > 1)
-      return result.format().is_float() ? profile_.elementwise_packets : 2 * profile_.channel_packets;
-    if (inputs_by_channel > 0) return profile_.channel_packets;
+  double packets_of(const Node& node) const {
+    if (clamp_bounds(node.op) && computed_.contains(node.inputs[0])) return 0;  // It is part of that kernel.
     // Nothing shows that these take longer than here.
-    if (result.type == DataType::kBool || is_any_of<Select>(node.op) || only_converts(node.op)) return 0;
-    return is_any_of<Binary, Formula>(node.op) ? profile_.elementwise_packets : profile_.function_packets;
+    if (tensor(node.output()).type == DataType::kBool || is_any_of<Select>(node.op) || only_converts(node.op))
+      return 0;
+    return is_any_of<Unary, Lookup, Table>(node.op) ? profile_.function_packets : profile_.elementwise_packets;
   }
 
-  void follow_element_wise(Node& node) {
-    const Tensor& result = tensor(node.output());
-    const int64_t inputs_by_channel =
-        std::ranges::count_if(node.inputs, [&](TensorId id) { return varies_by_channel(id, result); });
-    for (const TensorId id : node.inputs) {
-      if (tensor(id).elements() == result.elements()) blocked_.pass_on(id, node.output());
+  // Only floats have a batch norm of their own. Other values are widened for it, and narrowed again.
+  void follow_batch_norm(Node& node) {
+    const int64_t bytes = blocked_bytes(node.output());
+    if (tensor(node.output()).format().is_float()) {
+      node.library_cycles = lane_cycles(profile_.elementwise_packets, bytes);
+      return;
     }
-    const bool is_blocked = inputs_by_channel > 0 || blocked_.find(node.output()) != nullptr;
-    node.library_cycles = lane_cycles(packets_of(node, inputs_by_channel),
-                                      is_blocked ? blocked_bytes(node.output()) : result.bytes());
+    node.library_cycles =
+        lane_cycles(profile_.channel_packets, bytes / element_bytes(node.output()) * byte_size(DataType::kF16));
+    copy_after_ = lane_cycles(profile_.elementwise_packets, bytes);
+    const auto x = std::ranges::find_if(node.inputs, [&](TensorId id) { return !tensor(id).is_constant; });
+    if (x != node.inputs.end()) copy_input(node, x - node.inputs.begin(), copy_after_);
+  }
+
+  // Arithmetic between equals can treat them as flat arrays. That with a value for each channel needs blocks,
+  // in which a sequence is an image of one row.
+  void follow_element_wise(Node& node) {
+    const TensorId result = node.output();
+    const Shape shape = tensor(result).shape;
+    for (const TensorId id : node.inputs) {
+      if (tensor(id).elements() == element_count(shape)) blocked_.pass_on(id, result);
+    }
+    computed_.insert(result);
+    const int64_t inputs_by_channel =
+        std::ranges::count_if(node.inputs, [&](TensorId id) { return varies_by_channel(id, tensor(result)); });
+    if (inputs_by_channel > 1) return follow_batch_norm(node);
+    if (inputs_by_channel == 0) {
+      node.library_cycles = lane_cycles(packets_of(node), held_bytes(result));
+      return;
+    }
+    const Shape* blocked = blocked_.find(result);
+    const Shape& image = blocked != nullptr && is_sequence(shape) ? *blocked : shape;
+    node.library_cycles =
+        lane_cycles(profile_.channel_packets,
+                    padded_bytes(image, element_bytes(result)) * (is_sequence(image) ? kBlockHeight : 1));
   }
 
   template <typename Op>
@@ -240,6 +279,8 @@ class LibraryFollower {
   const Machine& machine_;
   const Toolchain& profile_;
   BlockedTensors blocked_;
+  std::set<TensorId> given_;     // The graph's inputs, in any shape.
+  std::set<TensorId> computed_;  // The results of element-wise nodes, likewise.
   double copy_after_ = 0;  // The cycles of a copy of the present node's result.
 };
 

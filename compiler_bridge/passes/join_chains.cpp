@@ -96,13 +96,7 @@ class ChainJoiner {
 
   // Such a clamp will cost nothing at all.
   bool clamps_a_product(const Node& node) const {
-    if (!clamp_bounds(node.op)) return false;
-    for (TensorId id = node.inputs[0]; uses_[id] == 1 && producers_.of(id) != nullptr;) {
-      const Node& before = *producers_.of(id);
-      if (!is_view(before.op)) return is_product(before.op);
-      id = before.inputs[0];
-    }
-    return false;
+    return clamp_bounds(node.op) && producers_.is_private_product(node.inputs[0], uses_);
   }
 
   std::optional<Chain> chain_of(const Node& node) const {

@@ -18,6 +18,14 @@ class Producers {
     return tensor < std::ssize(nodes_) ? nodes_[tensor] : nullptr;
   }
 
+  // Whether a product gives it, perhaps through views, and nothing else reads any of those.
+  bool is_private_product(graph::TensorId id, const std::vector<int>& uses) const {
+    for (; uses[id] == 1 && of(id) != nullptr; id = of(id)->inputs[0]) {
+      if (!is_view(of(id)->op)) return is_product(of(id)->op);
+    }
+    return false;
+  }
+
  private:
   std::vector<graph::Node*> nodes_;
 };

@@ -62,6 +62,22 @@ void bypass_offsets(Graph& graph) {
   });
 }
 
+// Exporters guard a softmax against NaN, which a quantised tensor cannot hold.
+void drop_idle_guards(Graph& graph) {
+  const Producers producers(graph);
+  for (Node& node : graph.nodes) {
+    const Node* test = is_any_of<Select>(node.op) ? producers.of(node.inputs[0]) : nullptr;
+    if (test == nullptr || !is_of_kind<Unary>(*test, Unary::Kind::kIsNan)) continue;
+    const Tensor& kept = graph.tensors[node.inputs[2]];
+    const Tensor& result = graph.tensors[node.output()];
+    if (!graph.tensors[test->inputs[0]].format().is_quantised() || kept.is_constant || kept.shape != result.shape)
+      continue;
+    take_sources(node, *test);
+    node.inputs = {node.inputs[2]};
+    node.op = kept.format() == result.format() ? Operator(Reshape{}) : Unary{Unary::Kind::kConvert};
+  }
+}
+
 bool picks_extreme(const Node& node) { return has_trait(node.op, Trait::kPicksExtreme); }
 
 // A Rescale keeps the order of values, so the greatest of its results is its result for the greatest.
@@ -104,6 +120,7 @@ void drop_idle_steps(Graph& graph, const Context&) {
   for (Node& node : graph.nodes) {
     if (changes_nothing(graph, node)) node.op = Reshape{};
   }
+  drop_idle_guards(graph);
   bypass_offsets(graph);
 }
 

@@ -139,7 +139,7 @@ void add_fit_options(CLI::App& command, Arguments& arguments) {
   add_machine_options(command, arguments);
   command.add_option("-o,--output", options.output, "The fitted config to write, or a folder for several")
       ->type_name("FILE.yaml");
-  add_list(command, "--vary", options.vary, "[CONFIG:]KEY[=LOW:HIGH]",
+  add_list(command, "--vary", options.vary, "[CONFIG:]KEY[=LOW[:GUESS]:HIGH]",
            "A config key to fit; repeatable. Default: the clock, the launch and the main rates and sizes");
   command
       .add_option("--steps", options.steps,

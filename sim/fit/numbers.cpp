@@ -32,7 +32,7 @@ double spacing_at(const MachineKey& key, double value) {
 struct Wish {
   const MachineKey* key = nullptr;
   std::optional<size_t> config;
-  std::optional<std::pair<double, double>> bounds;
+  std::vector<double> bounds;  // None, or the ends with perhaps a guess between them.
 };
 
 size_t config_named(const Measurements& data, std::string_view name) {
@@ -43,14 +43,17 @@ size_t config_named(const Measurements& data, std::string_view name) {
   return found - names.begin();
 }
 
-std::pair<double, double> read_bounds(const MachineKey& key, std::string_view text) {
-  const auto ends = split(text, ':');
-  const auto low = parse_real(ends.front());
-  const auto high = parse_real(ends.back());
-  if (ends.size() != 2 || !low || !high || *low > *high) refuse("expected LOW:HIGH, with LOW at most HIGH");
+std::vector<double> read_bounds(const MachineKey& key, std::string_view text) {
+  const auto parts = split(text, ':');
+  std::vector<double> values;
+  for (const std::string_view part : parts) {
+    if (const auto value = parse_real(part)) values.push_back(*value);
+  }
+  if (values.size() != parts.size() || values.size() < 2 || values.size() > 3 || !std::ranges::is_sorted(values))
+    refuse("expected LOW:HIGH or LOW:GUESS:HIGH, in rising order");
   Machine tried;
-  for (const double end : {*low, *high}) key.set(tried, end);
-  return {*low, *high};
+  for (const double value : values) key.set(tried, value);
+  return values;
 }
 
 Wish read_wish(const Measurements& data, std::string_view text) {
@@ -58,10 +61,7 @@ Wish read_wish(const Measurements& data, std::string_view text) {
   const std::string_view name = text.substr(0, equals);
   const size_t colon = name.rfind(':');
   Wish wish{&machine_key(name.substr(colon + 1))};
-  if (colon != std::string_view::npos) {
-    if (wish.key->name.starts_with(kSharedPrefix)) refuse("all configs share {}", wish.key->name);
-    wish.config = config_named(data, name.substr(0, colon));
-  }
+  if (colon != std::string_view::npos) wish.config = config_named(data, name.substr(0, colon));
   if (equals != std::string_view::npos) wish.bounds = read_bounds(*wish.key, text.substr(equals + 1));
   return wish;
 }
@@ -96,8 +96,11 @@ Number make_number(const Measurements& data, const Wish& wish, std::optional<siz
       refuse("all configs share {}, but {} and {} differ in it", key.name, data.configs[0].name,
              data.configs[other].name);
   }
-  if (wish.bounds) {
-    std::tie(number.low, number.high) = *wish.bounds;
+  number.given = number.start;
+  if (!wish.bounds.empty()) {
+    number.low = wish.bounds.front();
+    number.high = wish.bounds.back();
+    if (wish.bounds.size() > 2) number.start = wish.bounds[1];
   } else if (key.name == kLaunchKey) {
     number.high = std::max(number.start, quickest_us(data, number));
   } else if (number.start > 0) {
@@ -109,6 +112,8 @@ Number make_number(const Measurements& data, const Wish& wish, std::optional<siz
   }
   if (key.name == kLaunchKey) {
     number.offset = kUsualLaunchUs;
+  } else if (key.min < 0 && number.low > key.min) {
+    number.offset = -key.min;
   } else if (number.low <= 0) {
     number.offset =
         (number.start > 0 ? number.start : kOffsetOfRange * (number.high - number.low)) - number.low;
@@ -120,7 +125,7 @@ Number make_number(const Measurements& data, const Wish& wish, std::optional<siz
 
 // A later wish for a number replaces an earlier one.
 void add_numbers(const Measurements& data, const Wish& wish, Numbers& numbers) {
-  const bool is_shared = wish.key->name.starts_with(kSharedPrefix);
+  const bool is_shared = !wish.config && wish.key->name.starts_with(kSharedPrefix);
   for (size_t config = 0; config < (is_shared ? 1 : data.configs.size()); ++config) {
     if (wish.config.value_or(config) != config) continue;
     const Number added = make_number(data, wish, is_shared ? std::nullopt : std::optional(config));
@@ -136,6 +141,7 @@ double Number::position_of(double value) const { return std::log((value + offset
 
 double Number::value_at(double position) const {
   if (position == 0) return start;
+  if (position == position_of(given)) return given;
   if (is_whole()) {
     const auto distance = [&](double value) { return std::abs(position_of(value) - position); };
     return std::ranges::min({start, value_beyond(position, -1), value_beyond(position, 1)}, {}, distance);
@@ -162,9 +168,17 @@ Numbers choose_numbers(const Measurements& data, const FitOptions& options) {
     for (const Wish& wish : usual_wishes(data)) add_numbers(data, wish, numbers);
   }
   if (options.steps > 0) {
-    for (Number& number : numbers) number.start = std::clamp(number.start, number.low, number.high);
+    for (Number& number : numbers) {
+      for (double* value : {&number.start, &number.given}) *value = std::clamp(*value, number.low, number.high);
+    }
   }
   return numbers;
+}
+
+Point given_point(const Numbers& numbers) {
+  Point point(numbers.size());
+  std::ranges::transform(numbers, point.begin(), [](const Number& one) { return one.position_of(one.given); });
+  return point;
 }
 
 std::vector<std::string> settings_at(const Measurements& data, const Numbers& numbers, const Point& point,

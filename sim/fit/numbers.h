@@ -14,7 +14,8 @@ inline constexpr std::string_view kClockKey = "clock_mhz";
 struct Number {
   const MachineKey* key = nullptr;
   std::optional<size_t> config;  // None if all share it.
-  double start = 0;
+  double start = 0;  // Where it stays without evidence: the guess, or else the config's value.
+  double given = 0;  // The config's value, where the search begins.
   double low = 0;
   double high = 0;
   double offset = 0;      // Added to the values first, if they may be zero.
@@ -36,6 +37,8 @@ using Numbers = std::vector<Number>;
 using Point = Eigen::ArrayXd;
 
 Numbers choose_numbers(const Measurements& data, const FitOptions& options);
+
+Point given_point(const Numbers& numbers);
 
 // What differs from the config as it is: the overrides, and the numbers that have moved.
 std::vector<std::string> settings_at(const Measurements& data, const Numbers& numbers, const Point& point,

@@ -24,7 +24,7 @@ double probed_value(const Number& number, double position, int direction) {
   const double far = position + direction * (number.is_whole() || !number.config ? kLongProbe : kRealProbe);
   if (number.is_whole()) return number.value_beyond(far, direction);
   Number unbounded = number;
-  unbounded.low = std::max(number.key->min, number.value_at(position) / 2);  // 0 may switch something off.
+  unbounded.low = std::max(number.key->min, (number.value_at(position) + std::min(0.0, number.key->min)) / 2);  // 0 may switch something off.
   unbounded.high = number.key->max;
   return unbounded.value_at(far);
 }
@@ -99,24 +99,38 @@ Response::Response(const Measurements& data, const Numbers& numbers, const Timer
   }
 }
 
+// Where a config has many rows, the same key of the stand-in's config is probed for them.
+std::pair<Eigen::Index, size_t> Response::probed_for(Eigen::Index at, size_t row, size_t stand_in) const {
+  const Number& number = (*numbers_)[at];
+  if (!number.config) return {at, stand_in};
+  const auto twin = std::ranges::find_if(*numbers_, [&](const Number& other) {
+    return other.key == number.key && other.applies_to(data_->rows[stand_in].config) && other.low < other.high;
+  });
+  if (twin == numbers_->end() || std::ranges::count(data_->rows, *number.config, &Measurement::config) <= kFewRows)
+    return {at, row};
+  return {twin - numbers_->begin(), stand_in};
+}
+
 std::vector<Response::Probe> Response::plan_probes(const Response* earlier) const {
   const std::vector<size_t> stand_ins = representatives(*data_);
   std::vector<Probe> probes;
   for (Eigen::Index at = 0; at < origin_.size(); ++at) {
-    const Number& number = (*numbers_)[at];
-    if (number.key->name == kLaunchKey || number.low == number.high) continue;
-    const bool has_more_room_above =
-        number.position_of(number.high) - origin_[at] > origin_[at] - number.position_of(number.low);
-    for (const int direction : {-1, 1}) {
-      if (!has_few_rows(*data_) && (direction > 0) != has_more_room_above) continue;
-      const double value = probed_value(number, origin_[at], direction);
-      if (value == number.value_at(origin_[at])) continue;
-      for (Eigen::Index row = 0; row < work_ms_.size(); ++row) {
+    const Number& wanted = (*numbers_)[at];
+    if (wanted.key->name == kLaunchKey || wanted.low == wanted.high) continue;
+    for (Eigen::Index row = 0; row < work_ms_.size(); ++row) {
+      if (!wanted.applies_to(data_->rows[row].config)) continue;
+      const auto [probed, compiled_row] = probed_for(at, row, stand_ins[row]);
+      const Number& number = (*numbers_)[probed];
+      const double position = origin_[probed];
+      const bool has_more_room_above =
+          number.position_of(number.high) - position > position - number.position_of(number.low);
+      for (const int direction : {-1, 1}) {
+        if (!has_few_rows(*data_) && (direction > 0) != has_more_room_above) continue;
+        const double value = probed_value(number, position, direction);
         const bool had_no_effect = earlier != nullptr && earlier->rises_(row, at) == 0 &&
                                    earlier->falls_(row, at) == 0 && earlier->can_move(at, direction);
-        if (had_no_effect || !number.applies_to(data_->rows[row].config)) continue;
-        probes.push_back({at, row, number.config ? static_cast<size_t>(row) : stand_ins[row], value,
-                          number.position_of(value) - origin_[at]});
+        if (!had_no_effect && value != number.value_at(position))
+          probes.push_back({at, row, compiled_row, value, number.position_of(value) - position});
       }
     }
   }

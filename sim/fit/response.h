@@ -33,6 +33,7 @@ class Response {
  private:
   struct Probe;
 
+  std::pair<Eigen::Index, size_t> probed_for(Eigen::Index at, size_t row, size_t stand_in) const;
   std::vector<Probe> plan_probes(const Response* earlier) const;
   void take_slopes(Eigen::Index number, const std::vector<Probe>& probes);
   Eigen::ArrayXd growth(const Point& point) const;
@@ -52,9 +53,7 @@ class Response {
 };
 
 // With so few rows, compiling is cheap and no error averages out.
-inline bool has_few_rows(const Measurements& data) {
-  constexpr size_t kFewRows = 40;
-  return data.rows.size() <= kFewRows;
-}
+inline constexpr int64_t kFewRows = 40;
+inline bool has_few_rows(const Measurements& data) { return std::ssize(data.rows) <= kFewRows; }
 
 }  // namespace hexlane::sim::fit

@@ -8,6 +8,7 @@ namespace hexlane::sim::fit {
 namespace {
 
 constexpr double kFullReach = 0.9;  // Of one step: a factor of 2.5, a little more than the probes.
+constexpr double kReachOfAFold = 4;  // So wide that the rows left out do not hold it near their own answer.
 constexpr double kFarMove = 0.3;
 constexpr double kMostMiss = 0.5;  // Of the Response's predictions, as a share of the noise.
 
@@ -32,7 +33,7 @@ class Descent {
         numbers_(numbers),
         timer_(timer),
         solver_(data, numbers, [](const Measurement&) { return true; }),
-        point_(Point::Zero(std::ssize(numbers))),
+        point_(given_point(numbers)),
         timings_(std::move(start)),
         response_(data, numbers, timer, point_, timings_, nullptr) {}
 
@@ -71,7 +72,7 @@ class Descent {
   }
 
   Solution solve(const Solver::RowFilter& takes) const {
-    return Solver(data_, numbers_, takes).solve(response_, point_, kFullReach);
+    return Solver(data_, numbers_, takes).solve(response_, point_, has_few_rows(data_) ? kFullReach : kReachOfAFold);
   }
 
   const Point& point() const { return point_; }
@@ -113,7 +114,7 @@ class Descent {
 
 Findings search(const Measurements& data, const Numbers& numbers, const Timer& timer,
                 const FitOptions& options) {
-  Findings found{.point = Point::Zero(std::ssize(numbers))};
+  Findings found{.point = given_point(numbers)};
   const std::vector<Timing> start = timer.simulate(trials_at(data, numbers, found.point), "before the fit");
   found.start_ms = latencies_of(start);
   if (options.steps == 0 || numbers.empty()) {

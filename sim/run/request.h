@@ -63,6 +63,7 @@ struct Request {
 #include "sim/run/options.def"
 #undef HEXLANE_OPTION
 
+  bool estimates_best = true;    // What the toolchain costs, which takes a second plan.
   SimulationOptions simulation;  // What the options do not cover, such as observers.
   std::function<void(Cycle cycle, int layer, const Program&)> progress;
   std::function<void(const std::string&)> say = [](const std::string& lines) {

@@ -71,6 +71,7 @@ Json compute_point(Json job, const Path& scratch) {
     if (job["options"].contains("command")) run_own_compiler(job["options"], machine, scratch);
     Request request = read_request(job["options"]);
     request.timing_only = true;
+    request.estimates_best = false;
     if (job.contains("only")) return {{"metrics", count_cycles(request, machine, job["only"] == "cycles")}};
     return {{"metrics", metrics_of(run_and_report(load_model(request, machine), machine, request).report)}};
   } catch (const Fault& error) {

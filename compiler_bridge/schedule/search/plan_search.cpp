@@ -8,6 +8,7 @@
 #include "compiler_bridge/schedule/job/least_traffic.h"
 #include "compiler_bridge/schedule/search/stage_search.h"
 #include "compiler_bridge/schedule/search/variations.h"
+#include "isa/machine/toolchain.h"
 
 namespace hexlane::schedule {
 namespace {
@@ -48,15 +49,17 @@ Shape capacities_to_try(int64_t tcm_bytes) {
   return capacities;
 }
 
-// The work of the busier unit, or the traffic that cannot be spared.
+// The work of the busier unit, or the traffic that cannot be spared. Where each tile pays for a dispatch, tiles
+// are too large for the units to overlap much, and no search is worth while below the sum of their work.
 double least_cycles(const Job& job) {
   std::map<kernels::Worker, double> work;
   for (const KernelCosts& costs : job.costs) work[costs.kernel().worker] += costs.work_cycles();
   const std::vector<int64_t> bytes =
       least_dram_bytes(job, {0, std::ssize(job.layers)}, [](graph::TensorId) { return false; });
+  const auto [lesser, greater] = std::minmax(work[kernels::Worker::kMatrix], work[kernels::Worker::kVector]);
+  const double computing = job.machine.toolchain->dispatch_cycles > 0 ? lesser + greater : greater;
   return std::max(cost::stream_cycles(std::accumulate(bytes.begin(), bytes.end(), 0.0), job.machine),
-                  std::max(work[kernels::Worker::kMatrix], work[kernels::Worker::kVector]) /
-                      static_cast<double>(job.machine.cores));
+                  computing / static_cast<double>(job.machine.cores));
 }
 
 bool all_is_granted(const MemoryPlan& memory) {
