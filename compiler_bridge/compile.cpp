@@ -10,6 +10,7 @@
 #include "compiler_bridge/schedule/job/least_traffic.h"
 #include "compiler_bridge/schedule/search/best_plan.h"
 #include "compiler_bridge/schedule/tasks/control_code.h"
+#include "compiler_bridge/unfamiliar_layers.h"
 #include "isa/support/error.h"
 #include "isa/support/text.h"
 
@@ -147,6 +148,7 @@ Compilation compile(const graph::Graph& source, const Machine& machine, const Co
   };
   if (chosen.begin > 0) result.before = part_of({0, chosen.begin});
   program = part_of(chosen);
+  note_unfamiliar_layers(job, chosen, program);
   if (chosen.end < count) result.after = part_of({chosen.end, count});
   estimate_best(source, machine, options, program.toolchain);
   if (!layer.empty()) {

@@ -4,7 +4,7 @@
 version: 1
 extends: base
 cores: 1 # inferred: one matrix unit
-clock_mhz: 1400 # fitted
+clock_mhz: 900 # fitted
 launch_us: 390 # fitted
 
 vector:
@@ -15,7 +15,7 @@ vector:
 matrix:
   m: 32 # documented: the side of a tile
   n: 32 # documented
-  k: 3 # fitted
+  k: 4 # inferred: only its product with the clock is known
   output_lanes: 200 # inferred: as v79
   passes_16bit: 2 # inferred
   passes_fp16: 4 # inferred
@@ -30,7 +30,7 @@ dram:
   type: lpddr5 # inferred
   gb_per_s: 25.6 # inferred: the rate of the pins
 
-toolchain: qnn
-toolchain.library_slowdown: 0.8 # fitted
+toolchain: qnn # documented
+toolchain.library_slowdown: 0.1 # fitted
 toolchain.likely_below: 0.15 # from the errors
 toolchain.likely_above: 0.2 # from the errors

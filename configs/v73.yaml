@@ -30,7 +30,7 @@ dram:
   type: lpddr5x # inferred
   gb_per_s: 67.2 # inferred: the rate of the pins
 
-toolchain: qnn
+toolchain: qnn # documented
 toolchain.library_slowdown: 0.15 # fitted
 toolchain.likely_below: 0.15 # from the errors
 toolchain.likely_above: 0.2 # from the errors

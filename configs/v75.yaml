@@ -30,7 +30,7 @@ dram:
   type: lpddr5x # inferred
   gb_per_s: 76.8 # inferred: the rate of the pins
 
-toolchain: qnn
-toolchain.library_slowdown: 0 # the chip that the others are relative to
+toolchain: qnn # documented
+toolchain.library_slowdown: 0 # fitted
 toolchain.likely_below: 0.15 # from the errors
 toolchain.likely_above: 0.2 # from the errors

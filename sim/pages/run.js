@@ -31,7 +31,9 @@ function showHeadlines() {
     ["Energy", joules(report.energy.total_mj), `${withPrefix(report.energy.mean_watts, "W")}, uncalibrated`],
     ["Area", `${report.area.total_mm2.toPrecision(3)} mm²`, "uncalibrated"],
   ]);
-  byId("toolchain").textContent = report.toolchain.best?.note ?? "";
+  const likely = report.toolchain.likely_ms?.map((ms) => ms.toPrecision(3)).join(" to ");
+  byId("toolchain").textContent =
+    (likely ? `On the chip it is likely to take ${likely} ms. ` : "") + (report.toolchain.best?.note ?? "");
   showList("assumptions", report.assumptions);
   showList("mismatches", report.mismatches.map((mismatch) => `Mismatch: ${mismatch}`));
 }

@@ -235,7 +235,12 @@ Json toolchain_json(const Program& program, const Machine& machine, const RunRes
   const ToolchainRecord& toolchain = program.toolchain;
   const bool keeps_constants =
       std::ranges::any_of(program.entries, [](const Entry& entry) { return entry.again.has_value(); });
-  Json json{{"name", toolchain.name}, {"best", nullptr}};
+  Json json{{"name", toolchain.name}, {"likely_ms", nullptr}, {"best", nullptr}};
+  if (const auto above = toolchain.numbers.find("likely_above"); above != toolchain.numbers.end()) {
+    const auto below = toolchain.numbers.find("likely_below");
+    const double ms = latency_ms(result.simulation.statistics.cycles, machine);
+    json["likely_ms"] = {ms * (1 - (below == toolchain.numbers.end() ? 0 : below->second)), ms * (1 + above->second)};
+  }
   if (!toolchain.best_cycles || toolchain.best_on != timing_digest(machine)) return json;
   if (keeps_constants && result.iterations == 1) return json;
   const double best_ms = latency_ms(*toolchain.best_cycles, machine);

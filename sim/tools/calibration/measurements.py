@@ -33,6 +33,30 @@ REMARKS = (
 )
 
 
+# What a network is mostly made of. Variants of one network are one family, and leave a fit together.
+FAMILIES = {
+    "plain convolutional": (
+        "deepbox_vgg", "densenet121", "googlenet", "regnet", "resnet", "resnet_3d", "resnext50", "squeezenet1_1",
+    ),
+    "depthwise convolutional": (
+        "convnext_tiny", "efficientnet_b0", "mnasnet05", "mobilenet_v2", "mobilenet_v3_small", "nasnet", "yamnet",
+    ),
+    "image to image": ("fcn_resnet50", "quicksrnet", "unet_segmentation", "xlsr"),
+    "vision transformer": ("detr_resnet50", "efficientformer", "levit", "vit"),
+    "text and speech transformer": (
+        "bert_base_uncased_hf", "mobile_bert_uncased_google", "whisper",
+    ),
+    "recurrent": ("sequencer2d",),
+    "language model": ("llama",),
+}  # fmt: skip
+KINDS = {family: kind for kind, families in FAMILIES.items() for family in families}
+
+
+def family_of(network: str) -> str:
+    network = network.replace("distil_bert", "bert")
+    return max((family for family in KINDS if network.startswith(family)), key=len)
+
+
 @dataclass(frozen=True)
 class Network:
     name: str
@@ -48,6 +72,10 @@ class Row:
     preset: str
     latency_ms: float
 
+    @property
+    def has_quantised_io(self) -> bool:
+        return self.precision != "fp16" or "fp16 inputs and outputs" in self.network.changes
+
 
 def read_rows(path: Path) -> list[Row]:
     rows = []
@@ -61,4 +89,19 @@ def read_rows(path: Path) -> list[Row]:
             shapes = tuple(tuple(map(int, shape.split("x"))) for shape in fields["input_shape"].split(";"))
             network = Network(fields["model"], fields["constructor"], shapes, changes)
             rows.append(Row(network, fields["precision"], fields["preset"], float(fields["latency_ms"])))
+    return rows
+
+
+def read_language_rows(path: Path) -> list[Row]:
+    """A token and a chunk of the prompt, each at the end of the cache. The constructor names a workload."""
+    rows = []
+    with path.open(newline="") as file:
+        for fields in csv.DictReader(file):
+            size, length, chunk = fields["size"], int(fields["context_length"]), int(fields["prompt_chunk"])
+            for step, workload, latency_ms in (
+                ("token", f"llm-decode:{size},context={length - 1}", 1000 / float(fields["tokens_per_s"])),
+                ("chunk", f"llm-prefill:{size},context={length - chunk},sequence={chunk}", fields["chunk_ms"]),
+            ):
+                network = Network(f"{size} {step}", f"builtin:{workload}", (), ())
+                rows.append(Row(network, fields["precision"], fields["preset"], float(latency_ms)))
     return rows
