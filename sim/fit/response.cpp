@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 namespace hexlane::sim::fit {
@@ -12,7 +13,11 @@ namespace {
 // Plans change in steps of about 2%, so a probe has to go far to be seen above them.
 constexpr double kRealProbe = 0.4;
 constexpr double kLongProbe = std::numbers::ln2;  // For whole numbers, and for a toolchain's small shares.
-constexpr double kLeastGrowth = 0.1;
+constexpr double kLeastLatency = 0.1;  // As a share of the work, where a slope is taken past a launch of 0.
+
+// Units work side by side, which a fit of few rows must foresee to tell its numbers apart. In one of many
+// rows the toolchain's costs matter more, and those add up.
+constexpr double kOverlapOfUnits = 2.5;
 
 bool is_in_real_time(std::string_view key) {
   return std::ranges::any_of(std::array{"_mhz", "_per_s", "_ns", "_us"},
@@ -49,7 +54,7 @@ struct Response::Probe {
   size_t compiled_row = 0;
   double value = 0;
   double distance = 0;  // From the origin's position.
-  double change = 0;    // Of the row's work, as a share of it.
+  double growth = 0;    // The logarithm of the factor on the row's work.
 };
 
 Response::Response(const Measurements& data, const Numbers& numbers, const Timer& timer, const Point& point,
@@ -57,14 +62,13 @@ Response::Response(const Measurements& data, const Numbers& numbers, const Timer
     : data_(&data),
       numbers_(&numbers),
       origin_(point),
+      overlap_(has_few_rows(data) ? kOverlapOfUnits : 1),
       work_ms_(data.rows.size()),
       launch_ms_(data.rows.size()),
-      powers_(Point::Ones(point.size())),
-      in_cycles_(point.size()),
-      rises_(Eigen::MatrixXd::Zero(std::ssize(data.rows), point.size())),
-      falls_(rises_),
-      clocks_(rises_),
-      launches_(rises_) {
+      powers_(point.size()) {
+  for (Eigen::MatrixXd* matrix : {&timed_shares_, &clocked_shares_, &matrix_powers_, &slopes_above_,
+                                  &slopes_below_, &clocks_, &launches_, &effects_})
+    matrix->setZero(work_ms_.size(), point.size());
   std::vector<Probe> probes = plan_probes(earlier);
   std::vector<Trial> trials;
   for (const Probe& probe : probes) {
@@ -76,23 +80,25 @@ Response::Response(const Measurements& data, const Numbers& numbers, const Timer
   std::vector<std::vector<Probe>> by_number(numbers.size());
   for (size_t at = 0; at < probes.size(); ++at) {
     Probe& probe = probes[at];
-    probe.change = probed[at].estimated_ms / timings[probe.compiled_row].estimated_ms - 1;
+    probe.growth = std::log(probed[at].estimated_ms / timings[probe.compiled_row].estimated_ms);
     if (probed[at].failure.empty()) {
       by_number[probe.number].push_back(probe);
     } else {
       blocked_.emplace(probe.number, probe.distance > 0 ? 1 : -1);
     }
   }
+  Eigen::MatrixXd shares(work_ms_.size(), point.size());
   for (Eigen::Index at = 0; at < point.size(); ++at) {
     const Number& number = numbers[at];
-    take_slopes(at, by_number[at]);
-    in_cycles_[at] = is_in_real_time(number.key->name) ? 0 : 1;
+    shares.col(at) = measure_shares(at, by_number[at]);
     for (Eigen::Index row = 0; row < work_ms_.size(); ++row) {
       if (!number.applies_to(data.rows[row].config)) continue;
       clocks_(row, at) = number.key->name == kClockKey ? 1 : 0;
       launches_(row, at) = number.key->name == kLaunchKey ? 1 : 0;
     }
   }
+  divide_work(shares);
+  for (Eigen::Index at = 0; at < point.size(); ++at) take_slopes(at, by_number[at]);
   for (Eigen::Index row = 0; row < work_ms_.size(); ++row) {
     work_ms_[row] = timings[row].run_ms;
     launch_ms_[row] = timings[row].launch_ms;
@@ -112,8 +118,8 @@ std::vector<Response::Probe> Response::plan_probes(const Response* earlier) cons
       const double value = probed_value(number, origin_[at], direction);
       if (value == number.value_at(origin_[at])) continue;
       for (Eigen::Index row = 0; row < work_ms_.size(); ++row) {
-        const bool had_no_effect = earlier != nullptr && earlier->rises_(row, at) == 0 &&
-                                   earlier->falls_(row, at) == 0 && earlier->can_move(at, direction);
+        const bool had_no_effect =
+            earlier != nullptr && earlier->effects_(row, at) == 0 && earlier->can_move(at, direction);
         if (had_no_effect || !number.applies_to(data_->rows[row].config)) continue;
         probes.push_back({at, row, number.config ? static_cast<size_t>(row) : stand_ins[row], value,
                           number.position_of(value) - origin_[at]});
@@ -123,29 +129,69 @@ std::vector<Response::Probe> Response::plan_probes(const Response* earlier) cons
   return probes;
 }
 
+Eigen::ArrayXd Response::measure_shares(Eigen::Index number, const std::vector<Probe>& probes) {
+  double trend = 0;
+  for (const Probe& probe : probes) trend += probe.growth / probe.distance;
+  powers_[number] = trend < 0 ? -1 : 1;
+  Eigen::ArrayXd sums = Eigen::ArrayXd::Zero(work_ms_.size());
+  Eigen::ArrayXd counts = sums;
+  for (const Probe& probe : probes) {
+    sums[probe.row] +=
+        std::expm1(overlap_ * probe.growth) / std::expm1(overlap_ * powers_[number] * probe.distance);
+    ++counts[probe.row];
+    if (probe.growth != 0) effects_(probe.row, number) = 1;
+  }
+  return (sums / counts.max(1)).max(0).min(1);
+}
+
+void Response::divide_work(const Eigen::MatrixXd& shares) {
+  for (Eigen::Index at = 0; at < origin_.size(); ++at) {
+    const std::string_view key = (*numbers_)[at].key->name;
+    if (key == kClockKey) continue;
+    Eigen::MatrixXd& kind = is_in_real_time(key)         ? timed_shares_
+                            : key.starts_with("matrix.") ? matrix_powers_
+                                                         : clocked_shares_;
+    kind.col(at) = shares.col(at);
+  }
+  matrix_shares_ = matrix_powers_.rowwise().maxCoeff();
+  matrix_powers_.array().colwise() /= matrix_shares_.max(std::numeric_limits<double>::min());
+  const Eigen::ArrayXd of_numbers = clocked_shares_.rowwise().sum().array() + matrix_shares_;
+  other_clocked_shares_ = (shares.cwiseProduct(clocks_).rowwise().sum().array() - of_numbers).max(0);
+  const Eigen::ArrayXd explained = of_numbers + other_clocked_shares_ + timed_shares_.rowwise().sum().array();
+  fixed_shares_ = (1 - explained).max(0);
+  const Eigen::ArrayXd total = explained.max(1);
+  for (Eigen::MatrixXd* part : {&timed_shares_, &clocked_shares_}) part->array().colwise() /= total;
+  for (Eigen::ArrayXd* part : {&matrix_shares_, &other_clocked_shares_}) *part /= total;
+}
+
 // A slope that was measured on one side only stands for both.
 void Response::take_slopes(Eigen::Index number, const std::vector<Probe>& probes) {
-  double trend = 0;
-  for (const Probe& probe : probes) trend += probe.change / probe.distance;
-  powers_[number] = trend < 0 ? -1 : 1;
+  std::map<double, Eigen::ArrayXd> explained;
   std::vector<bool> is_known(data_->rows.size());
   for (const Probe& probe : probes) {
-    const double cost_change = std::expm1(powers_[number] * probe.distance);
-    const double slope = probe.change / cost_change;
-    if (cost_change > 0 || !is_known[probe.row]) rises_(probe.row, number) = slope;
-    if (cost_change < 0 || !is_known[probe.row]) falls_(probe.row, number) = slope;
+    if (!explained.contains(probe.distance))
+      explained[probe.distance] =
+          growth_of_shares(probe.distance * Eigen::VectorXd::Unit(origin_.size(), number));
+    const double slope = (probe.growth - explained[probe.distance][probe.row]) / probe.distance;
+    if (probe.distance > 0 || !is_known[probe.row]) slopes_above_(probe.row, number) = slope;
+    if (probe.distance < 0 || !is_known[probe.row]) slopes_below_(probe.row, number) = slope;
     is_known[probe.row] = true;
   }
 }
 
-// Of each row's work, as a factor.
+Eigen::ArrayXd Response::growth_of_shares(const Point& moves) const {
+  const Eigen::VectorXd log_costs = overlap_ * powers_ * moves;
+  const Eigen::VectorXd costs = log_costs.array().exp();
+  const Eigen::ArrayXd cycles = other_clocked_shares_ + (clocked_shares_ * costs).array() +
+                                matrix_shares_ * (matrix_powers_ * log_costs).array().exp();
+  const Eigen::ArrayXd cycle_time = (-overlap_ * (clocks_ * moves.matrix()).array()).exp();
+  return (fixed_shares_ + (timed_shares_ * costs).array() + cycles * cycle_time).log() / overlap_;
+}
+
 Eigen::ArrayXd Response::growth(const Point& point) const {
-  const Point costs = (powers_ * (point - origin_)).exp() - 1;
-  const auto effect_of = [&](const Point& changes) -> Eigen::ArrayXd {
-    return rises_ * changes.max(0).matrix() + falls_ * changes.min(0).matrix();
-  };
-  const Eigen::ArrayXd longer_cycles = clocks_ * ((origin_ - point).exp() - 1).matrix();
-  return (1 + effect_of(costs) + longer_cycles * effect_of(costs * in_cycles_)).max(kLeastGrowth);
+  const Point moves = point - origin_;
+  return growth_of_shares(moves) +
+         (slopes_above_ * moves.max(0).matrix() + slopes_below_ * moves.min(0).matrix()).array();
 }
 
 Eigen::ArrayXd Response::latencies_ms(const Point& point) const {
@@ -153,7 +199,7 @@ Eigen::ArrayXd Response::latencies_ms(const Point& point) const {
   for (Eigen::Index at = 0; at < point.size(); ++at)
     longer_ms[at] *= ((*numbers_)[at].start + (*numbers_)[at].offset) / 1000;
   const Eigen::ArrayXd launch_ms = launch_ms_ + (launches_ * longer_ms.matrix()).array();
-  return (work_ms_ * growth(point) + launch_ms).max(kLeastGrowth * work_ms_);
+  return (work_ms_ * growth(point).exp() + launch_ms).max(kLeastLatency * work_ms_);
 }
 
 Eigen::MatrixXd Response::slopes(const Point& point, double distance) const {
@@ -166,7 +212,7 @@ Eigen::MatrixXd Response::slopes(const Point& point, double distance) const {
 }
 
 void Response::correct(const Point& point, const std::vector<Timing>& timings) {
-  const Eigen::ArrayXd grown = growth(point);
+  const Eigen::ArrayXd grown = growth(point).exp();
   for (Eigen::Index row = 0; row < work_ms_.size(); ++row) work_ms_[row] = timings[row].run_ms / grown[row];
 }
 

@@ -8,8 +8,8 @@ namespace hexlane::sim::fit {
 
 // How each row's latency follows the numbers near one point, so that a fit can be solved without runs.
 //
-// A number has a cost, which is itself or, for a rate, its reciprocal. Latency is linear in each cost, with
-// one slope for a rise and another for a fall, since what does not limit a network may come to.
+// A number has a cost, which is itself or, for a rate, its reciprocal. Each row's work is made of shares that
+// follow those costs. What the probes show beyond that is kept as a slope to either side.
 class Response {
  public:
   // Compiles the rows with each number changed in turn. `timings` are those at `point`, with their run_ms.
@@ -34,20 +34,34 @@ class Response {
   struct Probe;
 
   std::vector<Probe> plan_probes(const Response* earlier) const;
+  Eigen::ArrayXd measure_shares(Eigen::Index number, const std::vector<Probe>& probes);
+  void divide_work(const Eigen::MatrixXd& shares);
   void take_slopes(Eigen::Index number, const std::vector<Probe>& probes);
+
+  // Both give the logarithm of the factor on each row's work; the first, only that which its shares explain.
+  Eigen::ArrayXd growth_of_shares(const Point& moves) const;
   Eigen::ArrayXd growth(const Point& point) const;
 
   const Measurements* data_;
   const Numbers* numbers_;
   Point origin_;
+  double overlap_;  // Shares add up as in a norm of this order: 1 for a sum, and more towards their maximum.
   Eigen::ArrayXd work_ms_;
   Eigen::ArrayXd launch_ms_;
-  Eigen::ArrayXd powers_;     // For each number: 1, or -1 for a rate.
-  Eigen::ArrayXd in_cycles_;  // 1 if its cost is in cycles, and so follows the clock.
-  Eigen::MatrixXd rises_;     // Rows by numbers: the share of the work that follows the cost.
-  Eigen::MatrixXd falls_;
+  Point powers_;  // 1, or -1 for a rate.
+
+  // The matrices are rows by numbers, and a row's shares add up to 1.
+  Eigen::MatrixXd timed_shares_;    // Those that do not follow the clock,
+  Eigen::MatrixXd clocked_shares_;  // and those that do.
+  Eigen::ArrayXd matrix_shares_;    // The matrix unit's numbers multiply one another, so they have one share,
+  Eigen::MatrixXd matrix_powers_;   // with a power for each.
+  Eigen::ArrayXd other_clocked_shares_;
+  Eigen::ArrayXd fixed_shares_;
+  Eigen::MatrixXd slopes_above_;
+  Eigen::MatrixXd slopes_below_;
   Eigen::MatrixXd clocks_;    // 1 where the number is the row's clock,
-  Eigen::MatrixXd launches_;  // or its launch.
+  Eigen::MatrixXd launches_;  // or its launch,
+  Eigen::MatrixXd effects_;   // or has any effect on its work.
   std::set<std::pair<Eigen::Index, int>> blocked_;
 };
 

@@ -18,13 +18,13 @@ constexpr double kErrorCorner = 0.03;
 constexpr double kLeastNoise = 0.02;  // Plans alone scatter this much.
 
 // So does a number's move from its start, which lets one number explain what several could share.
-constexpr double kUsualMove = 0.5;
+constexpr double kUsualMove = 0.8;
 constexpr double kMoveCorner = 0.03;
 constexpr double kWideCorner = 1;  // For a first descent, in which no number should stick at its start.
 constexpr double kCostOfMoving = 0.5;
 
 // By the bits that a whole number needs: hardware has 16 of a thing more often than 12, and 12 than 11.
-constexpr std::array kCostsOfOddSizes{0.0, 0.2, 1.2};
+constexpr std::array kCostsOfOddSizes{0.0, 0.2, 0.8};
 
 constexpr double kMostDeviation = 0.15;  // Beyond this, a number only moves if the fit needs it to.
 constexpr double kSlopeDistance = 0.02;
@@ -110,7 +110,7 @@ class Solver::Attempt {
   }
 
  private:
-  static constexpr double kVarianceOfMoves = 2 * kUsualMove * kUsualMove;
+  static constexpr double kVarianceOfMoves = kUsualMove * kUsualMove;
 
   Eigen::ArrayXd errors_at(const Point& point) const {
     return (response_->latencies_ms(point) / solver_->measured_ms_).log();
