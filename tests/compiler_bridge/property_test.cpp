@@ -8,5 +8,7 @@ namespace {
 
 TEST(RandomGraphs, MatchTheReferenceOnRandomMachines) { check_random_graphs(1000, random_graph); }
 
+TEST(RandomGraphs, MatchTheReferenceUnderQnn) { check_random_graphs(250, random_graph, "qnn"); }
+
 }  // namespace
 }  // namespace hexlane::test

@@ -203,9 +203,11 @@ def test_a_loop_whose_trips_share_a_row_of_the_input(tmp_path):
         assert report(layers, "--check", f"--set=tcm.kib={kib}", "--set=matrix.m=16")["check"]["passed"]
 
 
-@pytest.mark.parametrize("machines", [2, pytest.param(12, marks=pytest.mark.full)])
-def test_more_of_a_resource_is_not_slower(machines):
-    found = [one for seed in range(machines) for one in increases(seed)]
+@pytest.mark.parametrize(
+    ("machines", "preset"), [(2, None), (2, "v75"), pytest.param(12, None, marks=pytest.mark.full)]
+)
+def test_more_of_a_resource_is_not_slower(machines, preset):
+    found = [one for seed in range(machines) for one in increases(seed, preset=preset)]
     assert [str(one) for one in found if one.ratio > 1.03] == []
     assert 100 * sum(one.ratio > NOTICEABLE for one in found) <= len(found)
 

@@ -63,12 +63,14 @@ void check_run(const graph::Graph& graph, const Machine& machine, int64_t seed) 
 
 }  // namespace
 
-void check_random_graphs(int64_t count, const std::function<graph::Graph(Random&)>& make) {
+void check_random_graphs(int64_t count, const std::function<graph::Graph(Random&)>& make,
+ const std::string& toolchain) {
   const int64_t first = setting("HEXLANE_PROPERTY_FIRST", 0);
   const int64_t end = first + setting("HEXLANE_PROPERTY_CASES", count);
   for (int64_t seed = first; seed < end && !testing::Test::HasFailure(); ++seed) {
     Random random(seed);
-    const std::vector<std::string> settings = random_machine_settings(random);
+    std::vector<std::string> settings = random_machine_settings(random);
+    settings.push_back("toolchain=" + toolchain);
     const Machine machine = load_machine(seed % 2 == 0 ? "base" : "tiny", settings);
     const graph::Graph graph = make(random);
     SCOPED_TRACE(

@@ -10,6 +10,7 @@ namespace hexlane::test {
 // Runs each of `count` seeded graphs on a random machine, and holds it against the reference, the floors and
 // the other modes. HEXLANE_PROPERTY_CASES replaces the count, and HEXLANE_PROPERTY_FIRST gives the first
 // seed.
-void check_random_graphs(int64_t count, const std::function<graph::Graph(Random&)>& make);
+void check_random_graphs(int64_t count, const std::function<graph::Graph(Random&)>& make,
+ const std::string& toolchain = "hexlane");
 
 }  // namespace hexlane::test

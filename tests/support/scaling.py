@@ -1,12 +1,15 @@
 """Increases one resource at a time of seeded random machines, and prints which runs got slower."""
 
 import argparse
+import json
 import random
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import reduce
+from operator import getitem
 
-from harness import report
+from harness import hexlane, report
 
 NOTICEABLE = 1.02  # One increase in a hundred may cost more than this,
 INTOLERABLE = 1.05  # and none more than this.
@@ -65,20 +68,26 @@ class Increase:
         return f"{change} with {self.setting}: {' '.join(self.command)}"
 
 
-def increases(seed, models=()):
+def sizes_of(preset):
+    config = json.loads(hexlane("configs", preset, "--json").stdout)
+    return {key: reduce(getitem, key.split("."), config) for key in LADDERS}
+
+
+def increases(seed, models=(), preset=None):
     """Each resource goes one or two steps up its ladder. With no models, a built-in workload is drawn."""
     draw = random.Random(seed)
     if models:
         network = models[seed % len(models)].split()
     else:
         network = [f"builtin:{random_network(draw)}", f"--precision={draw.choice(['w8a8', 'w8a16', 'fp16'])}"]
-    machine = random_machine(draw)
-    command = (*network, *(f"--set={key}={value}" for key, value in machine.items()))
+    machine = sizes_of(preset) if preset else random_machine(draw)
+    options = [f"--config={preset}"] if preset else [f"--set={key}={value}" for key, value in machine.items()]
+    command = (*network, *options)
     before = report(*command, "--timing-only")
     found = []
     for key, ladder in LADDERS.items():
-        step = ladder.index(machine[key]) + 1
-        setting = f"--set={key}={draw.choice(ladder[step : step + 2])}"
+        larger = [value for value in ladder if value > machine[key]] or [2 * machine[key]]
+        setting = f"--set={key}={draw.choice(larger[:2])}"
         after = report(*command, setting, "--timing-only")
         ratios = (after[name] / before[name] for name in ("cycles", "estimated_cycles"))
         found.append(Increase(command, setting, *ratios))
@@ -90,11 +99,12 @@ def main():
     parser.add_argument("first", type=int, help="seed")
     parser.add_argument("count", type=int, help="of machines")
     parser.add_argument("models", nargs="*", help="each perhaps with options, in one word")
+    parser.add_argument("--preset", help="start from it, in place of random machines")
     arguments = parser.parse_args()
     seeds = range(arguments.first, arguments.first + arguments.count)
     with ThreadPoolExecutor(2) as pool:
         found = [
-            one for some in pool.map(lambda seed: increases(seed, arguments.models), seeds) for one in some
+            one for some in pool.map(lambda seed: increases(seed, arguments.models, arguments.preset), seeds) for one in some
         ]
     slow = sorted((one for one in found if one.ratio > NOTICEABLE), key=lambda one: one.ratio)
     worst = max(one.ratio for one in found)
