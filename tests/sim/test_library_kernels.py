@@ -91,7 +91,7 @@ def test_a_stride_regroups_the_pixels_that_it_reads(tmp_path, size, attributes, 
     ("side", "channels", "outputs", "groups", "padded_macs"),
     [
         (17, 260, 260, 1, 24 * 24 * 288 * 288 * 9),
-        (16, 256, 256, 1, 16 * 16 * 256 * 256 * 9),
+        (32, 256, 256, 1, 32 * 32 * 256 * 256 * 9),
         (40, 240, 240, 5, 40 * 40 * 64 * 256 * 9 * 2),
     ],
 )
