@@ -39,7 +39,7 @@ Json entry_value(const Option& option, std::string cell) {
     std::ranges::transform(cell, cell.begin(), [](unsigned char letter) { return std::tolower(letter); });
   if (option.kind == kind::kFlag && (cell == "0" || cell == "1")) return cell == "1";
   if (!option.is_repeatable()) return cell;
-  const std::vector<std::string> values = values_in(cell, option.is_read_from_files());
+  std::vector<std::string> values = values_in(cell, option.is_read_from_files());
   if (option.kind != kind::kTensors && option.kind != kind::kShapes) return values;
   Json tensors = Json::object();
   for (const std::string& value : values) {

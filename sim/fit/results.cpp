@@ -91,7 +91,7 @@ class ResultMaker {
     if (count == 0) return nullptr;
     Eigen::ArrayXd sizes(count);
     for (Eigen::Index row = 0; row < count; ++row) sizes[row] = std::abs(error_of(latencies_ms, row));
-    std::sort(sizes.begin(), sizes.end());
+    std::ranges::sort(sizes);
     return {{"mean", sizes.mean()},
             {"median", (sizes[count / 2] + sizes[(count - 1) / 2]) / 2},
             {"worst", sizes[count - 1]}};

@@ -147,6 +147,7 @@ Findings search(const Measurements& data, const Numbers& numbers, const Timer& t
     found.without_config.push_back(
         descent.solve([&](const Measurement& row) { return row.config != config; }).point);
   std::vector<Trial> held_out;
+  held_out.reserve(data.rows.size());
   for (const Measurement& row : data.rows)
     held_out.push_back(
         {held_out.size(), settings_at(data, numbers, found.without_family[row.family], row.config)});
