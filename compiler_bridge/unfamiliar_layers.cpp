@@ -23,9 +23,11 @@ std::string_view unfamiliar_kind(const Graph& graph, const Node& node) {
   if (is_any_of<Select>(node.op) || result.type == DataType::kBool) return "tests and selections";
   if (only_moves(node.op) || only_converts(node.op)) return "";
   if (first.type == DataType::kF32) return "fp32 arithmetic";
-  if (is_element_wise(node.op) && byte_size(result.type) > 2 && !result.is_float()) return "wide integer arithmetic";
+  if (is_element_wise(node.op) && byte_size(result.type) > 2 && !result.is_float())
+    return "wide integer arithmetic";
   const auto* norm = std::get_if<Norm>(&node.op);
-  if (norm != nullptr && norm->end_axis < graph.tensors[node.output()].rank()) return "instance and group norms";
+  if (norm != nullptr && norm->end_axis < graph.tensors[node.output()].rank())
+    return "instance and group norms";
   return "";
 }
 
@@ -47,10 +49,11 @@ void note_unfamiliar_layers(const schedule::Job& job, Interval part, Program& pr
   for (const auto& [kind, cycles] : by_kind) {
     if (!kind.empty() && kPartsOfTheLeastNamed * cycles >= unfamiliar) names.push_back(kind);
   }
-  program.assumptions.push_back(fmt::format(
-      "About {}% of the cycles are in operators that the fit to silicon has hardly seen ({}), so the chip may "
-      "be well outside the likely range.",
-      100 * unfamiliar / all, join(names, ", ")));
+  program.assumptions.push_back(
+      fmt::format("About {}% of the cycles are in operators that the fit to silicon has hardly seen ({}), so "
+                  "the chip may "
+                  "be well outside the likely range.",
+                  100 * unfamiliar / all, join(names, ", ")));
 }
 
 }  // namespace hexlane

@@ -15,7 +15,7 @@ struct Node {
   std::vector<TensorId> outputs;
   std::vector<std::string> sources;  // The nodes of the user's file that it carries out.
   std::string place;                 // Where it stands in that file, for errors.
-  double library_cycles = 0;         // The least that the toolchain's kernel takes, on one context or the array.
+  double library_cycles = 0;  // The least that the toolchain's kernel takes, on one context or the array.
 
   TensorId output() const { return outputs.at(0); }
   std::string describe() const;

@@ -92,7 +92,7 @@ Shape signature_of(const TiledKernel& kernel) {
   const Shape whole = kernel.all_work().size;
   Shape numbers{std::bit_cast<int64_t>(kernel.cycles(least_tile(kernel, whole)).value_or(0)),
                 std::bit_cast<int64_t>(kernel.cycles(whole).value_or(0)),
- std::bit_cast<int64_t>(kernel.library_cycles)};
+                std::bit_cast<int64_t>(kernel.library_cycles)};
   for (const Axis& axis : kernel.axes)
     numbers.insert(numbers.end(), {static_cast<int64_t>(axis.family), axis.extent, axis.granule});
   for (const Operand& operand : kernel.operands) {
@@ -196,7 +196,8 @@ double KernelCosts::work_cycles(const Shape& size) const {
   if (kernel_->worker != Worker::kVector) return cycles;
   const double rounds = std::ceil(independent_pieces / static_cast<double>(machine().vector.contexts));
   // Each context pays for a dispatch of its own.
-  return (cycles - dispatch_cycles()) * rounds / independent_pieces + dispatch_cycles() + handoff_cycles(machine());
+  return (cycles - dispatch_cycles()) * rounds / independent_pieces + dispatch_cycles() +
+         handoff_cycles(machine());
 }
 
 cost::Effort KernelCosts::transfer(const Operand& operand, const Shape& size) const {

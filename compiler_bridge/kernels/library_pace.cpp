@@ -66,7 +66,8 @@ void emit_dispatch(TileCode& code, const Machine& machine) {
   if (packets == 0) return;
   const auto build = [&](KernelBuilder& builder) {
     const Scalar count = builder.constant(0);
-    builder.repeat(packets, 1, {}, [&](std::span<const Address>) { builder.emit(Op::kMov, {count, count}, 1); });
+    builder.repeat(packets, 1, {},
+                   [&](std::span<const Address>) { builder.emit(Op::kMov, {count, count}, 1); });
   };
   code.call({kDispatchVariant}, build, {});
 }

@@ -10,7 +10,8 @@ constexpr int64_t kBlockWidthBytes = 8;
 }  // namespace
 
 bool is_sequence(const Shape& shape) {
-  return !shape.empty() && std::count_if(shape.begin(), shape.end() - 1, [](int64_t size) { return size > 1; }) == 1;
+  return !shape.empty() &&
+         std::count_if(shape.begin(), shape.end() - 1, [](int64_t size) { return size > 1; }) == 1;
 }
 
 int64_t padded_positions(int64_t images, int64_t height, int64_t width, int64_t element_bytes) {

@@ -1,6 +1,6 @@
-// A vendor's compiler calls a library of kernels that work on a blocked layout. This adds the copies that change
-// layouts, and tells each node how long its library kernel takes on its padded tensors. docs/toolchains.md has
-// the evidence.
+// A vendor's compiler calls a library of kernels that work on a blocked layout. This adds the copies that
+// change layouts, and tells each node how long its library kernel takes on its padded tensors.
+// docs/toolchains.md has the evidence.
 
 #include <fmt/core.h>
 
@@ -22,7 +22,10 @@ using namespace graph;
 class LibraryFollower {
  public:
   LibraryFollower(Graph& graph, const Machine& machine)
-      : graph_(graph), machine_(machine), profile_(*machine.toolchain), given_(graph.inputs.begin(), graph.inputs.end()) {}
+      : graph_(graph),
+        machine_(machine),
+        profile_(*machine.toolchain),
+        given_(graph.inputs.begin(), graph.inputs.end()) {}
 
   void run() {
     for (Node& node : std::exchange(graph_.nodes, {})) {
@@ -107,10 +110,9 @@ class LibraryFollower {
     if (profile_.pads_products != 0) {
       const MatrixRegisters types{.a_type = static_cast<int64_t>(tensor(x).type),
                                   .b_type = static_cast<int64_t>(tensor(node.inputs[1]).type)};
-      node.library_cycles = static_cast<double>(positions) *
-                            static_cast<double>(round_up(out[3], kBlockChannels) * depth) *
-                            static_cast<double>(types.passes(machine_)) /
-                            static_cast<double>(machine_.macs_per_cycle());
+      node.library_cycles =
+          static_cast<double>(positions) * static_cast<double>(round_up(out[3], kBlockChannels) * depth) *
+          static_cast<double>(types.passes(machine_)) / static_cast<double>(machine_.macs_per_cycle());
       if (op.groups > 1 && filter[2] > 1 && filter[2] % kBlockChannels != 0)
         node.library_cycles *= 1 + profile_.group_slowdown;
     }
@@ -126,8 +128,8 @@ class LibraryFollower {
   void follow(const MatMul& /*op*/, Node& node) {
     const Shape b = tensor(node.inputs[1]).shape;
     const int64_t matrices = around_axes(b, std::ssize(b) - 2, std::ssize(b))[0];
-    const int64_t bytes = matrices * round_up(b.end()[-2], kBlockChannels) * round_up(b.back(), kBlockChannels) *
-                          element_bytes(node.inputs[1]);
+    const int64_t bytes = matrices * round_up(b.end()[-2], kBlockChannels) *
+                          round_up(b.back(), kBlockChannels) * element_bytes(node.inputs[1]);
     const bool is_batched = matrices > 1 && !given_.contains(node.inputs[1]);
     note_as_rows(node.output());
     copy_input(node, 1,
@@ -137,7 +139,8 @@ class LibraryFollower {
   void follow(const Pool& op, Node& node) {
     const TensorId x = node.inputs[0];
     if (op.kind == Pool::Kind::kAverage)
-      node.library_cycles = lane_cycles(profile_.sum_packets, padded_bytes(tensor(x).shape, element_bytes(x)));
+      node.library_cycles =
+          lane_cycles(profile_.sum_packets, padded_bytes(tensor(x).shape, element_bytes(x)));
     blocked_.note(node.output(), tensor(node.output()).shape);
   }
 
@@ -150,7 +153,8 @@ class LibraryFollower {
   void follow(const Softmax& /*op*/, Node& node) {
     const Tensor& x = tensor(node.inputs[0]);
     node.library_cycles = lane_cycles(
-        x.format().is_float() ? profile_.float_softmax_packets : profile_.quantised_softmax_packets, x.bytes());
+        x.format().is_float() ? profile_.float_softmax_packets : profile_.quantised_softmax_packets,
+        x.bytes());
     note_as_rows(node.output());
   }
 
@@ -174,10 +178,11 @@ class LibraryFollower {
   // Runs of whole blocks' channels only change places. Anything else is taken apart element by element.
   void follow(const Transpose& op, Node& node) {
     const Tensor& result = tensor(node.output());
-    const bool keeps_channels =
-        !op.order.empty() && op.order.back() + 1 == result.rank() && result.shape.back() % kBlockChannels == 0;
+    const bool keeps_channels = !op.order.empty() && op.order.back() + 1 == result.rank() &&
+                                result.shape.back() % kBlockChannels == 0;
     if (std::ranges::is_sorted(op.order)) return;
-    copy_after_ = lane_cycles(keeps_channels ? profile_.copy_packets : profile_.transpose_packets, result.bytes());
+    copy_after_ =
+        lane_cycles(keeps_channels ? profile_.copy_packets : profile_.transpose_packets, result.bytes());
     if (keeps_channels) note_as_rows(node.output());
   }
 
@@ -214,14 +219,15 @@ class LibraryFollower {
   void follow_move(const Node& node) {
     const Tensor& result = tensor(node.output());
     copy_after_ = lane_cycles(profile_.copy_packets, result.bytes());
-    if (blocked_.find(node.inputs[0]) != nullptr && result.rank() > 2) blocked_.note(node.output(), result.shape);
+    if (blocked_.find(node.inputs[0]) != nullptr && result.rank() > 2)
+      blocked_.note(node.output(), result.shape);
   }
 
   // Whether it is a constant with one value for each index of the last axis.
   bool varies_by_channel(TensorId id, const Tensor& result) const {
     const Tensor& x = tensor(id);
-    return x.is_constant && x.elements() > 1 && x.elements() < result.elements() && x.elements() == result.shape.back() &&
-           x.shape.back() == result.shape.back();
+    return x.is_constant && x.elements() > 1 && x.elements() < result.elements() &&
+           x.elements() == result.shape.back() && x.shape.back() == result.shape.back();
   }
 
   double packets_of(const Node& node) const {
@@ -229,7 +235,8 @@ class LibraryFollower {
     // Nothing shows that these take longer than here.
     if (tensor(node.output()).type == DataType::kBool || is_any_of<Select>(node.op) || only_converts(node.op))
       return 0;
-    return is_any_of<Unary, Lookup, Table>(node.op) ? profile_.function_packets : profile_.elementwise_packets;
+    return is_any_of<Unary, Lookup, Table>(node.op) ? profile_.function_packets
+                                                    : profile_.elementwise_packets;
   }
 
   // Only floats have a batch norm of their own. Other values are widened for it, and narrowed again.
@@ -239,8 +246,8 @@ class LibraryFollower {
       node.library_cycles = lane_cycles(profile_.elementwise_packets, bytes);
       return;
     }
-    node.library_cycles =
-        lane_cycles(profile_.channel_packets, bytes / element_bytes(node.output()) * byte_size(DataType::kF16));
+    node.library_cycles = lane_cycles(profile_.channel_packets,
+                                      bytes / element_bytes(node.output()) * byte_size(DataType::kF16));
     copy_after_ = lane_cycles(profile_.elementwise_packets, bytes);
     const auto x = std::ranges::find_if(node.inputs, [&](TensorId id) { return !tensor(id).is_constant; });
     if (x != node.inputs.end()) copy_input(node, x - node.inputs.begin(), copy_after_);
@@ -255,8 +262,8 @@ class LibraryFollower {
       if (tensor(id).elements() == element_count(shape)) blocked_.pass_on(id, result);
     }
     computed_.insert(result);
-    const int64_t inputs_by_channel =
-        std::ranges::count_if(node.inputs, [&](TensorId id) { return varies_by_channel(id, tensor(result)); });
+    const int64_t inputs_by_channel = std::ranges::count_if(
+        node.inputs, [&](TensorId id) { return varies_by_channel(id, tensor(result)); });
     if (inputs_by_channel > 1) return follow_batch_norm(node);
     if (inputs_by_channel == 0) {
       node.library_cycles = lane_cycles(packets_of(node), held_bytes(result));
@@ -264,9 +271,8 @@ class LibraryFollower {
     }
     const Shape* blocked = blocked_.find(result);
     const Shape& image = blocked != nullptr && is_sequence(shape) ? *blocked : shape;
-    node.library_cycles =
-        lane_cycles(profile_.channel_packets,
-                    padded_bytes(image, element_bytes(result)) * (is_sequence(image) ? kBlockHeight : 1));
+    node.library_cycles = lane_cycles(profile_.channel_packets, padded_bytes(image, element_bytes(result)) *
+                                                                    (is_sequence(image) ? kBlockHeight : 1));
   }
 
   template <typename Op>
@@ -281,7 +287,7 @@ class LibraryFollower {
   BlockedTensors blocked_;
   std::set<TensorId> given_;     // The graph's inputs, in any shape.
   std::set<TensorId> computed_;  // The results of element-wise nodes, likewise.
-  double copy_after_ = 0;  // The cycles of a copy of the present node's result.
+  double copy_after_ = 0;        // The cycles of a copy of the present node's result.
 };
 
 }  // namespace

@@ -215,7 +215,8 @@ class FunctionFinder {
 }  // namespace
 
 void join_functions(Graph& graph, const Context& context) {
-  if (!context.optimisations.has(Optimisation::kTables) || context.machine.toolchain->fuses_only_clamps != 0) return;
+  if (!context.optimisations.has(Optimisation::kTables) || context.machine.toolchain->fuses_only_clamps != 0)
+    return;
   const std::map<TensorId, Function> functions = FunctionFinder(graph, context).find();
   if (functions.empty()) return;
   rewrite_nodes(graph, [&](GraphBuilder& builder, Node node) -> std::optional<TensorId> {

@@ -20,8 +20,8 @@ struct Context {
 
 using Pass = void(graph::Graph& graph, const Context& context);
 
-// Turns the integer clamps and rescales that change no value into reshapes, as it does idle guards against NaN,
-// and lets exact products read past the steps that only change signedness.
+// Turns the integer clamps and rescales that change no value into reshapes, as it does idle guards against
+// NaN, and lets exact products read past the steps that only change signedness.
 Pass drop_idle_steps;
 
 // Folds a constant bias, a Rescale and clamps into the exact product before them.

@@ -31,7 +31,8 @@ struct Filter {
 // invented. It refuses a network that is absurdly large as soon as it becomes so.
 class Network : public graph::GraphBuilder {
  public:
-  Network(Precision precision, int64_t weight_block, bool widens_head) : precision_(precision), weight_block_(weight_block), widens_head_(widens_head) {}
+  Network(Precision precision, int64_t weight_block, bool widens_head)
+      : precision_(precision), weight_block_(weight_block), widens_head_(widens_head) {}
 
   Precision precision() const { return precision_; }
   Format activation(const Range& range = kOrdinary) const;

@@ -49,7 +49,8 @@ std::vector<double> read_bounds(const MachineKey& key, std::string_view text) {
   for (const std::string_view part : parts) {
     if (const auto value = parse_real(part)) values.push_back(*value);
   }
-  if (values.size() != parts.size() || values.size() < 2 || values.size() > 3 || !std::ranges::is_sorted(values))
+  if (values.size() != parts.size() || values.size() < 2 || values.size() > 3 ||
+      !std::ranges::is_sorted(values))
     refuse("expected LOW:HIGH or LOW:GUESS:HIGH, in rising order");
   Machine tried;
   for (const double value : values) key.set(tried, value);
@@ -169,7 +170,8 @@ Numbers choose_numbers(const Measurements& data, const FitOptions& options) {
   }
   if (options.steps > 0) {
     for (Number& number : numbers) {
-      for (double* value : {&number.start, &number.given}) *value = std::clamp(*value, number.low, number.high);
+      for (double* value : {&number.start, &number.given})
+        *value = std::clamp(*value, number.low, number.high);
     }
   }
   return numbers;
@@ -177,7 +179,8 @@ Numbers choose_numbers(const Measurements& data, const FitOptions& options) {
 
 Point given_point(const Numbers& numbers) {
   Point point(numbers.size());
-  std::ranges::transform(numbers, point.begin(), [](const Number& one) { return one.position_of(one.given); });
+  std::ranges::transform(numbers, point.begin(),
+                         [](const Number& one) { return one.position_of(one.given); });
   return point;
 }
 

@@ -14,8 +14,8 @@ inline constexpr std::string_view kClockKey = "clock_mhz";
 struct Number {
   const MachineKey* key = nullptr;
   std::optional<size_t> config;  // None if all share it.
-  double start = 0;  // Where it stays without evidence: the guess, or else the config's value.
-  double given = 0;  // The config's value, where the search begins.
+  double start = 0;              // Where it stays without evidence: the guess, or else the config's value.
+  double given = 0;              // The config's value, where the search begins.
   double low = 0;
   double high = 0;
   double offset = 0;      // Added to the values first, if they may be zero.

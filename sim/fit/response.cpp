@@ -32,7 +32,8 @@ double probed_value(const Number& number, double position, int direction) {
   const double far = position + direction * (number.is_whole() || !number.config ? kLongProbe : kRealProbe);
   if (number.is_whole()) return number.value_beyond(far, direction);
   Number unbounded = number;
-  unbounded.low = std::max(number.key->min, (number.value_at(position) + std::min(0.0, number.key->min)) / 2);  // 0 may switch something off.
+  unbounded.low = std::max(number.key->min, (number.value_at(position) + std::min(0.0, number.key->min)) /
+                                                2);  // 0 may switch something off.
   unbounded.high = number.key->max;
   return unbounded.value_at(far);
 }
@@ -113,9 +114,11 @@ std::pair<Eigen::Index, size_t> Response::probed_for(Eigen::Index at, size_t row
   const Number& number = (*numbers_)[at];
   if (!number.config) return {at, stand_in};
   const auto twin = std::ranges::find_if(*numbers_, [&](const Number& other) {
-    return other.key == number.key && other.applies_to(data_->rows[stand_in].config) && other.low < other.high;
+    return other.key == number.key && other.applies_to(data_->rows[stand_in].config) &&
+           other.low < other.high;
   });
-  if (twin == numbers_->end() || std::ranges::count(data_->rows, *number.config, &Measurement::config) <= kFewRows)
+  if (twin == numbers_->end() ||
+      std::ranges::count(data_->rows, *number.config, &Measurement::config) <= kFewRows)
     return {at, row};
   return {twin - numbers_->begin(), stand_in};
 }
@@ -136,7 +139,8 @@ std::vector<Response::Probe> Response::plan_probes(const Response* earlier) cons
       for (const int direction : {-1, 1}) {
         if (!has_few_rows(*data_) && (direction > 0) != has_more_room_above) continue;
         const double value = probed_value(number, position, direction);
-        const bool had_no_effect = earlier != nullptr && earlier->effects_(row, at) == 0 && earlier->can_move(at, direction);
+        const bool had_no_effect =
+            earlier != nullptr && earlier->effects_(row, at) == 0 && earlier->can_move(at, direction);
         if (!had_no_effect && value != number.value_at(position))
           probes.push_back({at, row, compiled_row, value, number.position_of(value) - position});
       }

@@ -7,7 +7,7 @@
 namespace hexlane::sim::fit {
 namespace {
 
-constexpr double kFullReach = 0.9;  // Of one step: a factor of 2.5, a little more than the probes.
+constexpr double kFullReach = 0.9;   // Of one step: a factor of 2.5, a little more than the probes.
 constexpr double kReachOfAFold = 4;  // So wide that the rows left out do not hold it near their own answer.
 constexpr double kFarMove = 0.3;
 constexpr double kMostMiss = 0.5;  // Of the Response's predictions, as a share of the noise.
@@ -72,7 +72,8 @@ class Descent {
   }
 
   Solution solve(const Solver::RowFilter& takes) const {
-    return Solver(data_, numbers_, takes).solve(response_, point_, has_few_rows(data_) ? kFullReach : kReachOfAFold);
+    return Solver(data_, numbers_, takes)
+        .solve(response_, point_, has_few_rows(data_) ? kFullReach : kReachOfAFold);
   }
 
   const Point& point() const { return point_; }

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <set>
 
 #include "isa/support/interruption.h"
 
@@ -65,7 +66,8 @@ class Solver::Attempt {
       lows_[at] = std::max(lows_[at], response.can_move(at, -1) ? number.position_of(number.low) : origin);
       highs_[at] = std::min(highs_[at], response.can_move(at, 1) ? number.position_of(number.high) : origin);
     }
-    point_ = lows_.max(0).min(highs_);
+    // A number whose share is small hardly feels the rows, so among many it could stick at its guess.
+    point_ = solver.has_few_rows_ ? lows_.max(0).min(highs_).eval() : lows_.max(centre).min(highs_).eval();
     for (const double corner : {kWideCorner, kMoveCorner}) {
       descend(corner);
       estimate_noise();
@@ -173,11 +175,14 @@ Solver::Solver(const Measurements& data, const Numbers& numbers, const RowFilter
       has_few_rows_(has_few_rows(data)),
       measured_ms_(data.rows.size()),
       weights_(data.rows.size()) {
+  std::set<size_t> models;
   for (Eigen::Index at = 0; at < weights_.size(); ++at) {
     measured_ms_[at] = data.rows[at].latency_ms;
     weights_[at] = takes(data.rows[at]) ? data.rows[at].weight : 0;
+    if (weights_[at] > 0) models.insert(data.rows[at].model);
   }
-  if (weights_.sum() > 0) weights_ *= static_cast<double>((weights_ > 0).count()) / weights_.sum();
+  // A model errs alike on every config, so its rows together are one piece of evidence.
+  if (!models.empty()) weights_ *= static_cast<double>(models.size()) / weights_.sum();
 }
 
 double Solver::cost_of_sizes(const Point& point, const Eigen::ArrayXd& latencies_ms, double noise,

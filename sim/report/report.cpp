@@ -239,7 +239,8 @@ Json toolchain_json(const Program& program, const Machine& machine, const RunRes
   if (const auto above = toolchain.numbers.find("likely_above"); above != toolchain.numbers.end()) {
     const auto below = toolchain.numbers.find("likely_below");
     const double ms = latency_ms(result.simulation.statistics.cycles, machine);
-    json["likely_ms"] = {ms * (1 - (below == toolchain.numbers.end() ? 0 : below->second)), ms * (1 + above->second)};
+    json["likely_ms"] = {ms * (1 - (below == toolchain.numbers.end() ? 0 : below->second)),
+                         ms * (1 + above->second)};
   }
   if (!toolchain.best_cycles || toolchain.best_on != timing_digest(machine)) return json;
   if (keeps_constants && result.iterations == 1) return json;

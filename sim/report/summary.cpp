@@ -76,8 +76,9 @@ std::string format_summary(const Json& report) {
         number(iterations["first"]["latency_ms"]), with_commas(iterations["first"]["cycles"]));
   }
   if (const Json& range = report["toolchain"]["likely_ms"]; !range.is_null()) {
-    text += fmt::format("  likely   {:.3g} to {:.3g} ms on the chip, as for 4 in 5 networks that the fit had not seen\n",
-                        number(range[0]), number(range[1]));
+    text += fmt::format(
+        "  likely   {:.3g} to {:.3g} ms on the chip, as for 4 in 5 networks that the fit had not seen\n",
+        number(range[0]), number(range[1]));
   }
   if (const Json& best = report["toolchain"]["best"]; !best.is_null())
     text += fmt::format("  at best  {}\n", printable(best["note"], std::string::npos));

@@ -120,7 +120,8 @@ Source read_model(const Request& request, const Machine& machine) {
 }
 
 CompileOptions compile_options(const Request& request) {
-  return {request.layer, Optimisations::without(request.without), request.iterations > 1, request.estimates_best};
+  return {request.layer, Optimisations::without(request.without), request.iterations > 1,
+          request.estimates_best};
 }
 
 Machine machine_for(const Request& request) {

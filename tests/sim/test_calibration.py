@@ -41,7 +41,9 @@ def silicon(public_models):
 def test_every_value_is_marked_and_few_are_fitted(chip):
     lines = (ROOT / "configs" / f"{chip}.yaml").read_text().splitlines()
     values = [line for line in lines if re.match(r" *(?!version|extends)[\w.]+: \S", line)]
-    marks = [re.search(r"# (documented|measured|inferred|fitted|from the errors)", line)[1] for line in values]
+    marks = [
+        re.search(r"# (documented|measured|inferred|fitted|from the errors)", line)[1] for line in values
+    ]
     assert marks.count("fitted") == len(BY_CHIP[chip]) <= 4
 
 
@@ -68,7 +70,9 @@ def test_a_preset_is_its_chip_and_computes_correctly(chip):
 
 @pytest.mark.parametrize("chip", CHIPS)
 def test_streaming_weights_draws_at_most_nine_tenths_of_the_pins(chip):
-    figures = report("builtin:gemm:1x4096x4096", "--config", chip, "--set=interconnect.gb_per_s=0", "--timing-only")
+    figures = report(
+        "builtin:gemm:1x4096x4096", "--config", chip, "--set=interconnect.gb_per_s=0", "--timing-only"
+    )
     assert 0.75 < figures["dram"]["gb_per_s"] / CHIPS[chip][2] <= 0.9
 
 
@@ -85,7 +89,10 @@ def test_the_summary_gives_a_range_only_under_a_fitted_profile():
 
 def test_a_run_says_when_the_fit_has_hardly_seen_its_operators():
     def warns(*options):
-        return "hardly seen (fp32 arithmetic)" in hexlane("run", "builtin:gemm:256x256x256", "--timing-only", *options).stdout
+        return (
+            "hardly seen (fp32 arithmetic)"
+            in hexlane("run", "builtin:gemm:256x256x256", "--timing-only", *options).stdout
+        )
 
     assert warns("--config=v75", "--precision=fp32")
     assert not warns("--config=v75", "--precision=fp16")

@@ -87,6 +87,23 @@ def test_ten_noisy_runs_of_a_hidden_machine_predict_ten_other_networks(tmp_path)
     assert results["errors"]["start"]["mean"] > 0.25
 
 
+def test_chips_share_a_toolchains_number_and_a_fold_falls_back_on_the_guess(tmp_path):
+    # Only the encoder has norms, and both chips have another launch than their configs say.
+    encoder = "builtin:vit:tiny,layers=1"
+    rows = []
+    for name, contexts, launch in (("two", 2, 10), ("four", 4, 30)):
+        config = tmp_path / f"{name}.yaml"
+        config.write_text(f"vector.contexts: {contexts}\ntoolchain.norm_packets: 250\n")
+        hidden = ("--config", config, *settings({"toolchain.norm_packets": 300, "launch_us": launch}))
+        rows += [(model, config.name, latency(model, *hidden)) for model in (SMALL, LARGE, encoder)]
+    file = write_rows(tmp_path, ["model", "config", "latency_ms"], rows)
+    results = fit(file, "--vary=toolchain.norm_packets=10:150:1000", "--vary=launch_us")
+    assert results["numbers"]["shared"]["toolchain.norm_packets"]["value"] == pytest.approx(300, rel=0.05)
+    launches = {name: own["launch_us"]["value"] for name, own in results["numbers"]["configs"].items()}
+    assert launches == pytest.approx({"two": 10, "four": 30}, rel=0.05)
+    assert results["without_family"][encoder]["shared"]["toolchain.norm_packets"] == 150
+
+
 @pytest.fixture(scope="module")
 def products(tmp_path_factory):
     """Exact latencies of 8-bit products, from a config file with another launch and bandwidth."""
@@ -248,7 +265,7 @@ def test_it_reads_what_spreadsheets_and_people_write(text, tmp_path):
         (f"model,latency_ms,config\n{SMALL},1,v99\n", (), "csv:2: "),
         ("model,latency_ms\nmissing.onnx,1\n", (), "csv:2: missing.onnx"),
         (f"model,latency_ms\n{SMALL},1\n", ("--vary=clock",), "unknown config key 'clock'"),
-        (f"model,latency_ms\n{SMALL},1\n", ("--vary=clock_mhz=9:3",), "LOW at most HIGH"),
+        (f"model,latency_ms\n{SMALL},1\n", ("--vary=clock_mhz=9:3",), "in rising order"),
         (f"model,latency_ms\n{SMALL},1\n", ("--vary=matrix.k=1.5:3",), "whole number"),
         (f"model,latency_ms\n{SMALL},1\n", ("--vary=v75:clock_mhz",), "no row has the config 'v75'"),
         (f"model,latency_ms\n{SMALL},1\n", ("--vary=vector.load_extra_cycles",), "needs bounds"),

@@ -56,7 +56,9 @@ def test_a_pace_below_the_kernels_own_changes_nothing(tmp_path):
     assert figures_of(path, quantised_softmax_packets=0.1)["cycles"] == figures_of(path)["cycles"]
 
 
-@pytest.mark.parametrize(("precision", "vectors"), [("w8a8", 32 * 32 * 64 / 128), ("fp16", 32 * 28 * 64 / 64)])
+@pytest.mark.parametrize(
+    ("precision", "vectors"), [("w8a8", 32 * 32 * 64 / 128), ("fp16", 32 * 28 * 64 / 64)]
+)
 def test_a_blocked_tensor_is_padded_to_whole_blocks(tmp_path, precision, vectors):
     net = Net()
     path = net.save(tmp_path, channels_last(net, net("Tanh", convolved(net, 32, 27, 40))))
@@ -100,7 +102,9 @@ def test_the_array_multiplies_whole_blocks(tmp_path, side, channels, outputs, gr
     result = convolved(net, channels, side, outputs, 3, pads=[1] * 4, group=groups)
     settings = ("toolchain.pads_products=1", "toolchain.group_slowdown=1", "dram.gb_per_s=2000")
     path = net.save(tmp_path, channels_last(net, result))
-    figures = report(path, "--precision=w8a8", "--quantise-io", *(f"--set={one}" for one in settings), "--check")
+    figures = report(
+        path, "--precision=w8a8", "--quantise-io", *(f"--set={one}" for one in settings), "--check"
+    )
     assert figures["cycles"] == pytest.approx(padded_macs / 16384, rel=0.1)
     assert figures["macs"] == side * side * channels * outputs * 9 // groups
 

@@ -64,7 +64,7 @@ void check_run(const graph::Graph& graph, const Machine& machine, int64_t seed) 
 }  // namespace
 
 void check_random_graphs(int64_t count, const std::function<graph::Graph(Random&)>& make,
- const std::string& toolchain) {
+                         const std::string& toolchain) {
   const int64_t first = setting("HEXLANE_PROPERTY_FIRST", 0);
   const int64_t end = first + setting("HEXLANE_PROPERTY_CASES", count);
   for (int64_t seed = first; seed < end && !testing::Test::HasFailure(); ++seed) {

@@ -104,7 +104,9 @@ def main():
     seeds = range(arguments.first, arguments.first + arguments.count)
     with ThreadPoolExecutor(2) as pool:
         found = [
-            one for some in pool.map(lambda seed: increases(seed, arguments.models, arguments.preset), seeds) for one in some
+            one
+            for some in pool.map(lambda seed: increases(seed, arguments.models, arguments.preset), seeds)
+            for one in some
         ]
     slow = sorted((one for one in found if one.ratio > NOTICEABLE), key=lambda one: one.ratio)
     worst = max(one.ratio for one in found)

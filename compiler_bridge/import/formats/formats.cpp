@@ -4,17 +4,19 @@
 
 #include "compiler_bridge/import/format_table.h"
 #include "compiler_bridge/workloads/builtin.h"
+#include "isa/machine/toolchain.h"
 #include "isa/support/error.h"
 #include "isa/support/text.h"
-#include "isa/machine/toolchain.h"
 
 namespace hexlane {
 namespace {
 
 Source read_builtin(const ModelFile& file) {
   const std::string name = file.path.substr(workloads::kBuiltinPrefix.size());
-  return as_imported(
-      at_place(file.path, [&] { return workloads::make_builtin(name, file.options.precision, file.machine.toolchain->widens_decoder_head != 0); }));
+  return as_imported(at_place(file.path, [&] {
+    return workloads::make_builtin(name, file.options.precision,
+                                   file.machine.toolchain->widens_decoder_head != 0);
+  }));
 }
 
 constexpr FileFormat kBuiltin{.read = read_builtin, .floats = ImportedGraph::Floats::kMadeInPrecision};

@@ -51,8 +51,11 @@ Kernel make_kernel(const KernelContext& context, const graph::Unary& op) {
   const bool only_copies = op.kind == graph::Unary::Kind::kConvert && format == context.input(0).format() &&
                            info(format.type).bits <= 32;
   if (!only_copies) return in_cheapest_form(context);
-  LaneProgram copy{.inputs = context.node.inputs, .shape = context.output().shape, .packets = 1, .unroll = unroll_for(1)};
-  copy.prepare = [](KernelBuilder&, Address) { return [](std::span<const Vector> inputs) { return inputs[0]; }; };
+  LaneProgram copy{
+      .inputs = context.node.inputs, .shape = context.output().shape, .packets = 1, .unroll = unroll_for(1)};
+  copy.prepare = [](KernelBuilder&, Address) {
+    return [](std::span<const Vector> inputs) { return inputs[0]; };
+  };
   return make_elementwise(context, std::move(copy));
 }
 

@@ -49,8 +49,9 @@ Shape capacities_to_try(int64_t tcm_bytes) {
   return capacities;
 }
 
-// The work of the busier unit, or the traffic that cannot be spared. Where each tile pays for a dispatch, tiles
-// are too large for the units to overlap much, and no search is worth while below the sum of their work.
+// The work of the busier unit, or the traffic that cannot be spared. Where each tile pays for a dispatch,
+// tiles are too large for the units to overlap much, and no search is worth while below the sum of their
+// work.
 double least_cycles(const Job& job) {
   std::map<kernels::Worker, double> work;
   for (const KernelCosts& costs : job.costs) work[costs.kernel().worker] += costs.work_cycles();

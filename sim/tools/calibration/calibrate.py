@@ -22,6 +22,9 @@ SILICON = Path(os.environ.get("HEXLANE_TEST_DATA", ROOT.parent / "shared")) / "s
 # All that a chip which is left out may see: one network each for DRAM, the vector lanes and the array.
 GIVEN_NETWORKS = ("resnet50", "mobilenet_v2", "deepbox_vgg")
 
+# Each language model has rows on only two chips, and they alone show the rate that DRAM sustains.
+WEIGHTS = {"llama": 4}
+
 
 @dataclass(frozen=True)
 class Fitter:
@@ -32,11 +35,14 @@ class Fitter:
         table = CACHE / f"{name}.csv"
         with table.open("w", newline="") as file:
             writer = csv.writer(file)
-            writer.writerow(["name", "model", "precision", "quantise_io", "config", "family", "latency_ms"])
+            writer.writerow(
+                ["name", "model", "precision", "quantise_io", "config", "family", "weight", "latency_ms"]
+            )
             for row in rows:
                 network = row.network.name
                 words = (self.models[network], row.precision, row.has_quantised_io, configs[row.preset])
-                writer.writerow([network, *words, family_of(network), row.latency_ms])
+                family = family_of(network)
+                writer.writerow([network, *words, family, WEIGHTS.get(family, 1), row.latency_ms])
         command = [self.program, "fit", table, "--json", "--cache", CACHE / "runs", *options]
         done = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, check=True)
         table.with_suffix(".json").write_bytes(done.stdout)
@@ -68,7 +74,9 @@ def predict_unseen_chips(fitter: Fitter, rows: list[Row], shared: dict[str, Sett
     for chip, ranges in BY_CHIP.items():
         start = shared[chip] | {key: bounds.guess for key, bounds in ranges.items()}
         given = [row for row in rows if row.preset == chip and row.network.name in GIVEN_NETWORKS]
-        found = fitter.fit(f"given_{chip}", given, {chip: variant_file(chip, "guessed", start)}, *vary_chip(chip))
+        found = fitter.fit(
+            f"given_{chip}", given, {chip: variant_file(chip, "guessed", start)}, *vary_chip(chip)
+        )
         configs[chip] = variant_file(chip, "unseen", start | values_of(found["numbers"]["configs"][chip]))
     others = [row for row in rows if row.network.name not in GIVEN_NETWORKS]
     results = fitter.fit("unseen_chips", others, configs, "--steps=0")["rows"]

@@ -100,7 +100,11 @@ def read_language_rows(path: Path) -> list[Row]:
             size, length, chunk = fields["size"], int(fields["context_length"]), int(fields["prompt_chunk"])
             for step, workload, latency_ms in (
                 ("token", f"llm-decode:{size},context={length - 1}", 1000 / float(fields["tokens_per_s"])),
-                ("chunk", f"llm-prefill:{size},context={length - chunk},sequence={chunk}", fields["chunk_ms"]),
+                (
+                    "chunk",
+                    f"llm-prefill:{size},context={length - chunk},sequence={chunk}",
+                    fields["chunk_ms"],
+                ),
             ):
                 network = Network(f"{size} {step}", f"builtin:{workload}", (), ())
                 rows.append(Row(network, fields["precision"], fields["preset"], float(latency_ms)))

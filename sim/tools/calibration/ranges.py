@@ -42,11 +42,12 @@ def of_chip(clock_mhz: Range, quickest_job_us: float, best_gb_per_s: float, pins
     }
 
 
-# The lowest clock is that at which the array's peak is the chip's best rate on a whole network.
+# The lowest clock is that at which the array's peak is the chip's best rate on a whole network. The highest
+# is a tenth above the guess, unless a clock was measured or the array's size is open.
 BY_CHIP = {
     "v68": of_chip(Range(513, 1000, 1460), 560, 10, 25.6),
     "v73": of_chip(Range(1044, 1402, 1478), 63, 39, 67.2),
-    "v75": of_chip(Range(1410, 1470, 1800), 56, 52, 76.8),
-    "v79": of_chip(Range(1673, 1800, 2200), 46, 57, 84.8),
-    "v81": of_chip(Range(2326, 2400, 2900), 41, 64, 84.8),
+    "v75": of_chip(Range(1410, 1470, 1620), 56, 52, 76.8),
+    "v79": of_chip(Range(1673, 1800, 1980), 46, 57, 84.8),
+    "v81": of_chip(Range(2326, 2450, 2700), 41, 64, 84.8),
 }
