@@ -12,7 +12,7 @@ namespace {
 
 using namespace graph;
 
-// Empty for a kind that takes a tenth of some measured network's time.
+// Empty for the kinds that the measured networks are made of.
 std::string_view unfamiliar_kind(const Graph& graph, const Node& node) {
   const Format first = graph.tensors[node.inputs[0]].format();
   const Format result = graph.tensors[node.output()].format();

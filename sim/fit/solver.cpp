@@ -181,8 +181,9 @@ Solver::Solver(const Measurements& data, const Numbers& numbers, const RowFilter
     weights_[at] = takes(data.rows[at]) ? data.rows[at].weight : 0;
     if (weights_[at] > 0) models.insert(data.rows[at].model);
   }
-  // A model errs alike on every config, so its rows together are one piece of evidence.
-  if (!models.empty()) weights_ *= static_cast<double>(models.size()) / weights_.sum();
+  // A model errs much alike on every config, so n rows of it count as the root of n.
+  const auto rows = static_cast<double>((weights_ > 0).count());
+  if (rows > 0) weights_ *= std::sqrt(rows * static_cast<double>(models.size())) / weights_.sum();
 }
 
 double Solver::cost_of_sizes(const Point& point, const Eigen::ArrayXd& latencies_ms, double noise,

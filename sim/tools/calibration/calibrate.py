@@ -1,4 +1,4 @@
-"""Fits the presets and the qnn profile with `hexlane fit`, and writes them, with docs/silicon.md's figures."""
+"""Fits the presets and the qnn profile with `hexlane fit`, and writes them and docs/silicon.md."""
 
 import csv
 import json

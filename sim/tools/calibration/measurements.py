@@ -36,10 +36,12 @@ REMARKS = (
 # What a network is mostly made of. Variants of one network are one family, and leave a fit together.
 FAMILIES = {
     "plain convolutional": (
-        "deepbox_vgg", "densenet121", "googlenet", "regnet", "resnet", "resnet_3d", "resnext50", "squeezenet1_1",
+        "deepbox_vgg", "densenet121", "googlenet", "regnet", "resnet", "resnet_3d", "resnext50",
+        "squeezenet1_1",
     ),
     "depthwise convolutional": (
-        "convnext_tiny", "efficientnet_b0", "mnasnet05", "mobilenet_v2", "mobilenet_v3_small", "nasnet", "yamnet",
+        "convnext_tiny", "efficientnet_b0", "mnasnet05", "mobilenet_v2", "mobilenet_v3_small", "nasnet",
+        "yamnet",
     ),
     "image to image": ("fcn_resnet50", "quicksrnet", "unet_segmentation", "xlsr"),
     "vision transformer": ("detr_resnet50", "efficientformer", "levit", "vit"),

@@ -12,20 +12,24 @@ class Range(NamedTuple):
         return ":".join(f"{value:g}" for value in self)
 
 
+def near(profiled: float) -> Range:
+    return Range(profiled / 2, profiled, 2 * profiled)
+
+
 # A guess comes from the vendor's profile of single kernels where there is one, and never from a fit.
 UNPROFILED = Range(0.5, 20, 500)
 SHARED = {
     "toolchain.dispatch_cycles": Range(50, 500, 5000),
-    "toolchain.elementwise_packets": Range(0.5, 6, 500),
-    "toolchain.function_packets": Range(0.5, 8.5, 500),
-    "toolchain.channel_packets": Range(0.5, 16, 500),
+    "toolchain.elementwise_packets": near(6),
+    "toolchain.function_packets": near(8.5),
+    "toolchain.channel_packets": near(16),
     "toolchain.sum_packets": Range(0.5, 22, 500),
     "toolchain.norm_packets": UNPROFILED,
     "toolchain.float_softmax_packets": UNPROFILED,
     "toolchain.quantised_softmax_packets": UNPROFILED,
-    "toolchain.stride_packets": Range(0.5, 10, 500),
-    "toolchain.copy_packets": Range(0.5, 6, 500),
-    "toolchain.transpose_packets": Range(0.5, 59, 500),
+    "toolchain.stride_packets": near(10),
+    "toolchain.copy_packets": near(6),
+    "toolchain.transpose_packets": near(59),
     "toolchain.operand_packets": Range(0.5, 14, 500),
     "toolchain.batched_operand_packets": Range(0.5, 14, 500),
     "toolchain.group_slowdown": Range(0, 0.5, 3),
