@@ -4,8 +4,8 @@
 version: 1
 extends: base
 cores: 1 # inferred: one matrix unit
-clock_mhz: 900 # fitted
-launch_us: 390 # fitted
+clock_mhz: 960.2 # fitted
+launch_us: 420 # fitted
 
 vector:
   bytes: 128 # documented
@@ -31,6 +31,6 @@ dram:
   gb_per_s: 25.6 # inferred: the rate of the pins
 
 toolchain: qnn # documented
-toolchain.library_slowdown: 0.1 # fitted
-toolchain.likely_below: 0.15 # from the errors
-toolchain.likely_above: 0.2 # from the errors
+toolchain.library_slowdown: 0 # fitted
+toolchain.likely_below: 0.18 # from the errors
+toolchain.likely_above: 0.37 # from the errors

@@ -4,8 +4,8 @@
 version: 1
 extends: base
 cores: 1 # measured: one matrix unit
-clock_mhz: 1555 # fitted
-launch_us: 35 # fitted
+clock_mhz: 1620 # fitted
+launch_us: 39.82 # fitted
 
 vector:
   bytes: 128 # documented
@@ -24,13 +24,13 @@ tcm:
   kib: 8192 # documented
 
 interconnect:
-  gb_per_s: 76.8 # fitted
+  gb_per_s: 67.51 # fitted
 
 dram:
   type: lpddr5x # inferred
   gb_per_s: 76.8 # inferred: the rate of the pins
 
 toolchain: qnn # documented
-toolchain.library_slowdown: 0 # fitted
-toolchain.likely_below: 0.15 # from the errors
-toolchain.likely_above: 0.2 # from the errors
+toolchain.library_slowdown: -0.1228 # fitted
+toolchain.likely_below: 0.23 # from the errors
+toolchain.likely_above: 0.23 # from the errors

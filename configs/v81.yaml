@@ -4,8 +4,8 @@
 version: 1
 extends: base
 cores: 1 # measured: one matrix unit
-clock_mhz: 2570 # fitted
-launch_us: 36 # fitted
+clock_mhz: 2700 # fitted
+launch_us: 40.82 # fitted
 
 vector:
   bytes: 128 # documented
@@ -31,6 +31,6 @@ dram:
   gb_per_s: 84.8 # inferred: the rate of the pins
 
 toolchain: qnn # documented
-toolchain.library_slowdown: 0.7 # fitted
-toolchain.likely_below: 0.15 # from the errors
-toolchain.likely_above: 0.2 # from the errors
+toolchain.library_slowdown: 0.5983 # fitted
+toolchain.likely_below: 0.16 # from the errors
+toolchain.likely_above: 0.34 # from the errors

@@ -6,17 +6,17 @@ fuses_only_clamps: 1
 pads_products: 1
 widens_decoder_head: 1
 
-dispatch_cycles: 600 # fitted
-elementwise_packets: 5 # fitted
-function_packets: 6 # fitted
-channel_packets: 14 # fitted
-sum_packets: 10 # fitted
-norm_packets: 50 # fitted
-float_softmax_packets: 28 # fitted
-quantised_softmax_packets: 13 # fitted
-stride_packets: 10 # fitted
-copy_packets: 7 # fitted
-transpose_packets: 74 # fitted
-operand_packets: 26 # fitted
-batched_operand_packets: 45 # fitted
-group_slowdown: 0.6 # fitted
+dispatch_cycles: 853.2 # fitted
+elementwise_packets: 6 # fitted
+function_packets: 14.76 # fitted
+channel_packets: 15.66 # fitted
+sum_packets: 4.066 # fitted
+norm_packets: 38.22 # fitted
+float_softmax_packets: 25.69 # fitted
+quantised_softmax_packets: 20 # fitted
+stride_packets: 7.445 # fitted
+copy_packets: 3.387 # fitted
+transpose_packets: 73.19 # fitted
+operand_packets: 32.34 # fitted
+batched_operand_packets: 100.1 # fitted
+group_slowdown: 0.5 # fitted

@@ -60,7 +60,7 @@ LpddrChannel::Served LpddrChannel::serve(const Burst& burst, Tick arrival) {
 
     const Tick end = start + burst_;
     if (misses) {
-      std::shift_right(openings_.begin(), openings_.end(), 1);
+      std::ranges::rotate(openings_, openings_.end() - 1);
       openings_.front() = opening;
       bank.may_close_at = opening + ras_;
     }
