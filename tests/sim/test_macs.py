@@ -92,5 +92,6 @@ def test_moves_and_pools_have_no_macs_wherever_they_run(tmp_path):
 @pytest.mark.parametrize("config", ["base", "v73"])
 def test_resnet_executes_all_that_it_needs(config):
     figures = report("builtin:resnet50", "--config", config, "--timing-only")
-    assert (figures["macs"], figures["layers"][0]["macs"]) == (4_089_184_256, 112**2 * 7**2 * 3 * 64)
+    stem = [layer["macs"] for layer in figures["layers"] if layer["name"] == figures["layers"][0]["name"]]
+    assert (figures["macs"], sum(stem)) == (4_089_184_256, 112**2 * 7**2 * 3 * 64)
     assert not any("declares" in sentence for sentence in figures["assumptions"])

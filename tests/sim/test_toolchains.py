@@ -98,7 +98,11 @@ def test_a_program_keeps_the_toolchain_that_made_it(tmp_path, mine):
     assert report(tmp_path / "again.hlx", "--toolchain", mine)["toolchain"] == direct["toolchain"]
     assert "under 'mine'" in refusal("run", program, "--toolchain=hexlane")
     # The estimate was for another chip.
-    assert report(program, "--set=dram.gb_per_s=5")["toolchain"] == {"name": "mine", "best": None}
+    assert report(program, "--set=dram.gb_per_s=5")["toolchain"] == {
+        "name": "mine",
+        "likely_ms": None,
+        "best": None,
+    }
     hexlane("compile", GEMM, "-o", program)
     assert report(program, "--set=toolchain=qnn")["config"] == report(GEMM)["config"]
 
@@ -106,7 +110,7 @@ def test_a_program_keeps_the_toolchain_that_made_it(tmp_path, mine):
 def test_the_report_estimates_what_this_compiler_would_do(tmp_path, mine):
     run = (GEMM, "--set=launch_us=2", "--timing-only")
     own, other = report(*run), report(*run, "--toolchain", mine, "--out", tmp_path)
-    assert own["toolchain"] == {"name": "hexlane", "best": None}
+    assert own["toolchain"] == {"name": "hexlane", "likely_ms": None, "best": None}
     best = other["toolchain"]["best"]
     assert best["estimated_cycles"] == own["estimated_cycles"]
     assert best["estimated_latency_ms"] == pytest.approx(own["estimated_cycles"] / 1478e3 + 0.002)
