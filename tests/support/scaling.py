@@ -99,13 +99,13 @@ def main():
     parser.add_argument("first", type=int, help="seed")
     parser.add_argument("count", type=int, help="of machines")
     parser.add_argument("models", nargs="*", help="each perhaps with options, in one word")
-    parser.add_argument("--preset", help="start from it, in place of random machines")
+    parser.add_argument("--config", help="a preset to start from, in place of random machines")
     arguments = parser.parse_args()
     seeds = range(arguments.first, arguments.first + arguments.count)
     with ThreadPoolExecutor(2) as pool:
         found = [
             one
-            for some in pool.map(lambda seed: increases(seed, arguments.models, arguments.preset), seeds)
+            for some in pool.map(lambda seed: increases(seed, arguments.models, arguments.config), seeds)
             for one in some
         ]
     slow = sorted((one for one in found if one.ratio > NOTICEABLE), key=lambda one: one.ratio)
