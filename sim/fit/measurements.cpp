@@ -76,6 +76,8 @@ class MeasurementReader {
   }
 
   Json entry_of(const TableRow& row) const {
+    if (row.cells.contains("toolchain"))
+      refuse("a toolchain belongs to a config; name one that has it, or give --set toolchain=NAME");
     Json entry{{"model", row.cells.at("model")}};
     if (row.cells.contains("weight")) entry["weight"] = table_.number(row, "weight");
     for (const Option& option : run_options()) {

@@ -265,6 +265,7 @@ def test_it_reads_what_spreadsheets_and_people_write(text, tmp_path):
         (f"model,latency_ms,config\n{SMALL},1,v99\n", (), "csv:2: "),
         ("model,latency_ms\nmissing.onnx,1\n", (), "csv:2: missing.onnx"),
         (f"model,latency_ms\n{SMALL},1\n", ("--vary=clock",), "unknown config key 'clock'"),
+        (f"model,toolchain,latency_ms\n{SMALL},qnn,1\n", (), "a toolchain belongs to a config"),
         (f"model,latency_ms\n{SMALL},1\n", ("--vary=clock_mhz=9:3",), "in rising order"),
         (f"model,latency_ms\n{SMALL},1\n", ("--vary=matrix.k=1.5:3",), "whole number"),
         (f"model,latency_ms\n{SMALL},1\n", ("--vary=v75:clock_mhz",), "no row has the config 'v75'"),
