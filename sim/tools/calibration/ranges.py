@@ -16,7 +16,7 @@ def near(profiled: float) -> Range:
     return Range(profiled / 2, profiled, 2 * profiled)
 
 
-# A guess comes from the vendor's profile of single kernels where there is one, and never from a fit.
+# A guess comes from the vendor's profile of single kernels where there is one, or is a round figure.
 UNPROFILED = Range(0.5, 20, 500)
 SHARED = {
     "toolchain.dispatch_cycles": Range(50, 500, 5000),
